@@ -1,0 +1,1 @@
+"""A dashboard for inspecting conversation compaction."""
