@@ -1,0 +1,159 @@
+"""Clients that leave the care of their context to the server."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from compactview.samples import wire
+from compactview.samples.client import Client, notes_of
+from compactview.samples.script import Page, Story
+from compactview.samples.usage import CACHE_SECONDS
+from compactview.samples.wire import Entry, Json
+
+
+class ThresholdClient(Client):
+    """The server compacts whenever the context passes the trigger; the client drops what precedes the block."""
+
+    betas = ("compact-2026-01-12",)
+
+    def __init__(self, story: Story, *, trigger: int = 90_000, pause: bool = False, failures: int = 0) -> None:
+        super().__init__(story)
+        self._trigger = trigger
+        self._pause = pause
+        self._failures_left = failures
+
+    def summary_of(self, entries: Sequence[Entry]) -> str:
+        """The trigger can fire in the middle of a turn, whose prompt must then survive."""
+        prompt = self.story.turns[len(notes_of(entries))].prompt
+        return f'{super().summary_of(entries)}\n\n## In progress\nThe user asked: "{prompt}" This is not answered yet.'
+
+    def _request(self, entries: Sequence[Entry]) -> Json:
+        trigger = {"type": "input_tokens", "value": self._trigger}
+        edit = {"type": "compact_20260112", "trigger": trigger, "pause_after_compaction": self._pause}
+        return super()._request(entries) | {"context_management": {"edits": [edit]}}
+
+    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+        request = self._request(self.history)
+        if not self._is_over_trigger():
+            return super()._respond(reply, stop_reason)
+        block, compacted = self._compact(request)
+        if self._pause:
+            self.log.success(request, [block], [compacted], "compaction")
+            return super()._respond(reply, stop_reason)
+        answered = self._bill_message(request, self.history, reply.tokens)
+        content = [block, *reply.message["content"]]
+        self._keep_as_one_message(content, self.history.pop(), reply)
+        return self.log.success(request, content, [compacted, answered], stop_reason)
+
+    def _fetch_and_respond(self, page: Page, reply: Entry) -> None:
+        """The trigger is checked before each sampling step, so this response can hold two blocks."""
+        request = self._request(self.history)
+        use_id = self.log.new_id("srvtoolu_01")
+        use = {"type": "server_tool_use", "id": use_id, "name": "web_fetch", "input": {"url": page.url}}
+        result = wire.web_fetch_result(use_id, page.url, wire.document(page.title, page.excerpt))
+        fetch = wire.entry("assistant", use, result, tokens=page.tokens)
+        content: list[Json] = []
+        iterations: list[Json] = []
+        steps_in_view = 0
+        for step, output in ((fetch, wire.estimate_tokens(use)), (reply, reply.tokens)):
+            if self._is_over_trigger():
+                block, compacted = self._compact(request)
+                content.append(block)
+                iterations.append(compacted)
+                steps_in_view = 1
+            iterations.append(self._bill_message(request, self.history, output))
+            content += step.message["content"]
+            self.history.append(step)
+            steps_in_view += 1
+        steps = self.history[-steps_in_view:]
+        del self.history[-steps_in_view:]
+        self._keep_as_one_message(content, *steps)
+        response = self.log.success(request, content, iterations, "end_turn")
+        response["usage"]["server_tool_use"] = {"web_search_requests": 0, "web_fetch_requests": 1}
+
+    def _is_over_trigger(self) -> bool:
+        return self._context_tokens() > self._trigger
+
+    def _compact(self, request: Json) -> tuple[Json, Json]:
+        """Return the block and its usage. The history then ends on the block, and starts there unless it failed."""
+        summarised = self.history
+        if self._failures_left:
+            self._failures_left -= 1
+            block = wire.compaction(None)
+            self.history = [*summarised, wire.entry("assistant", block)]
+        else:
+            block = wire.compaction(self.summary_of(summarised))
+            self.history = [wire.entry("assistant", block, notes=notes_of(summarised))]
+        return block, self._bill_compaction(request, summarised, self.history[-1].tokens + self._thinking_tokens())
+
+    def _keep_as_one_message(self, content: Sequence[Json], *steps: Entry) -> None:
+        self.history.append(wire.entry("assistant", *content, tokens=wire.total_tokens(steps), notes=notes_of(steps)))
+
+
+class EditingClient(Client):
+    """The server clears old tool results from what the model reads; the client's history stays whole."""
+
+    betas = ("context-management-2025-06-27",)
+    TRIGGER = 80_000
+    RESULTS_KEPT = 3
+    PLACEHOLDER_TOKENS = 20
+
+    def __init__(self, story: Story) -> None:
+        super().__init__(story)
+        self._cleared: list[int] = []
+
+    def _request(self, entries: Sequence[Entry]) -> Json:
+        edit = {
+            "type": "clear_tool_uses_20250919",
+            "trigger": {"type": "input_tokens", "value": self.TRIGGER},
+            "keep": {"type": "tool_uses", "value": self.RESULTS_KEPT},
+        }
+        return super()._request(entries) | {"context_management": {"edits": [edit]}}
+
+    def _visible_history(self) -> Sequence[Entry]:
+        return [
+            replace(item, tokens=self.PLACEHOLDER_TOKENS) if index in self._cleared else item
+            for index, item in enumerate(self.history)
+        ]
+
+    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+        if self._context_tokens() > self.TRIGGER:
+            results = [index for index, item in enumerate(self.history) if item.is_tool_result]
+            self._cleared = results[: -self.RESULTS_KEPT]
+        response = super()._respond(reply, stop_reason)
+        applied = {
+            "type": "clear_tool_uses_20250919",
+            "cleared_tool_uses": len(self._cleared),
+            "cleared_input_tokens": wire.total_tokens(self.history) - wire.total_tokens(self._visible_history()),
+        }
+        response["context_management"] = {"applied_edits": [applied] if self._cleared else []}
+        return response
+
+
+class ThreadClient(Client):
+    """The server holds the history, and a call carries only what is new. An idle thread is created again."""
+
+    betas = ("message-threads-2026-08-12",)
+
+    def __init__(self, story: Story) -> None:
+        super().__init__(story)
+        self._previous_id: str | None = None
+        self._messages_on_server = 0
+        self._expires_at = 0.0
+
+    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+        request = self._request(self.history)
+        billed = self._bill_message(request, self.history, reply.tokens)
+        response = self.log.success(self._threaded(request), reply.message["content"], [billed], stop_reason)
+        self.history.append(reply)
+        self._previous_id = response["id"]
+        self._messages_on_server = len(self.history)
+        self._expires_at = self.log.clock + CACHE_SECONDS
+        return response
+
+    def _threaded(self, request: Json) -> Json:
+        if self._previous_id is None or self.log.clock > self._expires_at:
+            return request | {"thread": {"type": "create"}}
+        return {key: value for key, value in request.items() if key not in {"system", "tools"}} | {
+            "thread": {"type": "continue", "previous_message_id": self._previous_id},
+            "messages": request["messages"][self._messages_on_server :],
+        }

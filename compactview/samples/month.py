@@ -1,0 +1,98 @@
+"""The calendar: which story ran on which day, on which client, and where it was compacted."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from compactview.samples import strategies as how
+from compactview.samples.client import Client
+from compactview.samples.log import Log
+from compactview.samples.managed import EditingClient, ThreadClient, ThresholdClient
+from compactview.samples.script import HAIKU, SONNET, UNPRICED, Story
+from compactview.samples.stories import checkout, coding, oncall, research, support
+from compactview.samples.wire import Json
+
+WORKING_HOURS = (8, 17)
+SINCE_LAST_CALL = timedelta(minutes=4)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`before_turn` maps a turn's index to the way in which the client compacts before it."""
+
+    days_ago: int
+    story: Story
+    before_turn: Mapping[int, how.Strategy] = field(default_factory=dict)
+    client: Callable[[Story], Client] = Client
+
+    def dated_calls(self, now: datetime) -> list[tuple[datetime, Json]]:
+        client = self.client(self.story)
+        for index, turn in enumerate(self.story.turns):
+            self.before_turn.get(index, how.carry_on)(client, turn)
+        start = self._start(client.log, now)
+        return [(start + timedelta(seconds=offset), record) for offset, record in client.log.calls]
+
+    def _start(self, log: Log, now: datetime) -> datetime:
+        if self.days_ago == 0:
+            return now - SINCE_LAST_CALL - timedelta(seconds=log.clock)
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        return midnight + timedelta(days=-self.days_ago, hours=log.random.uniform(*WORKING_HOURS))
+
+
+def _on(model: str, story: Story) -> Story:
+    return replace(story, agent=replace(story.agent, model=model))
+
+
+def _cut_short(story: Story, turns: int) -> Story:
+    return replace(story, turns=story.turns[:turns])
+
+
+MONTH = (
+    Plan(29, coding.INVOICE_ROUNDING, {3: how.on_demand}),
+    Plan(29, _on(HAIKU, _cut_short(support.PASSWORD_EMAILS, 3))),
+    Plan(28, oncall.SEARCH_ERRORS, client=ThresholdClient),
+    Plan(27, research.JOB_QUEUES, {3: how.keep_tail}),
+    Plan(26, support.DOUBLE_CHARGE, {3: how.on_demand}),
+    Plan(25, coding.CSV_EXPORT, {3: how.truncated_then_retried}),
+    Plan(24, oncall.DISK_FILLING, client=EditingClient),
+    Plan(23, coding.WEBHOOK_RETRIES, {2: how.on_demand, 4: how.on_demand}),
+    Plan(23, support.MISSING_ORDERS, client=ThresholdClient),
+    Plan(22, research.FEATURE_FLAGS, {3: how.background}),
+    Plan(21, _on(SONNET, coding.PAGINATION), {3: how.client_written}),
+    Plan(20, support.WRONG_TAX, {3: how.on_demand}),
+    Plan(19, oncall.LOGIN_FLOOD, {3: how.refused}),
+    Plan(18, coding.DELIVERY_DATES, {3: how.keep_tail}),
+    Plan(18, _on(HAIKU, _cut_short(support.LABEL_PRINTING, 3))),
+    Plan(16, research.EMAIL_PROVIDERS, client=ThresholdClient),
+    Plan(15, oncall.EMAIL_BACKLOG, client=partial(ThresholdClient, pause=True)),
+    Plan(15, coding.COUPON_STACKING, {3: how.overloaded_then_retried}),
+    Plan(14, support.STOCK_SYNC, client=ThreadClient),
+    Plan(13, research.LOG_STORAGE, {3: how.on_demand}),
+    Plan(12, coding.STOCK_RACE, {3: how.background}),
+    Plan(12, oncall.IMAGE_MEMORY, {3: how.called_a_tool_then_retried}),
+    Plan(11, support.LATE_PAYOUT, {3: how.keep_tail}),
+    Plan(9, _on(SONNET, coding.SEARCH_ACCENTS), client=EditingClient),
+    Plan(9, research.SEARCH_ENGINES, {4: how.too_long_then_shortened}),
+    Plan(8, oncall.REPLICA_LAG, client=partial(ThresholdClient, failures=1)),
+    Plan(7, support.SSO_LOOP, {3: how.came_back_empty}),
+    Plan(7, coding.REFUND_TOTALS, {3: how.on_demand}),
+    Plan(6, _on(UNPRICED, _cut_short(coding.PHONE_NUMBERS, 2))),
+    Plan(5, research.IMAGE_HOSTING, {2: how.on_demand, 4: how.keep_tail}),
+    Plan(5, oncall.CACHE_EVICTIONS, client=ThresholdClient),
+    Plan(4, support.GIFT_CARDS, {3: how.on_demand}),
+    Plan(3, coding.SESSION_EXPIRY, {3: how.keep_tail}),
+    Plan(3, oncall.PAYMENT_TIMEOUTS, {3: how.background}),
+    Plan(
+        2,
+        checkout.STORY,
+        {
+            2: how.scripted(checkout.FIRST_SUMMARY),
+            8: how.scripted(checkout.SECOND_SUMMARY, keep_last_turn=True),
+            11: how.scripted(checkout.THIRD_SUMMARY),
+        },
+    ),
+    Plan(1, research.ERROR_TRACKERS, client=ThresholdClient),
+    Plan(1, support.DOMAIN_CERTIFICATE, {3: how.on_demand}),
+    Plan(0, coding.UPLOAD_NAMES, {3: how.on_demand}),
+)

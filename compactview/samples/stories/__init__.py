@@ -1,0 +1,1 @@
+"""What the team and its agents said. Every company, product and figure here is invented."""

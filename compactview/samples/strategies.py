@@ -1,0 +1,96 @@
+"""Ways to compact on the way into a turn. Each one ends by having played that turn.
+
+A client's mistake is one more strategy. This one leaves the summarised history after the block:
+
+    client.history.insert(0, client.summarize().message)
+    client.play(turn)
+
+Likewise, `client.history.clear()` after a swap drops the block, `client.summarize(tools=[])` misses the cache, and
+`on_demand` before three short turns in a row is a loop.
+"""
+
+from collections.abc import Callable
+
+from compactview.samples.client import Client
+from compactview.samples.script import Turn
+
+Strategy = Callable[[Client, Turn], None]
+
+
+def carry_on(client: Client, turn: Turn) -> None:
+    client.play(turn)
+
+
+def on_demand(client: Client, turn: Turn) -> None:
+    client.swap(client.summarize())
+    client.play(turn)
+
+
+def keep_tail(client: Client, turn: Turn) -> None:
+    client.swap(client.summarize(keep=_last_turn_length(client)))
+    client.play(turn)
+
+
+def background(client: Client, turn: Turn) -> None:
+    """The block is only sent with the turn after this one, so there has to be one."""
+    started_at = client.log.clock
+    summary = client.summarize()
+    arrived_at, client.log.clock = client.log.clock, started_at
+    client.play(turn)
+    client.log.clock = max(client.log.clock, arrived_at)
+    client.swap(summary)
+
+
+def client_written(client: Client, turn: Turn) -> None:
+    prompt = "Summarise this conversation so that you can continue it from the summary alone."
+    client.swap(client.summarize_in_prose(prompt, "This conversation continues from the summary below.\n\n{}"))
+    client.play(turn)
+
+
+def scripted(words: str, *, keep_last_turn: bool = False) -> Strategy:
+    """Compact on demand, with a summary that the story wrote itself."""
+
+    def strategy(client: Client, turn: Turn) -> None:
+        client.swap(client.summarize(words, keep=_last_turn_length(client) if keep_last_turn else 0))
+        client.play(turn)
+
+    return strategy
+
+
+def truncated_then_retried(client: Client, turn: Turn) -> None:
+    client.fail_to_summarize("max_tokens", output=1024, max_tokens=1024)
+    on_demand(client, turn)
+
+
+def too_long_then_shortened(client: Client, turn: Turn) -> None:
+    client.fail_to_summarize("model_context_window_exceeded", output=None)
+    keep_tail(client, turn)
+
+
+def called_a_tool_then_retried(client: Client, turn: Turn) -> None:
+    client.fail_to_summarize("tool_use", output=180)
+    instructions = "Summarise the task, the findings and the next steps. Write text only, and call no tools."
+    client.swap(client.summarize(compaction={"type": "summarize", "instructions": instructions}))
+    client.play(turn)
+
+
+def refused(client: Client, turn: Turn) -> None:
+    response = client.fail_to_summarize("refusal", output=40)
+    response["stop_details"] = {"type": "refusal", "category": "cyber", "explanation": None}
+    client.play(turn)
+
+
+def came_back_empty(client: Client, turn: Turn) -> None:
+    client.fail_to_summarize("end_turn", output=3)
+    client.play(turn)
+
+
+def overloaded_then_retried(client: Client, turn: Turn) -> None:
+    request = client.compaction_request(client.history)
+    client.log.error(request, 529, "overloaded_error", "compaction_unavailable", "Compaction is unavailable. Retry.")
+    client.log.wait(1, 2)
+    on_demand(client, turn)
+
+
+def _last_turn_length(client: Client) -> int:
+    return next(length for length, item in enumerate(reversed(client.history), start=1) if item.is_prompt)
