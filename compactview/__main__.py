@@ -1,0 +1,3 @@
+from compactview.cli.main import main
+
+main()

@@ -1,0 +1,156 @@
+"""A conversation, built one call at a time, so that a new call costs only what it can have changed."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from compactview.analysis import attempts
+from compactview.analysis.clues import Tie
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.steps import Entry, Step
+from compactview.analysis.timeline import Timeline
+from compactview.analysis.totals import Totals
+from compactview.history.calls import Call
+from compactview.history.text import one_line
+from compactview.history.values import as_text
+from compactview.pricing.bills import bill
+
+
+class Conversation:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.timeline = Timeline()
+        self.totals = Totals()
+        self.label = self.user = ""
+        self.last_call_at: datetime | None = None
+        self.compactions: list[Compaction] = []
+        # Steps from this number on, and their compactions, have changed since `settle` was last called.
+        self.changed_from = 1
+        self._steps: dict[Call, Step] = {}
+
+    @property
+    def id(self) -> str:
+        return self.steps[0].id
+
+    @property
+    def title(self) -> str:
+        entries = self.timeline.entries
+        prompts = (entry.message.text for entry in entries if entry.message.voice == "human" and not entry.is_summary)
+        anything = (entry.message.text for entry in entries)
+        return one_line(next(filter(str.strip, prompts), "") or next(filter(str.strip, anything), ""), 160)
+
+    def settle(self) -> None:
+        self.changed_from = len(self.steps) + 1
+
+    def add(self, call: Call, links: Mapping[Tie, Call]) -> None:
+        parents = {tie: self._steps[parent] for tie, parent in links.items() if parent in self._steps}
+        step = Step(call, call.id, len(self.steps) + 1, bill(call), summarises=call.asks_for_summary)
+        step.source = parents.get("thread") or parents.get("reply")
+        self._place(step, parents)
+        if writer := parents.get("summary"):
+            self._adopt_client_summary(writer, self.timeline[next(iter(step.sent))])
+        self._follow_compactions(step)
+        step.reply_position = len(self.timeline.entries) + 1
+        if call.reply is not None:
+            step.reply = self.timeline.place_reply(step, call.reply)
+        for attempt in attempts.attempts(step, self.timeline):
+            self._record(attempt)
+        if step.source is not None and step.ordinary:
+            step.branches = step.source.continued and step.carried is step.source.carried
+            step.source.continued = True
+        self.steps.append(step)
+        self._steps[call] = step
+        self.totals.add(step)
+        self.label, self.user = self.label or call.label, self.user or call.user
+        self.last_call_at = max(filter(None, (self.last_call_at, call.started_at)), default=None)
+
+    def _place(self, step: Step, parents: Mapping[Tie, Step]) -> None:
+        context = step.call.context
+        if context is None:
+            step.complete = False
+        elif thread := parents.get("thread"):
+            step.sent = self.timeline.place_after(step, thread.ending, context.messages())
+            step.complete = thread.complete
+        else:
+            base = step.source or parents.get("block")
+            if base is not None and base.summarises and base.attempts:
+                base = self._latest_on_history(base.attempts[0]) or base
+            step.sent = self.timeline.place_request(step, context, base)
+            step.complete = not step.call.thread_parent
+        for entry in step.entries:
+            if entry.message.block is not None:
+                entry.written_by = self._writer_of(entry)
+
+    def _writer_of(self, entry: Entry) -> Compaction | None:
+        """The attempt behind a block that did not come back as it was given."""
+        if entry.revises is not None:
+            return entry.revises.written_by
+        for field in ("signature", "content"):
+            if value := as_text((entry.message.block or {}).get(field)):
+                for compaction in reversed(self.compactions):
+                    if compaction.block and (compaction.block.message.block or {}).get(field) == value:
+                        return compaction
+        return None
+
+    def _adopt_client_summary(self, writer: Step, summary: Entry) -> None:
+        self.timeline.mark_summary(summary)
+        summary.written_by = next((known for known in writer.attempts if known.mechanism == "client"), None)
+        if summary.written_by is None:
+            writer.summarises = True
+            self._record(attempts.client_summary(writer, summary, self.timeline))
+            self.compactions.sort(key=lambda compaction: compaction.step.number)
+
+    def _follow_compactions(self, step: Step) -> None:
+        summary = self.timeline.last_summary(step.sent)
+        step.seen = step.sent.starting_at(summary.position) if summary else step.sent
+        step.carried = summary.written_by if summary else None
+        inherited = step.source.hands_on if step.source else None
+        # A summary that nobody was seen writing is newer than any that was.
+        candidates = [step.carried] if summary and not step.carried else [step.carried, inherited]
+        step.under = step.hands_on = max(filter(None, candidates), key=_age, default=None)
+        if step.carried is not None:
+            step.carried.note_carrier(step)
+            self._touch(step.carried.step)
+        if step.under is not None and step.under is not step.carried:
+            step.under.strays.append(step)
+            self._touch(step.under.step)
+
+    def _record(self, attempt: Compaction) -> None:
+        step = attempt.step
+        step.attempts.append(attempt)
+        if attempt.block is not None:
+            attempt.block.written_by = attempt
+        # What became of the failures just before it is known now.
+        for earlier in reversed(self.compactions):
+            if earlier.outcome == "ok":
+                break
+            self._touch(earlier.step)
+        self.compactions.append(attempt)
+        self._touch(step)
+        if attempt.summary is None:
+            return
+        step.hands_on = attempt
+        if attempt.mechanism == "on-demand":
+            attempt.before = self._latest_on_history(attempt) or attempt.before
+            for other in self._on_history(attempt):
+                other.hands_on = attempt
+
+    def _on_history(self, compaction: Compaction) -> list[Step]:
+        """The call that gave the last reply summarised, and the calls so far that descend from it."""
+        source = compaction.step.source
+        if source is None:
+            return []
+        descendants = {source: None}
+        for step in self.steps[source.number :]:
+            if step.source in descendants and step.carried is compaction.step.carried:
+                descendants[step] = None
+        return list(descendants)
+
+    def _latest_on_history(self, compaction: Compaction) -> Step | None:
+        return next((step for step in reversed(self._on_history(compaction)) if step.ordinary), None)
+
+    def _touch(self, step: Step) -> None:
+        self.changed_from = min(self.changed_from, step.number)
+
+
+def _age(compaction: Compaction) -> tuple[int, int]:
+    return compaction.step.number, compaction.block.position if compaction.block else 0

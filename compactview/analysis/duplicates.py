@@ -1,0 +1,48 @@
+"""Makes one call of the records that describe the same call. The result does not depend on their order."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from compactview.history.calls import Call
+from compactview.history.values import canonical
+
+NEVER = datetime.max.replace(tzinfo=UTC)
+_REQUEST = ("context", "preamble", "parameters")
+_DETAILS = ("started_at", "duration_ms", "label", "user", "tags", "request_id", "url", "betas", "usage")
+
+
+def distinct(calls: Iterable[Call]) -> list[Call]:
+    by_name: dict[str, list[Call]] = defaultdict(list)
+    for call in calls:
+        by_name[call.name].append(call)
+    return [call for copies in by_name.values() for call in (_by_request(copies) if len(copies) > 1 else copies)]
+
+
+def _by_request(copies: list[Call]) -> list[Call]:
+    """Mock servers and redaction give different calls one response id. Their requests tell them apart."""
+    variants: dict[bytes, list[Call]] = defaultdict(list)
+    for call in sorted(copies, key=lambda call: (call.started_at or NEVER, call.request_meaning)):
+        variants[call.request_meaning].append(call)
+    if len(variants) > 1 and (without_request := variants.pop(b"", None)):
+        next(iter(variants.values())).extend(without_request)
+    calls = [_merged(group) for group in variants.values()]
+    return [calls[0], *(replace(call, name=f"{call.name} {call.request_meaning.hex()}") for call in calls[1:])]
+
+
+def _merged(copies: list[Call]) -> Call:
+    best, *others = sorted(copies, key=_rank)
+    merged = replace(best, records=tuple(sorted({record for call in copies for record in call.records})))
+    for other in others:
+        for name in (*_DETAILS, *(_REQUEST if merged.context is None else ())):
+            if getattr(merged, name) in (None, "", {}):
+                setattr(merged, name, getattr(other, name))
+    return merged
+
+
+def _rank(call: Call) -> tuple[object, ...]:
+    iterations = len(call.usage.iterations) if call.usage else 0
+    tie = canonical([call.label, call.user, call.tags, call.betas, call.duration_ms, call.parameters, call.response])
+    spelling = call.context.key if call.context else b""
+    return not call.finished, -iterations, call.context is None, call.started_at or NEVER, tie, spelling

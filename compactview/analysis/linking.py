@@ -1,0 +1,138 @@
+"""Decides which earlier calls each call continues, and so which calls form a conversation."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from compactview.analysis import clues
+from compactview.analysis.clues import Clue, Tie
+from compactview.analysis.duplicates import NEVER
+from compactview.analysis.unions import Unions
+from compactview.history.calls import Call
+
+Parents = dict[Tie, Call]
+# Of many calls that offer one clue, only the nearest are weighed.
+_MAX_CANDIDATES = 50
+
+
+def order(call: Call) -> tuple[object, ...]:
+    """By time, with ties settled by content; without a time, as the records were read."""
+    if call.started_at is None:
+        return NEVER, call.records[0]
+    return call.started_at, call.asks_for_summary, not call.error, call.context.length if call.context else 0, call.name
+
+
+class Linker:
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.parents: dict[Call, Parents] = {}
+        self._index: dict[Call, int] = {}
+        self._names: set[str] = set()
+        self._offers: dict[int, list[int]] = defaultdict(list)
+        self._sought: set[int] = set()
+        self._claimed: set[tuple[Tie, int]] = set()
+        self._unions = Unions[int]()
+        self._labels: dict[int, str] = {}
+        self._first_under_label: dict[str, int] = {}
+
+    def can_append(self, calls: Sequence[Call]) -> bool:
+        """Whether these calls leave every link made so far as it is."""
+        return all(
+            (not self.calls or order(call) > order(self.calls[-1]))
+            and call.name not in self._names
+            and self._sought.isdisjoint(self._keys(call))
+            for call in calls
+        )
+
+    def add(self, calls: Sequence[Call]) -> list[Call]:
+        """Links the calls, and returns them in order, each after those that it continues."""
+        ordered = sorted(calls, key=order)
+        for call in ordered:
+            self._index[call] = index = len(self.calls)
+            self.calls.append(call)
+            self._names.add(call.name)
+            for key in self._keys(call):
+                self._offers[key].append(index)
+            if call.label:
+                self._labels[index] = call.label
+                self._join(self._first_under_label.setdefault(call.label, index), index)
+        for call in ordered:
+            self.parents[call] = dict(self._find_parents(call))
+        return self._parents_first(ordered)
+
+    def conversation_of(self, call: Call) -> int:
+        """A number that the calls of one conversation share. It changes when conversations merge."""
+        return self._unions.find(self._index[call])
+
+    @staticmethod
+    def _keys(call: Call) -> set[int]:
+        return {clues.key("call", call.response_id or call.name), *clues.offered(call)}
+
+    def _find_parents(self, call: Call) -> Iterator[tuple[Tie, Call]]:
+        index = self._index[call]
+        for chain in clues.sought(call):
+            for clue in chain:
+                self._sought.add(clue.key)
+                offers = self._offers.get(clue.key, [])
+                if offers and offers != [index]:
+                    if (parent := self._choose(index, clue, offers)) is not None:
+                        self._claimed.add((clue.tie, parent))
+                        self._join(parent, index)
+                        yield clue.tie, self.calls[parent]
+                    break
+
+    def _choose(self, index: int, clue: Clue, offers: list[int]) -> int | None:
+        split = bisect_left(offers, index)
+        nearest = offers[max(0, split - _MAX_CANDIDATES) : split][::-1]
+        if not nearest and clue.tie not in ("retry", "summary"):
+            # Clocks differ between machines, and undated files come in any order.
+            nearest = [other for other in offers[:_MAX_CANDIDATES] if other != index]
+        label = self._label(index)
+        candidates = [other for other in nearest if not label or self._label(other) in ("", label)]
+        if clue.tie == "retry":
+            candidates = [other for other in candidates if ("retry", other) not in self._claimed]
+        elif clue.tie == "summary":
+            candidates = [other for other in candidates if _starts_from(self.calls[index], self.calls[other])]
+        elif clue.tie == "reply" and len(nearest) > 1:
+            candidates = self._after_same_messages(clue, candidates)
+        # Two conversations that open alike each get their own opening.
+        return min(candidates, key=lambda other: (clue.tie, other) in self._claimed, default=None)
+
+    def _after_same_messages(self, clue: Clue, candidates: list[int]) -> list[int]:
+        """A reply that several calls gave is a common one, and counts only with what came before it."""
+        contexts = {other: context for other in candidates if (context := self.calls[other].context)}
+        same_history = [other for other, context in contexts.items() if context.meaning == clue.preceding.meaning]
+        last = clue.preceding.message.meaning
+        same_turn = [other for other, context in contexts.items() if context.message.meaning == last]
+        tool_calls = [other for other in candidates if (reply := self.calls[other].reply) and reply.tool_calls]
+        return same_history or same_turn or tool_calls
+
+    def _label(self, index: int) -> str:
+        return self._labels.get(self._unions.find(index), "")
+
+    def _join(self, one: int, other: int) -> None:
+        label = self._label(one) or self._label(other)
+        self._labels[self._unions.join(one, other)] = label
+
+    def _parents_first(self, ordered: list[Call]) -> list[Call]:
+        waiting = set(ordered)
+        result = []
+        for call in ordered:
+            stack = [call] if call in waiting else []
+            waiting.discard(call)
+            while stack:
+                parent = next((parent for parent in self.parents[stack[-1]].values() if parent in waiting), None)
+                if parent is None:
+                    result.append(stack.pop())
+                else:
+                    waiting.remove(parent)
+                    stack.append(parent)
+        return result
+
+
+def _starts_from(call: Call, writer: Call) -> bool:
+    """Whether `call` opens with the summary that `writer` gave, and has none of the messages summarised."""
+    assert call.context and writer.context and writer.reply
+    messages = call.context.messages()
+    summarised = {node.message.meaning for node in writer.context.backwards()}
+    return clues.summary_text(writer.reply) in messages[0].text and all(m.meaning not in summarised for m in messages)

@@ -1,0 +1,15 @@
+from functools import partial
+
+from compactview.analysis.findings import Rule
+from compactview.analysis.losses import lost_items
+
+RULE = Rule(
+    code="lost-image",
+    title="Image lost",
+    group="content",
+    severity="warning",
+    finds="An image in the summarised messages, also inside a tool result, that later requests do not carry.",
+    matters="A summary is text. The model can no longer look at the image, and knows only what was said about it.",
+    fix="Attach the image again after the swap, or keep its turn in the tail.",
+    check=partial(lost_items, kind="image", one="An image is gone.", several="{count} images are gone."),
+)

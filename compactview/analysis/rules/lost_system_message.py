@@ -1,0 +1,20 @@
+from functools import partial
+
+from compactview.analysis.findings import Rule
+from compactview.analysis.losses import lost_items
+
+RULE = Rule(
+    code="lost-system-message",
+    title="System message lost",
+    group="content",
+    severity="warning",
+    finds="A summarised message with the role system that is not restated. One that expires by clear_at does not count.",
+    matters="Its instruction stops applying, even if the summary mentions it. Only the top-level system prompt is sent again.",
+    fix="Restate it in a system message right after the first new user turn, and keep that message in the history.",
+    check=partial(
+        lost_items,
+        kind="system-message",
+        one="A system message no longer applies: “{first}”",
+        several="{count} system messages no longer apply, among them “{first}”",
+    ),
+)

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.stop_reasons import NULL_BLOCK, STOP_REASONS, UNFAMILIAR, Explanation
+from compactview.history.text import one_line
+from compactview.history.values import as_dict, as_text
+from compactview.pricing.money import dollars
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    if compaction.outcome != "no-summary":
+        return
+    cause, fix = _explain(compaction)
+    cost = compaction.cost
+    billed = (
+        "What it was billed is unknown."
+        if cost is None
+        else f"It was billed {dollars(cost)}."
+        if cost
+        else "It was not billed."
+    )
+    yield Finding(message=f"No summary came back: {cause}. {billed}", fix=fix, cost=cost)
+
+
+def _explain(compaction: Compaction) -> Explanation:
+    reason = compaction.stop_reason
+    if compaction.mechanism == "threshold" and reason != "refusal":
+        return NULL_BLOCK
+    cause, fix = STOP_REASONS.get(reason, UNFAMILIAR)
+    category = as_text(as_dict(compaction.step.call.response.get("stop_details")).get("category"))
+    details = ", ".join(filter(None, (reason and f"stop reason {reason}", category and f"category {category}")))
+    return Explanation(f"{cause} ({one_line(details)})" if details else cause, fix)
+
+
+RULE = Rule(
+    code="no-summary",
+    title="No summary came back",
+    group="swap",
+    severity="warning",
+    finds="A compaction that returned HTTP 200 without a summary, or a threshold block whose content is null.",
+    matters="Nothing raises an error, the attempt is billed, and the history is as long as before.",
+    fix="Check every compaction response for a block with content, and keep the history when there is none.",
+    check=check,
+)

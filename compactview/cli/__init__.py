@@ -1,0 +1,1 @@
+"""The `compactview` command. Each subcommand imports what it needs when it runs, so `check` never loads Django."""

@@ -1,0 +1,104 @@
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from compactview.cli.terminal import PATH, Progress, Refusal, note, progress
+from compactview.history.records import Problem, Record
+from compactview.history.text import clean, counted
+from compactview.history.values import Json
+from compactview.pricing.money import NANO, dollars
+
+_COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    show_default=True,
+    help="Exit with 1 on a finding at or above this severity.",
+)
+def check(paths: tuple[Path, ...], as_json: bool, fail_on: str) -> None:
+    """Analyse logs without storing them, and print the findings with their fixes."""
+    from compactview.analysis.projects import Analysis
+    from compactview.analysis.report import report
+    from compactview.sources import formats
+
+    with progress() as show:
+        projects, problems = _read(paths, show)
+        show("Analysing", 0, None)
+        reviews = [review for records in projects.values() for review in Analysis(formats.calls(records)).reviews]
+        result = report(reviews, problems)
+    for problem in problems:
+        note(problem)
+    if not reviews:
+        raise Refusal("no Messages call could be read")
+    print_report(result, as_json)
+    severities = {
+        finding["severity"] for conversation in result["conversations"] for finding in conversation["findings"]
+    }
+    raise SystemExit(1 if severities & {"error", fail_on} else 0)
+
+
+def _read(paths: Iterable[Path], show: Progress) -> tuple[dict[str, list[Record]], list[Problem]]:
+    from compactview.sources.paths import inputs
+    from compactview.sources.pool import Pool
+    from compactview.sources.reader import Reader
+
+    projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
+    problems: list[Problem] = []
+    pool, sequence = Pool(capacity=None), 0
+    for source in inputs(paths):
+        try:
+            with source.open() as stream:
+                reader, size = Reader(stream, source.name, pool=pool), source.size
+                for record in reader:
+                    record.sequence = sequence = sequence + 1
+                    record.remainder = b""
+                    projects[record.project].setdefault(record.key, record)
+                    show(source.name, reader.bytes_read, size)
+        except OSError as error:
+            problems.append(Problem(source.name, None, f"cannot be read: {error.strerror}"))
+            continue
+        if reader.is_log or source.named:
+            problems += reader.problems
+    return {name: list(records.values()) for name, records in projects.items()}, list(dict.fromkeys(problems))
+
+
+def print_report(report: Json, as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+        return
+    findings = [finding for conversation in report["conversations"] for finding in conversation["findings"]]
+    for finding in findings:
+        place = clean(finding["file"]) + (f":{finding['line']}" if finding["line"] else "")
+        label = click.style(f"{finding['severity']} {finding['code']}", fg=_COLOURS[finding["severity"]], bold=True)
+        click.echo(f"{place}: {label}: {finding['message']}\n    fix: {finding['fix']}")
+    totals = report["totals"]
+    attempts = [c for conversation in report["conversations"] for c in conversation["compactions"]]
+    counts = [
+        counted(totals["calls"], "call"),
+        counted(len(report["conversations"]), "conversation"),
+        counted(sum(attempt["kind"] != "context-edit" for attempt in attempts), "compaction"),
+        counted(len(findings), "finding"),
+    ]
+    click.echo(("\n" if findings else "") + ", ".join(counts) + ".")
+    click.echo(_cost_line(totals))
+
+
+def _cost_line(totals: Json) -> str:
+    cost, top_level = (totals[name] and round(totals[name] * NANO) for name in ("cost_usd", "top_level_cost_usd"))
+    bound = "at least " if cost and totals["lower_bound_calls"] else ""
+    line = f"Cost at list prices: {bound}{dollars(cost)}"
+    if cost != top_level:
+        line += f"; top-level usage alone would say {dollars(top_level)}"
+    for name, lacking in (("unpriced_calls", "a price"), ("calls_without_usage", "recorded usage")):
+        if totals[name]:
+            line += f"; {counted(totals[name], 'call')} without {lacking}"
+    return line + "."

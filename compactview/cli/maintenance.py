@@ -1,0 +1,63 @@
+import sys
+
+import click
+
+from compactview.cli.check import print_report
+from compactview.cli.opening import analyse_pending, open_store, start_django
+from compactview.cli.terminal import Refusal, note
+from compactview.history.text import counted
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def report(as_json: bool) -> None:
+    """Print the report of everything in the store."""
+    with open_store():
+        from compactview.reports import stored
+
+        analyse_pending()
+        print_report(stored.report(), as_json)
+
+
+@click.command()
+@click.option("--conversation", metavar="ID", help="Only this conversation. The id of any of its calls will do.")
+def export(conversation: str | None) -> None:
+    """Write the archive to standard output as JSON Lines, from which import restores it."""
+    with open_store():
+        from compactview.sources.export import lines
+        from compactview.store import exporting
+        from compactview.store.models import Conversation
+
+        if conversation is None:
+            records = exporting.all_records()
+        else:
+            analyse_pending()
+            found = Conversation.objects.filter(call=conversation).first()
+            if found is None:
+                raise Refusal(f"no conversation has the id {conversation!r}")
+            records = exporting.conversation_records(found)
+        sys.stdout.buffer.writelines(lines(records))
+
+
+@click.command()
+def rebuild() -> None:
+    """Derive everything again from the archive."""
+    with open_store():
+        from compactview.store import pending
+        from compactview.store.models import Conversation, Family
+
+        pending.mark_outdated(Family.objects.all())
+        analyse_pending()
+        note(f"Rebuilt {counted(Conversation.objects.count(), 'conversation')}.")
+
+
+@click.command(
+    context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}, add_help_option=False
+)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def manage(arguments: tuple[str, ...]) -> None:
+    """Run one of Django's management commands."""
+    start_django()
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(["compactview manage", *arguments])

@@ -1,0 +1,47 @@
+"""Starts Django for the commands that use the store."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from compactview.cli.terminal import Refusal, note, progress
+from compactview.history.text import counted, one_line
+
+
+def start_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    # Not `setdefault`: a developer's shell often names the settings of their own Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "compactview.settings"
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise Refusal(str(error)) from None
+
+
+@contextmanager
+def open_store() -> Iterator[None]:
+    """A migrated store. Database failures inside the block end the command with a message."""
+    start_django()
+    from django.db import Error, connection
+
+    from compactview.store.upgrading import upgrade
+
+    try:
+        upgrade()
+        yield
+    except Error as error:
+        raise Refusal(f"the database failed: {one_line(str(error), 400)}") from None
+    finally:
+        connection.close()
+
+
+def analyse_pending() -> None:
+    from compactview.store.models import Family
+    from compactview.store.pending import Analyst
+
+    with progress() as show:
+        Analyst().settle(lambda done, total: show("Analysing", done, total))
+    if failed := Family.objects.exclude(failure="").count():
+        note(f"{counted(failed, 'conversation')} could not be analysed and may be missing; the records are archived.")

@@ -1,0 +1,80 @@
+import ipaddress
+import socket
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from compactview.cli.importing import read_paths
+from compactview.cli.opening import analyse_pending, open_store
+from compactview.cli.terminal import PATH, Refusal, note
+
+DEFAULT_PORT = 8000
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH)
+@click.option("--demo", is_flag=True, help="Load a month of synthetic samples into their own project.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The loopback address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
+)
+@click.option("--open", "open_browser", is_flag=True, help="Open the dashboard in a browser.")
+def serve(paths: tuple[Path, ...], demo: bool, host: str, port: int, open_browser: bool) -> None:
+    """Import the paths, if any, and serve the dashboard."""
+    if not _is_loopback(host):
+        raise Refusal(
+            f"{host} is not a loopback address, and without accounts anyone who reached it could read everything"
+        )
+    listener = _listen(host, port)
+    with open_store():
+        from compactview.store.demo import NameTaken, load_samples
+
+        if demo:
+            try:
+                load_samples()
+            except NameTaken as error:
+                raise Refusal(str(error)) from None
+        if paths:
+            read_paths(paths)
+        if demo or paths:
+            analyse_pending()
+    _run(listener, f"[{host}]" if ":" in host else host, open_browser)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Before any import, so that a port in use is noticed at once."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Refusal(f"cannot listen on {host}:{port}: {error.strerror}. Choose another with --port") from None
+
+
+def _run(listener: socket.socket, host: str, open_browser: bool) -> None:
+    import uvicorn
+    from django.conf import settings
+    from django.core.asgi import get_asgi_application
+
+    from compactview.store.worker import Worker
+
+    settings.ALLOWED_HOSTS.append(host)
+    # Accepted connections inherit this. Without it a small response can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(get_asgi_application(), lifespan="off", log_level="warning", timeout_graceful_shutdown=3)
+    worker = Worker()
+    worker.start()
+    url = f"http://{host}:{listener.getsockname()[1]}/"
+    note(f"compactview is at {url} (Ctrl+C stops it)")
+    if open_browser:
+        webbrowser.open(url)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+    worker.stop()

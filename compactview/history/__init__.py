@@ -1,0 +1,1 @@
+"""The vocabulary: messages, contexts, calls and usage, whatever file they came from."""

@@ -1,0 +1,108 @@
+"""A call: what the model was sent, what it answered and what that used. None means unknown throughout."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from compactview.history.contexts import Context
+from compactview.history.messages import Message
+from compactview.history.usage import Usage
+from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, public_id
+
+DEFAULT_TRIGGER = 150_000
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int | None
+
+
+class ApiError(NamedTuple):
+    status: int | None
+    type: str
+    code: str
+    message: str
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class Call:
+    project: str
+    origin: Origin
+    # The sequence numbers of the records it was read from. The first orders calls that have no time.
+    records: tuple[int, ...]
+    # Unique within the project; the public id derives from it.
+    name: str
+    started_at: datetime | None = None
+    duration_ms: int | None = None
+    label: str = ""
+    user: str = ""
+    tags: dict[str, str] = field(default_factory=dict)
+    request_id: str = ""
+    url: str = ""
+    betas: tuple[str, ...] | None = None
+
+    context: Context | None = None
+    # The request's `system` and `tools`.
+    preamble: Message | None = None
+    # The rest of the request.
+    parameters: Json = field(default_factory=dict)
+
+    model: str = ""
+    response_id: str = ""
+    reply: Message | None = None
+    # The response without its content.
+    response: Json = field(default_factory=dict)
+    usage: Usage | None = None
+    error: ApiError | None = None
+    # False if no response was recorded, or its stream was cut short.
+    finished: bool = True
+
+    @property
+    def id(self) -> str:
+        return public_id(self.project, self.name)
+
+    @property
+    def stop_reason(self) -> str:
+        return as_text(self.response.get("stop_reason"))
+
+    @property
+    def thread_parent(self) -> str:
+        return as_text(as_dict(self.parameters.get("thread")).get("previous_message_id"))
+
+    @property
+    def edits(self) -> list[Json]:
+        return as_dicts(as_dict(self.parameters.get("context_management")).get("edits"))
+
+    @property
+    def threshold_edit(self) -> Json | None:
+        return next((edit for edit in self.edits if as_text(edit.get("type")).startswith("compact_")), None)
+
+    @property
+    def trigger(self) -> int | None:
+        """The context size at which this request asks for a threshold compaction."""
+        edit = self.threshold_edit
+        if edit is None:
+            return None
+        return as_count(as_dict(edit["trigger"]).get("value")) if edit.get("trigger") else DEFAULT_TRIGGER
+
+    @property
+    def applied_edits(self) -> list[Json]:
+        return as_dicts(as_dict(self.response.get("context_management")).get("applied_edits"))
+
+    @property
+    def asks_for_summary(self) -> bool:
+        """Whether this is an on-demand compaction request, as far as what was recorded shows."""
+        if self.context is not None:
+            return self.parameters.get("compaction") is not None
+        if self.reply is None:
+            return False
+        if self.reply.blocks:
+            return any(block.get("signature") for block in self.reply.compaction_blocks)
+        return self.usage is not None and all(entry.type == "compaction" for entry in self.usage.iterations)
+
+    @property
+    def request_meaning(self) -> bytes:
+        """Equal for two spellings of one request; empty if the request is unknown."""
+        if self.context is None:
+            return b""
+        return digest(self.context.meaning, self.thread_parent, canonical(self.parameters.get("compaction")))

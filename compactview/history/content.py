@@ -1,0 +1,96 @@
+"""What a message holds: its full text, and the items that no summary can carry over."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from compactview.history.messages import TOOL_CALLS, Message, block_type, blocks_of
+from compactview.history.values import Json, as_dict, as_text, canonical, digest
+
+ItemKind = Literal["image", "document", "upload", "url", "system-message"]
+
+_OPAQUE = frozenset({"type", "signature", "cache_control", "tool_use_id", "id", "media_type", "caller"})
+
+
+class Item(NamedTuple):
+    kind: ItemKind
+    # Equal for the same item in another message.
+    identity: bytes
+    label: str
+    block: Json
+
+
+def items(message: Message) -> list[Item]:
+    if message.role == "system":
+        text = message.text or _describe_directive(message)
+        return [Item("system-message", digest(" ".join(text.split())), text, message.body)] if text else []
+    return list(_items(message.blocks))
+
+
+def _describe_directive(message: Message) -> str:
+    effort = as_text(as_dict(message.body.get("output_config")).get("effort"))
+    return f"Effort: {effort}" if effort else ""
+
+
+def _items(blocks: list[Json]) -> Iterator[Item]:
+    for block in blocks:
+        kind = block_type(block)
+        if kind in ("image", "document"):
+            source = as_dict(block.get("source"))
+            named = as_text(source.get("url")) or as_text(source.get("file_id"))
+            identity = digest(named or as_text(source.get("data")) or canonical(source.get("content")))
+            label = as_text(block.get("title")) or named or as_text(source.get("media_type")) or kind
+            yield Item("image" if kind == "image" else "document", identity, label, block)
+        elif kind == "container_upload":
+            yield Item("upload", digest(as_text(block.get("file_id"))), as_text(block.get("file_id")), block)
+        elif kind == "web_fetch_tool_result":
+            if url := as_text(as_dict(block.get("content")).get("url")):
+                yield Item("url", digest(url), url, block)
+        elif kind in ("tool_result", "mcp_tool_result"):
+            yield from _items(blocks_of(block.get("content")))
+
+
+def full_text(message: Message) -> str:
+    """Every word that a reader could look for: prose, thinking, tool input and tool output."""
+    return "\n".join(filter(None, map(block_text, message.blocks)))
+
+
+def block_text(block: Json) -> str:
+    kind = block_type(block)
+    if kind in ("text", "thinking"):
+        return as_text(block.get(kind))
+    if kind == "compaction":
+        return as_text(block.get("content"))
+    if kind in TOOL_CALLS:
+        return "\n".join([as_text(block.get("name")), *_leaves(block.get("input"), frozenset())])
+    if kind == "tool_result":
+        return "\n".join(map(block_text, blocks_of(block.get("content"))))
+    return "" if kind == "redacted_thinking" else "\n".join(_leaves(block, _OPAQUE))
+
+
+def _leaves(value: object, skipped: frozenset[str]) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, skipped)
+    elif isinstance(value, dict):
+        if value.get("type") != "base64":
+            for name, item in value.items():
+                if name not in skipped and not name.startswith("encrypted_"):
+                    yield from _leaves(item, skipped)
+    elif value is not None:
+        yield json.dumps(value)
+
+
+def base64_sources(value: object) -> Iterator[Json]:
+    """The `source` objects that hold a file's bytes, at any depth."""
+    if isinstance(value, list):
+        for item in value:
+            yield from base64_sources(item)
+    elif isinstance(value, dict):
+        if value.get("type") == "base64" and isinstance(value.get("data"), str):
+            yield value
+        else:
+            for name in ("content", "source"):
+                yield from base64_sources(value.get(name))

@@ -1,0 +1,136 @@
+"""A message, and when two messages are the same.
+
+`key` is exact and addresses the archive. `meaning` ignores how a client spells a message, and is what analysis compares.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any, Literal
+
+from compactview.history.values import Json, as_dict, as_dicts, as_text, canonical, digest, encode
+
+Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
+
+# A reader that knows more than the role tells (a client's notice, its summary) says so under this key.
+VOICE_KEY = "compactview_voice"
+BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")
+TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
+_THINKING = frozenset({"thinking", "redacted_thinking"})
+_SPELLING = frozenset({"cache_control", "caller", "citations", "index"})
+
+
+def block_type(block: Json) -> str:
+    return as_text(block.get("type"))
+
+
+def blocks_of(content: object) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
+
+
+class Message:
+    """One message as recorded. It is never changed, so everything read from it is worked out once."""
+
+    def __init__(self, body: Json, key: bytes | None = None, *, part: int | None = None) -> None:
+        self.body = body
+        self.key = key or digest(encode(body))
+        self.part = part
+        self.role = as_text(body.get("role"))
+        self.blocks = blocks_of(body.get("content"))
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Message"]) -> "Message":
+        """One message from pieces that were recorded apart. Its key is theirs in a row, so it needs no storage."""
+        if len(pieces) == 1:
+            return pieces[0]
+        blocks = [block for piece in pieces for block in piece.blocks]
+        return cls(pieces[0].body | {"content": blocks}, b"".join(piece.key for piece in pieces))
+
+    @cached_property
+    def compaction_blocks(self) -> list[Json]:
+        return [block for block in self.blocks if block.get("type") == "compaction"]
+
+    @property
+    def block(self) -> Json | None:
+        """The compaction block, if that is all this message holds."""
+        return self.blocks[0] if len(self.blocks) == 1 and self.compaction_blocks else None
+
+    @cached_property
+    def _parts(self) -> tuple["Message", ...]:
+        runs = groupby(enumerate(self.blocks), lambda item: item[0] if block_type(item[1]) == "compaction" else None)
+        contents = [[block for _, block in run] for _, run in runs]
+        return tuple(Message(self.body | {"content": c}, self.key, part=n) for n, c in enumerate(contents))
+
+    @property
+    def parts(self) -> tuple["Message", ...]:
+        """The message cut around its compaction blocks, since the model sees nothing before such a block."""
+        return self._parts if len(self.blocks) > 1 and self.compaction_blocks else (self,)
+
+    @cached_property
+    def meaning(self) -> bytes:
+        if self.block is not None:
+            return digest("compaction", canonical(block_fields(self.block)))
+        return digest(self.role, *_meaning(self.blocks, loose=self.role == "assistant"))
+
+    @cached_property
+    def voice(self) -> Voice:
+        if self.block is not None or self.body.get(VOICE_KEY) == "summary":
+            return "summary"
+        if self.role == "assistant":
+            return "assistant"
+        if self.role == "system":
+            return "system"
+        if self.tool_results:
+            return "tool"
+        return "notice" if self.body.get(VOICE_KEY) == "notice" else "human"
+
+    @cached_property
+    def text(self) -> str:
+        """The prose: no thinking, tool input or tool output."""
+        if self.block is not None:
+            return as_text(self.block.get("content"))
+        return "\n".join(as_text(block.get("text")) for block in self.blocks if block.get("type") == "text")
+
+    @cached_property
+    def tool_calls(self) -> dict[str, Json]:
+        return {as_text(block.get("id")): block for block in self.blocks if block_type(block) in TOOL_CALLS}
+
+    @cached_property
+    def tool_results(self) -> dict[str, Json]:
+        results = (block for block in self.blocks if block_type(block).endswith("tool_result"))
+        return {as_text(block.get("tool_use_id")): block for block in results}
+
+
+def block_fields(block: Json) -> Json:
+    """A compaction block without the differences that the API overlooks."""
+    return {
+        name: value
+        for name, value in block.items()
+        if name != "cache_control" and not (name in BLOCK_FIELDS and value in (None, []))
+    }
+
+
+def _meaning(blocks: list[Json], *, loose: bool = False) -> Iterator[str]:
+    """`loose` is for replies, whose text blocks clients join with whatever white space they like."""
+    spoken = (block for block in blocks if block_type(block) not in _THINKING)
+    for kind, run in groupby(spoken, block_type):
+        if kind == "text":
+            text = "\n".join(as_text(block.get("text")).strip() for block in run)
+            if text := "".join(text.split()) if loose else text.strip():
+                yield text
+            continue
+        for block in run:
+            yield kind
+            if kind in TOOL_CALLS:
+                yield canonical([block.get("id"), block.get("name"), _without_nulls(as_dict(block.get("input")))])
+            elif kind == "tool_result":
+                yield as_text(block.get("tool_use_id")) + ("!" if block.get("is_error") else "")
+                yield from _meaning(blocks_of(block.get("content")))
+            else:
+                yield canonical(_without_nulls({name: block[name] for name in block.keys() - _SPELLING}))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

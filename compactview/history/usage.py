@@ -1,0 +1,80 @@
+"""What a response says it used."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from compactview.history.values import BadRecord, Json, as_count, as_dict, as_dicts, as_text
+
+REPLY_TYPES = ("message", "fallback_message")
+
+
+class Tokens(NamedTuple):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0  # The part of `cache_write` that lives for an hour.
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+
+class Iteration(NamedTuple):
+    type: str
+    model: str
+    tokens: Tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    top_level: Tokens
+    # `usage.iterations`, or the top-level figures as the only entry. Never both.
+    iterations: tuple[Iteration, ...]
+    service_tier: str = ""
+    speed: str = ""
+    inference_geo: str = ""
+    web_searches: int = 0
+    # False where the figures are only those of a stream's start, and so a lower bound.
+    final: bool = True
+
+    @classmethod
+    def parse(cls, usage: Json, *, final: bool = True, plain_type: str = "message") -> "Usage":
+        top_level = _tokens(usage)
+        iterations = tuple(
+            Iteration(as_text(entry.get("type")) or "message", as_text(entry.get("model")), _tokens(entry))
+            for entry in as_dicts(usage.get("iterations"))
+        )
+        return cls(
+            top_level,
+            iterations or (Iteration(plain_type, "", top_level),),
+            as_text(usage.get("service_tier")),
+            as_text(usage.get("speed")),
+            as_text(usage.get("inference_geo")),
+            _count(as_dict(usage.get("server_tool_use")), "web_search_requests"),
+            final,
+        )
+
+    @property
+    def last_reply(self) -> Tokens | None:
+        """The last sampling step. Its prompt is the context size; the top-level sums overstate that in tool loops."""
+        return next((entry.tokens for entry in reversed(self.iterations) if entry.type in REPLY_TYPES), None)
+
+
+def _tokens(entry: Json) -> Tokens:
+    written = _count(entry, "cache_creation_input_tokens")
+    return Tokens(
+        _count(entry, "input_tokens"),
+        _count(entry, "output_tokens"),
+        _count(entry, "cache_read_input_tokens"),
+        written,
+        min(written, _count(as_dict(entry.get("cache_creation")), "ephemeral_1h_input_tokens")),
+    )
+
+
+def _count(entry: Json, name: str) -> int:
+    value = entry.get(name)
+    count = 0 if value is None else as_count(value)
+    if count is None:
+        raise BadRecord(f"usage field {name} is not a count")
+    return count

@@ -1,0 +1,78 @@
+"""Recorded JSON: reading fields that may hold anything, and turning values into bytes and keys."""
+
+import base64
+import hashlib
+import json
+from typing import Any
+
+Json = dict[str, Any]
+
+KEY_BYTES = 16
+MAX_NESTING = 200
+
+
+class BadRecord(ValueError):
+    """A record cannot be used. The message names the cause and is shown to the user."""
+
+
+class TooDeep(BadRecord):
+    def __init__(self) -> None:
+        super().__init__(f"nested more than {MAX_NESTING} levels deep")
+
+
+def as_dict(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_dicts(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int | None:
+    """A plausible count of tokens or milliseconds. The bound keeps every sum inside a 64-bit column."""
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**10:
+        return int(value)
+    return None
+
+
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+canonical = json.JSONEncoder(separators=(",", ":"), check_circular=False, sort_keys=True).encode
+
+
+def encode(value: object) -> bytes:
+    """ASCII JSON, which can hold any string. Everything archived passes here, so depth is checked here."""
+    try:
+        text = _compact(value)
+    except RecursionError:
+        raise TooDeep from None
+    if len(text) > 2 * MAX_NESTING and text.count("{") + text.count("[") > MAX_NESTING:
+        _check_depth(value)
+    return text.encode()
+
+
+def _check_depth(value: object) -> None:
+    level: list[Any] = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        level = [child for child in children if isinstance(child, dict | list)]
+        if not level:
+            return
+    raise TooDeep
+
+
+def digest(*parts: bytes | str) -> bytes:
+    hashed = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else part.encode("utf-8", "surrogatepass")
+        hashed.update(b"%d:" % len(data))
+        hashed.update(data)
+    return hashed.digest()[:KEY_BYTES]
+
+
+def public_id(*parts: bytes | str) -> str:
+    """The short, stable name that appears in reports and URLs."""
+    return base64.b32encode(digest(*parts)[:10]).decode()[:12].lower()

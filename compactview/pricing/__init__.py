@@ -1,0 +1,1 @@
+"""Usage to money. Amounts are integer nano-dollars; None means unpriced."""

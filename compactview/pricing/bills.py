@@ -1,0 +1,124 @@
+"""The bill of one call: a charge for each usage iteration, at its own model's rates."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from compactview.history.calls import Call
+from compactview.history.usage import REPLY_TYPES, Iteration, Tokens, Usage
+from compactview.history.values import as_dict, as_text
+from compactview.pricing.rates import Rates, list_rates
+
+WEB_SEARCH = 10_000_000
+BATCH_FACTOR = 0.5
+REGIONAL_FACTOR = 1.1
+BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+_REGIONAL_VERTEX = re.compile(r"/locations/(?!global/)[^/]+/.*/models/claude-(?!3|\w+-4(?:-[01])?[@:])")
+
+
+class Cost(NamedTuple):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    searches: int = 0
+
+    @classmethod
+    def of(cls, tokens: Tokens, rates: Rates, searches: int = 0) -> "Cost":
+        short_lived = tokens.cache_write - tokens.cache_write_1h
+        # A dollar per million tokens is a thousand nano-dollars a token.
+        return cls(
+            round(1000 * tokens.input * rates.input),
+            round(1000 * tokens.output * rates.output),
+            round(1000 * tokens.cache_read * rates.cache_read),
+            round(1000 * (short_lived * rates.cache_write + tokens.cache_write_1h * rates.cache_write_1h)),
+            searches * WEB_SEARCH,
+        )
+
+
+class Charge(NamedTuple):
+    type: str
+    model: str
+    tokens: Tokens
+    rates: Rates | None
+    cost: Cost | None
+
+    @property
+    def total(self) -> int | None:
+        return None if self.cost is None else sum(self.cost)
+
+
+@dataclass(frozen=True, slots=True)
+class Bill:
+    charges: tuple[Charge, ...] = ()
+    total: int | None = None
+    # What a tool that ignores `usage.iterations` would show.
+    top_level: int | None = None
+
+    @property
+    def unpriced(self) -> bool:
+        return bool(self.charges) and self.total is None
+
+
+def bill(call: Call) -> Bill:
+    usage = call.usage
+    if usage is None:
+        rejected = call.error is not None and call.error.status is not None
+        return Bill(total=0, top_level=0) if rejected else Bill()
+    free = _free_refusals(call, usage)
+    last = len(usage.iterations) - 1
+    charges = [
+        _charge(call, entry, usage.web_searches if index == last else 0, index in free)
+        for index, entry in enumerate(usage.iterations)
+    ]
+    if any(charge.cost is None for charge in charges):
+        # Part of a call's price would pass for the whole of it.
+        return Bill(tuple(charge._replace(cost=None) for charge in charges))
+    total = sum(charge.total or 0 for charge in charges)
+    if not last and charges[0].tokens == usage.top_level:
+        return Bill(tuple(charges), total, total)
+    top_level = _charge(call, Iteration("message", "", usage.top_level), usage.web_searches, last in free)
+    return Bill(tuple(charges), total, top_level.total or 0)
+
+
+def rates_for(call: Call, prompt: int, model: str = "") -> Rates | None:
+    """The rates that this call's provider, date, tier, speed and region give."""
+    usage = call.usage
+    model = model or call.model
+    asked = as_text(call.parameters.get("model"))
+    provider = "aws" if "anthropic." in asked + model else "google" if "@" in asked + model else "anthropic"
+    if provider == "aws" and "anthropic." not in model:
+        # Only the requested id tells a global endpoint from a regional one.
+        model = asked if model == call.model else asked.partition("anthropic.")[0] + "anthropic." + model
+    day = (call.started_at or datetime.now(UTC)).date()
+    rates = list_rates(model, provider, day, fast=usage is not None and usage.speed == "fast", prompt=prompt)
+    if rates and usage and usage.service_tier == "batch":
+        rates = rates.times(BATCH_FACTOR)
+    if rates and ((usage and usage.inference_geo == "us") or _REGIONAL_VERTEX.search(call.url)):
+        rates = rates.times(REGIONAL_FACTOR)
+    return rates
+
+
+def _charge(call: Call, entry: Iteration, searches: int, free: bool) -> Charge:
+    rates = rates_for(call, entry.tokens.prompt, entry.model)
+    cost = None if rates is None else Cost() if free else Cost.of(entry.tokens, rates, searches)
+    return Charge(entry.type, entry.model or call.model, entry.tokens, rates, cost)
+
+
+def _free_refusals(call: Call, usage: Usage) -> set[int]:
+    """The attempts that were declined before any output, in a category that is not billed."""
+    blocks = call.reply.blocks if call.reply else []
+    declined = [as_dict(block.get("trigger")) for block in blocks if block.get("type") == "fallback"]
+    refused = call.stop_reason == "refusal"
+    if not declined and not refused:
+        return set()
+    attempts = [index for index, entry in enumerate(usage.iterations) if entry.type in REPLY_TYPES]
+    details = dict(zip(attempts[:-1], declined, strict=False))
+    if refused and attempts:
+        details[attempts[-1]] = as_dict(call.response.get("stop_details"))
+    return {
+        index
+        for index, detail in details.items()
+        if not usage.iterations[index].tokens.output and detail.get("category") not in BILLED_REFUSALS
+    }

@@ -1,0 +1,1 @@
+"""The figures, charts and documents that pages, commands and the API share."""

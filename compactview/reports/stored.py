@@ -1,0 +1,44 @@
+"""The report, from the store."""
+
+from collections.abc import Iterator
+
+from django.db.models import F, Prefetch, QuerySet, Sum
+
+from compactview.analysis.report import conversation_json, report_json
+from compactview.analysis.totals import Totals
+from compactview.history.records import Problem
+from compactview.history.values import Json
+from compactview.store.models import Compaction, Conversation, Finding, ImportedFile
+from compactview.store.models.derived import TOTALS
+
+
+def totals(conversations: QuerySet[Conversation]) -> Totals:
+    return Totals(*(int(total or 0) for total in conversations.aggregate(*map(Sum, TOTALS)).values()))
+
+
+def in_report_order(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    return (
+        conversations.order_by(F("started_at").asc(nulls_last=True), "sequence", "id")
+        .select_related("project")
+        .prefetch_related(
+            Prefetch("compaction_set", Compaction.objects.order_by("number")),
+            Prefetch("finding_set", Finding.objects.order_by("number")),
+        )
+    )
+
+
+def as_json(found: Conversation) -> Json:
+    return conversation_json(
+        found.id, found.project.name, found.calls, found.compaction_set.all(), found.finding_set.all()
+    )
+
+
+def problems() -> Iterator[Problem]:
+    for name, listed in ImportedFile.objects.order_by("pk").values_list("name", "problems").iterator():
+        yield from (Problem(name, line, message) for line, message in listed)
+
+
+def report() -> Json:
+    conversations = Conversation.objects.all()
+    listed = map(as_json, in_report_order(conversations).iterator(chunk_size=500))
+    return report_json(totals(conversations), listed, dict.fromkeys(problems()))

@@ -1,0 +1,1 @@
+"""One module per file format: bytes in, records or located problems out; records in, calls out."""

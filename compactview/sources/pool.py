@@ -1,0 +1,90 @@
+"""Recognises messages and histories that were already read, since every request resends its history."""
+
+import marshal
+
+from compactview.history.contexts import EMPTY, Context
+from compactview.history.messages import Message
+from compactview.history.values import BadRecord, Json, TooDeep
+from compactview.sources.limits import MIB
+
+# Where a `cache_control` mark stood: the message, the block, and the mark itself.
+CacheMark = tuple[int, int, object]
+
+
+class Pool:
+    """Forgets everything when it has seen `capacity` bytes; without one it lives as long as its messages."""
+
+    def __init__(self, capacity: int | None = 32 * MIB) -> None:
+        self.capacity = capacity
+        self.size = 0
+        self.bytes_seen = 0
+        self._spellings: dict[bytes, tuple[Message, list[tuple[int, object]]]] = {}
+        self._messages: dict[bytes, Message] = {}
+        self._children: dict[tuple[Context, bytes], Context] = {}
+
+    def message(self, body: Json) -> Message:
+        message = Message(body)
+        return self._messages.setdefault(message.key, message)
+
+    def resent(self, body: object) -> tuple[Message, list[tuple[int, object]]]:
+        """A message without its cache marks, which move from turn to turn, and those marks."""
+        try:
+            # Unlike `==`, marshal tells 1 from true, and it is far cheaper than JSON plus a hash.
+            spelling = marshal.dumps(body, 2)  # type: ignore[arg-type]
+        except ValueError:
+            raise TooDeep from None
+        known = self._spellings.get(spelling)
+        if known is None:
+            if not isinstance(body, dict):
+                raise BadRecord("a message is not an object")
+            bare, marks = _without_marks(body)
+            known = self._spellings[spelling] = self.message(bare), marks
+            self.size += len(spelling)
+            self.bytes_seen += len(spelling)
+        return known
+
+    def context(self, bodies: list[object]) -> tuple[Context, list[CacheMark]]:
+        if self.capacity is not None and self.size > self.capacity:
+            self.size = 0
+            self._spellings, self._messages, self._children = {}, {}, {}
+        context, all_marks = EMPTY, []
+        for index, body in enumerate(bodies):
+            message, marks = self.resent(body)
+            if marks:
+                all_marks += [(index, block, mark) for block, mark in marks]
+            child = self._children.get((context, message.key))
+            if child is None:
+                _validate(message, index)
+                child = self._children[context, message.key] = Context(context, message)
+            context = child
+        return context, all_marks
+
+
+def with_marks(context: Context, marks: list[CacheMark]) -> list[Json]:
+    bodies = [message.body for message in context.messages()]
+    for index, block, mark in marks:
+        content = bodies[index].get("content")
+        if isinstance(content, list) and block < len(content):
+            marked = content[block] | {"cache_control": mark}
+            bodies[index] = bodies[index] | {"content": [*content[:block], marked, *content[block + 1 :]]}
+    return bodies
+
+
+def _without_marks(body: Json) -> tuple[Json, list[tuple[int, object]]]:
+    content = body.get("content")
+    if not isinstance(content, list):
+        return body, []
+    marks = [(n, b["cache_control"]) for n, b in enumerate(content) if isinstance(b, dict) and "cache_control" in b]
+    if not marks:
+        return body, []
+    bare = list(content)
+    for index, _ in marks:
+        bare[index] = {name: value for name, value in content[index].items() if name != "cache_control"}
+    return body | {"content": bare}, marks
+
+
+def _validate(message: Message, index: int) -> None:
+    if not message.role:
+        raise BadRecord(f"message {index + 1} has no role")
+    if not isinstance(message.body.get("content"), str | list | None):
+        raise BadRecord(f"the content of message {index + 1} is neither text nor a list of blocks")

@@ -1,0 +1,175 @@
+"""Reads one file, telling its format from its content."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, TextIO
+
+from compactview.history.calls import Origin
+from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
+from compactview.history.text import one_line
+from compactview.history.values import BadRecord, Json, as_text
+from compactview.sources import cassette, event_stream, exchange, export, har, wrappers
+from compactview.sources.json_values import Scanner, Unreadable, Value
+from compactview.sources.limits import MAX_CASSETTE, MAX_NOISE_LINES, MAX_PROBLEMS_PER_FILE, MAX_RECORD, MIB, BadFile
+from compactview.sources.pool import Pool
+from compactview.sources.streams import Counted, open_text
+
+NOT_A_LOG = (
+    "not a log. Accepted, plain or gzipped: an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, "
+    "a request, response, event stream or messages array, or a compactview export"
+)
+_STREAM_START = re.compile(r"^(?=event: ?message_start)", re.MULTILINE)
+
+
+class Reader:
+    """Iterating yields the records and never raises on bad input: that ends up in `problems`."""
+
+    def __init__(
+        self, source: IO[bytes], name: str, *, pool: Pool | None = None, project: str = "", user: str = ""
+    ) -> None:
+        self.name = name
+        self.format = ""
+        self.problems: list[Problem] = []
+        self.passed_over = 0
+        self.pool = pool or Pool()
+        self._source = Counted(source)
+        self._project, self._user = project, user
+        self._marker: tuple[export.Marker, int] | None = None
+        self._problem_count = 0
+        self._noise = 0
+
+    @property
+    def bytes_read(self) -> int:
+        return self._source.count
+
+    @property
+    def is_log(self) -> bool:
+        return bool(self.format)
+
+    def __iter__(self) -> Iterator[Record]:
+        refusal = ""
+        try:
+            yield from self._records()
+        except BadFile as error:
+            refusal = str(error)
+        except (gzip.BadGzipFile, zlib.error, EOFError):
+            refusal = "the gzip data is damaged or cut short; what came before that was read"
+        except UnicodeError as error:
+            refusal = f"its text cannot be decoded: {error}"
+        if not self.is_log and not refusal and self._noise == self._problem_count:
+            self.problems = [Problem(self.name, None, NOT_A_LOG)]
+            return
+        self.format = self.format or "unknown"
+        if (unlisted := self._problem_count - len(self.problems)) > 0:
+            self.problems.append(Problem(self.name, None, f"{unlisted:,} more lines could not be read"))
+        if refusal:
+            self.problems.append(Problem(self.name, None, one_line(refusal, 400)))
+
+    def _records(self) -> Iterator[Record]:
+        text, head = open_text(self._source)
+        if cassette.is_cassette(head):
+            self.format = "VCR cassette"
+            yield from self._object(cassette.parse(text.read(MAX_CASSETTE + 1)), None)
+        elif event_stream.is_stream(head) and '"message_start"' in head:
+            yield from self._streams(text)
+        else:
+            yield from self._values(Scanner(text))
+
+    def _streams(self, text: TextIO) -> Iterator[Record]:
+        whole = text.read(MAX_RECORD + 1)
+        if len(whole) > MAX_RECORD:
+            raise BadFile(f"an event stream may hold at most {MAX_RECORD // MIB} MiB")
+        for stream in _STREAM_START.split(whole):
+            if '"message_start"' in stream:
+                yield from self._exchange("event stream", None, partial(dict, response=stream))
+
+    def _values(self, values: Iterable[Value | Unreadable]) -> Iterator[Record]:
+        # Bare events and bare messages mean something only together.
+        run: list[Value] = []
+        for value in values:
+            if isinstance(value, Unreadable):
+                self._problem(value.line, value.cause, noise=value.noise)
+            elif run and _continues(run[0].data, value):
+                run.append(value)
+            else:
+                yield from self._run(run)
+                run = [value] if _is_event(value.data) or _is_message(value.data) else []
+                if not run:
+                    yield from self._object(value.data, value.line)
+            if not self.is_log and not run and self._noise >= MAX_NOISE_LINES:
+                return
+        yield from self._run(run)
+
+    def _run(self, run: list[Value]) -> Iterator[Record]:
+        parts = [value.data for value in run]
+        if parts and _is_event(parts[0]):
+            yield from self._exchange("event stream", run[0].line, lambda: {"response": event_stream.as_stream(parts)})
+        elif parts:
+            yield from self._exchange("messages array", run[0].line, lambda: {"request": {"messages": parts}})
+
+    def _object(self, value: Json, line: int | None) -> Iterator[Record]:
+        if export.MARKER in value and line:
+            self.format = "export"
+            self._marker = export.Marker.parse(value), line + 1
+        elif (entries := har.entries(value)) is not None:
+            self.format = "HAR"
+            for entry in entries:
+                yield from self._exchange("HAR", None, partial(har.exchange, entry))
+        elif (interactions := cassette.interactions(value)) is not None:
+            self.format = "VCR cassette"
+            for interaction in interactions:
+                yield from self._exchange("VCR cassette", None, partial(cassette.exchange, interaction))
+        elif (record := exchange.recognise(value)) is not None:
+            wrapped = wrappers.is_wrapped(record.get("request"))
+            kind = "wrapped bodies" if wrapped else "exchange log" if record is value else "bare body"
+            yield from self._exchange(kind, line, lambda: record)
+        else:
+            self._problem(line, "this object has neither a request nor a response", noise=True)
+
+    def _exchange(self, kind: str, line: int | None, convert: Callable[[], Json]) -> Iterator[Record]:
+        self.format = self.format or kind
+        try:
+            record = exchange.read(convert(), self._origin(line), self.pool)
+        except BadRecord as error:
+            self._problem(line, str(error))
+            return
+        if record is None:
+            self.passed_over += 1
+        else:
+            yield self._labelled(record)
+
+    def _origin(self, line: int | None) -> Origin:
+        if self._marker is None or line is None:
+            return Origin(self.name, line)
+        marker, marked_line = self._marker
+        return Origin(marker.file or self.name, marker.line and marker.line + line - marked_line)
+
+    def _labelled(self, record: Record) -> Record:
+        marker = self._marker[0] if self._marker else export.Marker("", "", "", None)
+        record.project = one_line(self._project or marker.project or record.project, MAX_PROJECT_NAME)
+        record.user = self._user or marker.user
+        return record
+
+    def _problem(self, line: int | None, cause: str, *, noise: bool = False) -> None:
+        self._problem_count += 1
+        self._noise += noise
+        if len(self.problems) < MAX_PROBLEMS_PER_FILE:
+            self.problems.append(Problem(self.name, line, one_line(cause, 400)))
+
+
+def _is_event(value: Json) -> bool:
+    return value.get("type") == "message_start"
+
+
+def _is_message(value: Json) -> bool:
+    return isinstance(value.get("role"), str) and "content" in value and "request" not in value and "usage" not in value
+
+
+def _continues(first: Json, value: Value) -> bool:
+    if _is_event(first):
+        return not _is_event(value.data) and as_text(value.data.get("type")) in (event_stream.EVENT_TYPES | {"error"})
+    # A saved history may hold whole responses among its messages.
+    return not value.new_array and isinstance(value.data.get("role"), str) and "content" in value.data

@@ -1,0 +1,1 @@
+"""The archive, what is derived from it, and the one path by which both are written."""

@@ -1,0 +1,125 @@
+"""The one way into the archive."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from compactview.history.content import base64_sources
+from compactview.history.messages import Message
+from compactview.history.records import Record
+from compactview.history.text import clean
+from compactview.history.values import digest, encode
+from compactview.store import bulk, families, models
+from compactview.store.locks import writing
+from compactview.store.packing import pack
+
+
+@dataclass
+class Receipt:
+    added: int = 0
+    # Already archived, or part of a conversation that was deleted.
+    duplicates: int = 0
+    projects: set[int] = field(default_factory=set)
+
+
+def archive(records: Iterable[Record]) -> Receipt:
+    """Stores the records that are new and marks their families stale. Safe to repeat, and to interrupt."""
+    receipt = Receipt()
+    by_project: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        by_project[record.project].append(record)
+    for name, batch in by_project.items():
+        with writing(name):
+            project = models.Project.objects.get_or_create(name=name)[0]
+            added = _add(project, batch)
+        receipt.projects.add(project.pk)
+        receipt.added += len(added)
+        receipt.duplicates += len(batch) - len(added)
+    return receipt
+
+
+def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
+    first_copies = {record.key: record for record in reversed(batch)}
+    known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
+    members = [families.Member.of(r) for r in batch if first_copies[r.key] is r and r.key not in known]
+    identities = {key for member in members for key in member.identities}
+    deleted = bulk.present(project.tombstone_set.all(), "key", identities) if project.tombstone_set.exists() else set()
+    members = [member for member in members if deleted.isdisjoint(member.identities)]
+    records = [member.record for member in members]
+    brought = _save_nodes(project, records)
+    sizes = save_messages(project, (message for messages in brought for message in messages))
+    rows = [_row(project, record) for record in records]
+    for member, row, messages in zip(members, rows, brought, strict=True):
+        member.weight = len(row["envelope"]) + sum(sizes.pop(message.key, 0) for message in messages)
+    for row, family in zip(rows, families.assign(project, members), strict=True):
+        row["family_id"] = family
+    bulk.insert(models.Record, rows)
+    return records
+
+
+def _row(project: models.Project, record: Record) -> bulk.Row:
+    return {
+        "project_id": project.pk,
+        "key": record.key,
+        "format": record.format,
+        "file": clean(record.origin.file),
+        "line": record.origin.line,
+        "user": clean(record.user),
+        "envelope": pack(encode(record.envelope)),
+        "context": None if record.context is None else record.context.key,
+        "messages": b"".join(message.key for message in record.messages),
+        "remainder": pack(record.remainder),
+    }
+
+
+def _save_nodes(project: models.Project, records: Sequence[Record]) -> list[list[Message]]:
+    """Returns, for each record, the messages that it is the first in this batch to hold."""
+    nodes: dict[bytes, bulk.Row] = {}
+    brought = []
+    for record in records:
+        messages = list(record.messages)
+        for node in record.context.backwards() if record.context else ():
+            if node.key in nodes:
+                break
+            nodes[node.key] = {
+                "project_id": project.pk,
+                "key": node.key,
+                "parent": node.parent.key,
+                "message": node.message.key,
+            }
+            messages.append(node.message)
+        brought.append(messages)
+    bulk.insert(models.Node, list(nodes.values()), key=("project_id", "key"))
+    return brought
+
+
+def save_messages(project: models.Project, messages: Iterable[Message]) -> dict[bytes, int]:
+    """Returns the stored size of each message that was new."""
+    by_key = {message.key: message for message in messages}
+    known = bulk.present(models.Blob.objects.filter(project=project), "key", by_key)
+    rows: list[bulk.Row] = []
+    sizes = {}
+    for key, message in by_key.items():
+        if key not in known:
+            body, files = _without_files(message)
+            blobs = [*((name, data, b"") for name, data in files), (key, body, b"".join(name for name, _ in files))]
+            packed: list[bulk.Row] = [
+                {"project_id": project.pk, "key": k, "data": pack(d), "attachments": a} for k, d, a in blobs
+            ]
+            sizes[key] = sum(len(row["data"]) for row in packed)
+            rows += packed
+    bulk.insert(models.Blob, rows, key=("project_id", "key"))
+    return sizes
+
+
+def _without_files(message: Message) -> tuple[bytes, list[tuple[bytes, bytes]]]:
+    """The same screenshot is often sent in several messages."""
+    if not any(base64_sources(message.blocks)):
+        return encode(message.body), []
+    body = json.loads(encode(message.body))
+    files = []
+    for source in base64_sources(body):
+        files.append(encode(source["data"]))
+        source["data"] = ""
+    return encode(body), [(digest(data), data) for data in files]

@@ -1,0 +1,80 @@
+"""Many rows at once. `bulk_create` spends three times as long on building model objects as the database on the rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import connections, models
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+# Well below the number of parameters that either database accepts in one query.
+_CHUNK = 900
+_PLAIN = (
+    models.IntegerField,
+    models.CharField,
+    models.TextField,
+    models.BinaryField,
+    models.BooleanField,
+    models.ForeignKey,
+)
+
+
+def chunks(items: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def insert(model: type[models.Model], rows: Sequence[Row], *, key: Sequence[str] = (), replace: bool = False) -> None:
+    """Rows are keyed by column. One whose `key` is taken is skipped, or with `replace` overwrites the other."""
+    if not rows:
+        return
+    connection = connections["default"]
+    quote, columns = connection.ops.quote_name, list(rows[0])
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    sql += f" VALUES ({', '.join(['%s'] * len(columns))})"
+    if key:
+        updates = ", ".join(f"{quote(column)} = excluded.{quote(column)}" for column in columns if column not in key)
+        sql += f" ON CONFLICT ({', '.join(map(quote, key))}) DO {f'UPDATE SET {updates}' if replace else 'NOTHING'}"
+    fields = {field.column: field for field in model._meta.concrete_fields}
+    adapters: list[tuple[int, Callable[[Any], Any]]] = [
+        (index, partial(fields[column].get_db_prep_save, connection=connection))
+        for index, column in enumerate(columns)
+        if not isinstance(fields[column], _PLAIN)
+    ]
+    values = [list(row.values()) for row in rows]
+    for index, adapt in adapters:
+        for row in values:
+            row[index] = adapt(row[index])
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, values)
+
+
+def synchronise(stored: models.QuerySet[Any], rows: Sequence[Row], key: Sequence[str] = ("id",)) -> list[Any]:
+    """Writes only the rows that differ from those stored, and returns the primary keys of those no longer wanted."""
+    columns = list(rows[0]) if rows else list(key)
+    places = [columns.index(name) + 1 for name in key]
+    existing = {tuple(row[place] for place in places): row for row in stored.values_list("pk", *columns)}
+    changed = rows
+    if existing:
+        changed = [row for row in rows if existing.pop(tuple(row[name] for name in key), ())[1:] != tuple(row.values())]
+    insert(stored.model, changed, key=key, replace=True)
+    return [row[0] for row in existing.values()]
+
+
+def delete(model: type[models.Model], keys: Iterable[Any]) -> None:
+    for chunk in chunks(keys):
+        model._default_manager.filter(pk__in=chunk).delete()
+
+
+def among(stored: models.QuerySet[Any], column: str, values: Iterable[Any], *wanted: str) -> Iterator[Any]:
+    """The `wanted` columns of the rows whose `column` is one of any number of values."""
+    for chunk in chunks(values):
+        yield from stored.filter(**{f"{column}__in": chunk}).values_list(*wanted)
+
+
+def present(stored: models.QuerySet[Any], column: str, values: Iterable[T]) -> set[T]:
+    return {value for (value,) in among(stored, column, values, column)}

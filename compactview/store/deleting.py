@@ -1,0 +1,72 @@
+"""Removes conversations and projects, and with them every byte that nothing else needs."""
+
+from django.db import connection
+
+from compactview.analysis import clues
+from compactview.sources import formats
+from compactview.store import bulk, families, models, pending
+from compactview.store.exporting import record_ids
+from compactview.store.loading import Loader
+from compactview.store.locks import writing
+from compactview.store.packing import split_keys
+
+
+def delete_conversation(conversation: models.Conversation) -> None:
+    project = conversation.project
+    with writing(project.name):
+        loader = Loader(project)
+        family = models.Family.objects.filter(
+            pk__in=list(models.Family.objects.filter(conversation=conversation).values_list("pk", flat=True))
+        )
+        ids = record_ids(conversation, loader)
+        for chunk in bulk.chunks(ids):
+            records = loader.records(models.Record.objects.filter(pk__in=chunk))
+            keys = {key for record in records for key in families.Member.of(record).identities}
+            # Another logger may hold the same calls without their requests.
+            keys |= {clues.key("deleted", call.name, b"") for call in formats.calls(records)}
+            bulk.insert(
+                models.Tombstone, [{"project_id": project.pk, "key": key} for key in keys], key=("project_id", "key")
+            )
+        models.Conversation.objects.filter(pk=conversation.pk).delete()
+        bulk.delete(models.Record, ids)
+        family.filter(record=None).delete()
+        pending.mark_outdated(family)
+        sweep(project)
+    _shed_deleted_bytes()
+
+
+def delete_project(project: models.Project) -> None:
+    with writing(project.name):
+        # Files that also fed other projects stay listed, but are read in full the next time.
+        files = list(project.files.values_list("pk", flat=True))
+        for model in (models.Entry, models.UsageIteration, models.Finding, models.Compaction, models.Call):
+            model.objects.filter(conversation__project=project).delete()
+        for chunk in bulk.chunks(list(project.record_set.values_list("pk", flat=True))):
+            models.Record.objects.filter(pk__in=chunk).only("pk").delete()
+        project.delete()
+        for chunk in bulk.chunks(files):
+            models.ImportedFile.objects.filter(pk__in=chunk, projects=None).delete()
+            models.ImportedFile.objects.filter(pk__in=chunk).update(fingerprint="")
+    _shed_deleted_bytes()
+
+
+def sweep(project: models.Project) -> None:
+    """Deletes the nodes and blobs that no record reaches."""
+    nodes = {key: rest for key, *rest in project.node_set.values_list("key", "pk", "parent", "message").iterator()}
+    needed: set[bytes] = set()
+    for context, messages in project.record_set.values_list("context", "messages").iterator():
+        needed.update(split_keys(messages))
+        while context in nodes:
+            _, context, message = nodes.pop(context)
+            needed.add(message)
+    blobs = list(project.blob_set.values_list("pk", "key", "attachments"))
+    needed |= {name for _, key, attachments in blobs if key in needed for name in split_keys(attachments)}
+    bulk.delete(models.Node, (pk for pk, _, _ in nodes.values()))
+    bulk.delete(models.Blob, (pk for pk, key, _ in blobs if key not in needed))
+
+
+def _shed_deleted_bytes() -> None:
+    """SQLite overwrites what is deleted, but its write-ahead log keeps old pages until it is emptied."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,61 @@
+"""Brings the derived tables in line with an analysis, writing only the rows that differ."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import Q
+
+from compactview.analysis.review import Review
+from compactview.store import bulk, models, rows
+
+
+@dataclass
+class Derived:
+    """Worked out before the write lock is taken."""
+
+    conversations: list[bulk.Row] = field(default_factory=list)
+    calls: list[bulk.Row] = field(default_factory=list)
+    entries: list[bulk.Row] = field(default_factory=list)
+    iterations: list[bulk.Row] = field(default_factory=list)
+    compactions: list[bulk.Row] = field(default_factory=list)
+    findings: list[bulk.Row] = field(default_factory=list)
+
+    def add(self, review: Review, project: int, family_of: Mapping[int, int]) -> None:
+        """The rows of one conversation, from its first changed call on."""
+        found = review.conversation
+        start = found.changed_from
+        self.conversations.append(rows.conversation(found, project, family_of[found.steps[0].call.records[0]]))
+        for step in found.steps[start - 1 :]:
+            self.calls.append(rows.call(step, found.id))
+            self.entries += rows.entries(step, found.id)
+            self.iterations += rows.iterations(step, found.id)
+        attempts = enumerate(found.compactions, 1)
+        self.compactions += [rows.compaction(c, number, found.id) for number, c in attempts if c.step.number >= start]
+        self.findings += [rows.finding(f, number, found.id) for number, f in enumerate(review.findings(), 1)]
+        found.settle()
+
+    def replace_families(self, families: Sequence[int]) -> None:
+        whole = Q(conversation__family__in=families)
+        self._write(Q(family__in=families), whole, whole, whole, whole)
+
+    def replace_end(self) -> None:
+        """For the rows of a single conversation that was written before and has only grown."""
+        own = Q(conversation=self.conversations[0]["id"])
+        calls = own & Q(number__gte=self.calls[0]["number"])
+        entries = own & Q(position__gte=self.entries[0]["position"]) if self.entries else Q(pk__in=[])
+        of_calls = Q(call__in=models.Call.objects.filter(calls))
+        self._write(Q(pk=self.conversations[0]["id"]), calls, entries, of_calls, own)
+
+    def _write(self, conversations: Q, calls: Q, entries: Q, of_calls: Q, findings: Q) -> None:
+        tables = (
+            (models.Finding.objects.filter(findings), self.findings, ("id",)),
+            (models.Compaction.objects.filter(of_calls), self.compactions, ("id",)),
+            (models.UsageIteration.objects.filter(of_calls), self.iterations, ("call_id", "index")),
+            (models.Entry.objects.filter(entries), self.entries, ("conversation_id", "position")),
+            (models.Call.objects.filter(calls), self.calls, ("id",)),
+            (models.Conversation.objects.filter(conversations), self.conversations, ("id",)),
+        )
+        # Deleting comes last: until all are written, a row may still hang on a conversation that was merged away.
+        unwanted = [(stored.model, bulk.synchronise(stored, wanted, key)) for stored, wanted, key in tables]
+        for model, keys in unwanted:
+            bulk.delete(model, keys)

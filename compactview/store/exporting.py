@@ -1,0 +1,42 @@
+"""The archive, record by record, in bounded memory."""
+
+from collections.abc import Iterator
+
+from compactview.analysis.projects import Analysis
+from compactview.history.records import Record
+from compactview.sources import formats
+from compactview.store import bulk, models
+from compactview.store.loading import Loader
+
+_CHUNK = 50
+
+
+def all_records() -> Iterator[Record]:
+    """In the order of their import, which is the only order that undated calls have."""
+    projects = models.Project.objects.in_bulk()
+    last = 0
+    while chunk := list(models.Record.objects.filter(pk__gt=last).order_by("pk").values_list("pk", "project")[:_CHUNK]):
+        stored = models.Record.objects.filter(pk__in=[pk for pk, _ in chunk])
+        loaded = (
+            record
+            for project in {project for _, project in chunk} & projects.keys()
+            for record in Loader(projects[project]).records(stored.filter(project=project), whole=True)
+        )
+        yield from sorted(loaded, key=lambda record: record.sequence)
+        last = chunk[-1][0]
+
+
+def conversation_records(conversation: models.Conversation) -> Iterator[Record]:
+    loader = Loader(conversation.project)
+    for chunk in bulk.chunks(record_ids(conversation, loader), _CHUNK):
+        yield from loader.records(models.Record.objects.filter(pk__in=chunk), whole=True)
+
+
+def record_ids(conversation: models.Conversation, loader: Loader) -> list[int]:
+    """Worked out afresh, so that duplicates and records that are not analysed yet are among them."""
+    records = loader.records(models.Record.objects.filter(family__conversation=conversation))
+    for review in Analysis(formats.calls(records)).reviews:
+        steps = review.conversation.steps
+        if any(step.id == conversation.id for step in steps):
+            return sorted({record for step in steps for record in step.call.records})
+    return []

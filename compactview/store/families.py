@@ -1,0 +1,138 @@
+"""Sorts records into families by the clues that they share, without loading any earlier record.
+
+A family holds every call that the linker could join, and perhaps more. The analysis draws the exact lines.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db.models import F, Min, Sum
+from django.db.models.functions import Least
+
+from compactview.analysis import clues
+from compactview.analysis.projects import VERSION
+from compactview.analysis.unions import Unions
+from compactview.history.records import Record
+from compactview.sources import formats
+from compactview.store import bulk, models
+
+# A stored family is its id; a member is a number from here up, so a set is named by its oldest family.
+_MEMBERS = 2**62
+
+
+@dataclass(slots=True)
+class Member:
+    record: Record
+    offered: set[int]
+    shared: list[int]
+    chains: list[Iterator[int]]
+    # What a tombstone is matched against.
+    identities: list[int]
+    weight: int = 0
+    family: int | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> "Member":
+        (call,) = formats.calls([record])
+        chains = [(clue.key for clue in chain) for chain in clues.sought(call)]
+        identity = clues.key("deleted", call.name, call.request_meaning)
+        return cls(record, set(clues.offered(call)), clues.shared(call), list(chains), [identity])
+
+
+def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
+    """Each member's family, after the merges that the members bring about. All of these are stale then."""
+    if not members:
+        return []
+    index = _Index(project, members)
+    unions = Unions[int]()
+    for number, member in enumerate(members, _MEMBERS):
+        if member.family is not None:
+            unions.join(member.family, number)
+    for key in index.keys:
+        if index.offers[key] and (index.seeks[key] or key in index.shared):
+            first, *others = index.offers[key] | index.seeks[key]
+            for other in others:
+                unions.join(first, other)
+    roots = [unions.find(number) for number in range(_MEMBERS, _MEMBERS + len(members))]
+    weights: Counter[int] = Counter()
+    for root, member in zip(roots, members, strict=True):
+        weights[root] += member.weight
+    _merge(unions, index.families | {member.family for member in members if member.family})
+    new = [root for root in weights if root >= _MEMBERS]
+    created = models.Family.objects.bulk_create(
+        models.Family(project=project, version=VERSION, weight=weights[root]) for root in new
+    )
+    ids = {root: root for root in weights} | {root: family.pk for root, family in zip(new, created, strict=True)}
+    for root in weights.keys() - new:
+        models.Family.objects.filter(pk=root).update(
+            stale=True, revision=F("revision") + 1, weight=F("weight") + weights[root]
+        )
+    rows = []
+    for offered, holders in ((True, index.offers), (False, index.seeks)):
+        for key in sorted(index.keys):
+            stored = {unions.find(holder) for holder in holders[key] if holder < _MEMBERS}
+            for root in {unions.find(holder) for holder in holders[key]} - stored:
+                rows.append({"project_id": project.pk, "key": key, "family_id": ids[root], "offered": offered})
+    bulk.insert(models.Link, rows)
+    return [ids[root] for root in roots]
+
+
+class _Index:
+    """Who offers and who seeks each key that the members touch: stored families and members alike."""
+
+    def __init__(self, project: models.Project, members: Sequence[Member]) -> None:
+        self.offers: dict[int, set[int]] = defaultdict(set)
+        self.seeks: dict[int, set[int]] = defaultdict(set)
+        self.shared = {key for member in members for key in member.shared}
+        self.families: set[int] = set()
+        self._links = models.Link.objects.filter(project=project)
+        self._loaded: set[int] = set()
+        for number, member in enumerate(members, _MEMBERS):
+            for key in (*member.offered, *member.shared):
+                self.offers[key].add(number)
+        self.keys = set(self.offers)
+        self._load(self.keys)
+        chains = [(number, chain) for number, member in enumerate(members, _MEMBERS) for chain in member.chains]
+        # The first clue nearly always settles it, and the rest of a chain is costly to work out.
+        unsettled = self._follow([(number, list(islice(chain, 1))) for number, chain in chains])
+        self._follow([(number, list(chain)) for (number, chain), open_ in zip(chains, unsettled, strict=True) if open_])
+
+    def _follow(self, chains: list[tuple[int, list[int]]]) -> list[bool]:
+        self._load(key for _, keys in chains for key in keys)
+        return [self._seek(number, keys) for number, keys in chains]
+
+    def _seek(self, number: int, keys: list[int]) -> bool:
+        for key in keys:
+            self.keys.add(key)
+            self.seeks[key].add(number)
+            if any(holder != number for holder in self.offers[key]):
+                return False
+        return True
+
+    def _load(self, keys: Iterable[int]) -> None:
+        wanted = set(keys) - self._loaded
+        self._loaded |= wanted
+        for key, family, offered in bulk.among(self._links, "key", wanted, "key", "family_id", "offered"):
+            (self.offers if offered else self.seeks)[key].add(family)
+            self.families.add(family)
+
+
+def _merge(unions: Unions[int], families: set[int]) -> None:
+    absorbed: dict[int, list[int]] = defaultdict(list)
+    for family in families:
+        if (root := unions.find(family)) != family:
+            absorbed[root].append(family)
+    for root, all_others in absorbed.items():
+        for others in bulk.chunks(all_others):
+            for model in (models.Record, models.Link, models.Conversation):
+                model.objects.filter(family__in=others).update(family=root)
+            gone = models.Family.objects.filter(pk__in=others)
+            sums = gone.aggregate(weight=Sum("weight"), version=Min("version"))
+            models.Family.objects.filter(pk=root).update(
+                reshapes=F("reshapes") + 1,
+                weight=F("weight") + sums["weight"],
+                version=Least("version", sums["version"]),
+            )
+            gone.delete()

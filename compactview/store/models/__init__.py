@@ -1,0 +1,19 @@
+from compactview.store.models.archive import Blob, Family, ImportedFile, Link, Node, Project, Record, Tombstone
+from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
+
+__all__ = [
+    "Blob",
+    "Call",
+    "Compaction",
+    "Conversation",
+    "Entry",
+    "Family",
+    "Finding",
+    "ImportedFile",
+    "Link",
+    "Node",
+    "Project",
+    "Record",
+    "Tombstone",
+    "UsageIteration",
+]

@@ -1,0 +1,124 @@
+"""What was imported. Every key includes the project: nothing is shared between projects."""
+
+from django.db import models
+from django.utils import timezone
+
+from compactview.history.records import MAX_PROJECT_NAME
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=MAX_PROJECT_NAME, unique=True)
+    synthetic = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["name"]
+
+
+class Blob(models.Model):
+    """A message, or the base64 text of a file in one, stored once."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    key = models.BinaryField()
+    data = models.BinaryField()
+    # The keys of the files that were taken out of this message, in order.
+    attachments = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="blob_once")]
+
+
+class Node(models.Model):
+    """A history, as its last message and the history before that."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    key = models.BinaryField()
+    parent = models.BinaryField()
+    message = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="node_once")]
+
+
+class Family(models.Model):
+    """Records that might belong together, and so are analysed together. Families merge and never split.
+
+    A stale family is the unit of pending work.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    # Compressed bytes, to judge how many families fit in memory together.
+    weight = models.BigIntegerField(default=0)
+    stale = models.BooleanField(default=True, db_index=True)
+    # Counts every change, and those changes that did more than add records.
+    revision = models.IntegerField(default=0)
+    reshapes = models.IntegerField(default=0)
+    # Counts the times that its derived rows were written.
+    writes = models.IntegerField(default=0)
+    # Of the analysis that made its links and rows.
+    version = models.IntegerField()
+    claimed_until = models.DateTimeField(null=True)
+    failure = models.TextField(default="")
+
+
+class Link(models.Model):
+    """A clue that a family's records offer or seek. See `analysis.clues`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    key = models.BigIntegerField()
+    family = models.ForeignKey(Family, models.CASCADE)
+    offered = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "key"], name="link_by_key")]
+
+
+class Record(models.Model):
+    """A `history.records.Record`. Its id is the order in which records were first read."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    key = models.BinaryField()
+    family = models.ForeignKey(Family, models.RESTRICT)
+    format = models.CharField(max_length=20)
+    file = models.TextField()
+    line = models.BigIntegerField(null=True)
+    user = models.TextField()
+    envelope = models.BinaryField()
+    # A node's key; empty for an empty history, null if no request was recorded.
+    context = models.BinaryField(null=True)
+    # Blob keys in a row.
+    messages = models.BinaryField()
+    remainder = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="record_once")]
+
+
+class Tombstone(models.Model):
+    """Keeps a deleted conversation from coming back when its file is imported again."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    key = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="tombstone_once")]
+
+
+class ImportedFile(models.Model):
+    """The latest reading of one file, with its progress while it lasts."""
+
+    name = models.TextField()
+    # A hash of the path and of the labels given; empty for uploads and standard input, which cannot be read again.
+    identity = models.CharField(max_length=32, db_index=True)
+    # Size and modification time when it was last read to the end.
+    fingerprint = models.CharField(max_length=60)
+    projects = models.ManyToManyField(Project, related_name="files")
+    format = models.CharField(max_length=40)
+    size = models.BigIntegerField(null=True)
+    bytes_read = models.BigIntegerField(default=0)
+    added = models.IntegerField(default=0)
+    duplicates = models.IntegerField(default=0)
+    passed_over = models.IntegerField(default=0)
+    # `[line, message]` pairs.
+    problems = models.JSONField(default=list)
+    updated_at = models.DateTimeField(default=timezone.now)
+    finished = models.BooleanField(default=False)

@@ -1,0 +1,221 @@
+"""What the analysis makes of the archive. Money is in nano-dollars, and null means unknown."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+from django.urls import reverse
+
+from compactview.analysis.findings import Rule
+from compactview.analysis.positions import Positions
+from compactview.analysis.rules import RULES
+from compactview.analysis.totals import Totals
+from compactview.store.models.archive import Family, Project, Record
+
+TOTALS = [field.name for field in fields(Totals)]
+# Every time zone is a whole number of these from UTC, so days can be summed from them in any zone.
+SLOT_SECONDS = 15 * 60
+
+
+if TYPE_CHECKING:
+    _Field = models.Field[Positions, Positions]
+else:
+    _Field = models.Field
+
+
+class PositionsField(_Field):
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: object) -> Positions | None:
+        return None if value is None else Positions.parse(value)
+
+    def to_python(self, value: Any) -> Any:
+        return Positions.parse(value) if isinstance(value, str) else value
+
+    def get_prep_value(self, value: Positions | None) -> str | None:
+        return None if value is None else str(value)
+
+
+class Conversation(models.Model):
+    # The id of its first call. The id of any of its calls leads here too.
+    id = models.CharField(max_length=12, primary_key=True)
+    project = models.ForeignKey(Project, models.CASCADE)
+    family = models.ForeignKey(Family, models.CASCADE)
+    title = models.TextField()
+    label = models.TextField()
+    user = models.TextField()
+    model = models.TextField()
+    started_at = models.DateTimeField(null=True)
+    last_call_at = models.DateTimeField(null=True, db_index=True)
+    # Orders conversations that have no time; 0 for the others.
+    sequence = models.BigIntegerField()
+    message_count = models.IntegerField()
+    compaction_count = models.IntegerField()
+
+    calls = models.IntegerField()
+    input = models.BigIntegerField()
+    output = models.BigIntegerField()
+    cache_read = models.BigIntegerField()
+    cache_write = models.BigIntegerField()
+    priced_cost = models.BigIntegerField()
+    priced_top_level_cost = models.BigIntegerField()
+    unpriced_calls = models.IntegerField()
+    calls_without_usage = models.IntegerField()
+    lower_bound_calls = models.IntegerField()
+
+    def get_absolute_url(self) -> str:
+        return reverse("conversation", args=[self.id])
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(*(getattr(self, name) for name in TOTALS))
+
+    @property
+    def heading(self) -> str:
+        return self.title or "No text recorded"
+
+
+class Call(models.Model):
+    id = models.CharField(max_length=12, primary_key=True)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
+    number = models.IntegerField()
+    record = models.ForeignKey(Record, models.CASCADE)
+    line = models.BigIntegerField(null=True)
+    started_at = models.DateTimeField(null=True)
+    model = models.TextField()
+    stop_reason = models.TextField()
+    # The status and the API's own words, if the call failed.
+    error = models.TextField()
+    summarises = models.BooleanField()
+    branches = models.BooleanField()
+    complete = models.BooleanField()
+    sent = PositionsField()
+    seen = PositionsField()
+    reply = PositionsField()
+    cleared = PositionsField()
+    context_tokens = models.BigIntegerField(null=True)
+    trigger = models.BigIntegerField(null=True)
+    cost = models.BigIntegerField(null=True)
+    top_level_cost = models.BigIntegerField(null=True)
+    lower_bound = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["conversation", "number"], name="call_in_order")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("call", args=[self.id])
+
+
+class Entry(models.Model):
+    """A message in a conversation's timeline. Its text stays in the archive."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
+    position = models.IntegerField()
+    # The call that brought it, and which of that call's entries it is. Unlike the position, these survive late records.
+    call = models.ForeignKey(Call, models.DO_NOTHING, db_constraint=False, db_index=False)
+    index = models.IntegerField()
+    blobs = models.BinaryField()
+    part = models.IntegerField(null=True)
+    voice = models.CharField(max_length=10)
+    is_reply = models.BooleanField()
+    revises = models.IntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "position"], name="entry_in_order")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("message", args=[self.call_id, self.index])
+
+    @property
+    def origin(self) -> int:
+        return self.revises or self.position
+
+
+class UsageIteration(models.Model):
+    class Purpose(models.TextChoices):
+        REPLY = "reply"
+        SUMMARY = "summary"
+        FAILED_SUMMARY = "failed-summary"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE)
+    call = models.ForeignKey(Call, models.CASCADE, db_index=False, related_name="iterations")
+    index = models.IntegerField()
+    slot = models.IntegerField(null=True, db_index=True)
+    type = models.TextField()
+    purpose = models.CharField(max_length=20, choices=Purpose)
+    model = models.TextField()
+    input = models.BigIntegerField()
+    output = models.BigIntegerField()
+    cache_read = models.BigIntegerField()
+    cache_write = models.BigIntegerField()
+    cache_write_1h = models.BigIntegerField()
+    cost = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["call", "index"], name="iteration_in_order")]
+
+
+class Compaction(models.Model):
+    id = models.CharField(max_length=12, primary_key=True)
+    conversation = models.ForeignKey(Conversation, models.CASCADE)
+    number = models.IntegerField()
+    call = models.ForeignKey(Call, models.CASCADE, related_name="compactions")
+    started_at = models.DateTimeField(null=True, db_index=True)
+    slot = models.IntegerField(null=True)
+    kind = models.CharField(max_length=20)
+    outcome = models.CharField(max_length=20)
+    stop_reason = models.TextField()
+    instructions = models.TextField()
+    messages_replaced = models.IntegerField(null=True)
+    messages_kept = models.IntegerField(null=True)
+    tokens_before = models.BigIntegerField(null=True)
+    tokens_before_is_estimate = models.BooleanField()
+    tokens_after = models.BigIntegerField(null=True)
+    cost = models.BigIntegerField(null=True)
+    # What the first call to work from the summary paid to write its context to the cache.
+    rebuild_cost = models.BigIntegerField(null=True)
+
+    # Its divider stands before this position of the timeline.
+    position = models.IntegerField()
+    block = models.IntegerField(null=True)
+    swapped = models.BooleanField()
+    replaced = PositionsField()
+    kept = PositionsField()
+    before = PositionsField()
+    after = PositionsField(null=True)
+    next_call = models.ForeignKey(Call, models.CASCADE, null=True, related_name="+")
+
+    def get_absolute_url(self) -> str:
+        return reverse("compaction", args=[self.id])
+
+
+class Finding(models.Model):
+    id = models.CharField(max_length=12, primary_key=True)
+    conversation = models.ForeignKey(Conversation, models.CASCADE)
+    number = models.IntegerField()
+    call = models.ForeignKey(Call, models.CASCADE)
+    compaction = models.ForeignKey(Compaction, models.CASCADE, null=True)
+    started_at = models.DateTimeField(null=True)
+    code = models.CharField(max_length=40, db_index=True)
+    severity = models.CharField(max_length=10)
+    # The severity as a number that sorts the worst first.
+    rank = models.SmallIntegerField()
+    message = models.TextField()
+    fix = models.TextField()
+    file = models.TextField()
+    line = models.BigIntegerField(null=True)
+    cost = models.BigIntegerField(null=True)
+    exhibits = models.JSONField()
+
+    def get_absolute_url(self) -> str:
+        page = (
+            reverse("compaction", args=[self.compaction_id])
+            if self.compaction_id
+            else reverse("call", args=[self.call_id])
+        )
+        return f"{page}#finding-{self.id}"
+
+    @property
+    def rule(self) -> Rule | None:
+        return RULES.get(self.code)

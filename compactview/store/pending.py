@@ -1,0 +1,191 @@
+"""Analyses stale families. The work to do is state in the database, so a crash loses none and servers can share it."""
+
+import logging
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import Error as DatabaseError
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from compactview.analysis.projects import VERSION, Analysis
+from compactview.history.records import Record
+from compactview.history.text import one_line
+from compactview.sources import formats
+from compactview.sources.limits import MIB
+from compactview.store import families, models
+from compactview.store.deriving import Derived
+from compactview.store.loading import Loader
+from compactview.store.locks import writing
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=60)
+# Small families are analysed together, up to these bounds. Weights are compressed bytes.
+BATCH_FAMILIES = 300
+BATCH_WEIGHT = 2 * MIB
+# When this few families are stale they are likely to be running conversations, whose analysis is worth keeping.
+LIVE_FAMILIES = 32
+LIVE_WEIGHT = 16 * MIB
+SETTLE_ROUNDS = 3
+
+
+def stale() -> QuerySet[models.Family]:
+    return models.Family.objects.filter(stale=True)
+
+
+def mark_outdated(outdated: QuerySet[models.Family]) -> None:
+    outdated.update(stale=True, version=0, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
+
+
+def notice_upgrade() -> None:
+    mark_outdated(models.Family.objects.filter(version__lt=VERSION).exclude(version=0, stale=True))
+
+
+@dataclass
+class _Work:
+    families: Sequence[models.Family]
+    loader: Loader
+    analysis: Analysis = field(default_factory=Analysis)
+    family_of: dict[int, int] = field(default_factory=dict)
+    last_record: int = 0
+
+    def unread(self) -> list[Record]:
+        stored = models.Record.objects.filter(family__in=self.families, pk__gt=self.last_record)
+        self.family_of |= (found := dict(stored.values_list("pk", "family_id")))
+        self.last_record = max(found, default=self.last_record)
+        return self.loader.records(stored.filter(pk__lte=self.last_record))
+
+
+class Analyst:
+    """With `keep_live`, it holds the analyses of running conversations, so that a new call costs only itself."""
+
+    def __init__(self, *, keep_live: bool = False) -> None:
+        self._keep_live = keep_live
+        self._live: OrderedDict[int, _Work] = OrderedDict()
+        self._last = 0
+
+    def settle(self, progress: Callable[[int, int], None] | None = None) -> None:
+        """Analyses everything that is stale now, even what another process has claimed: that one may be dead."""
+        total = stale().count()
+        # A family that changes while it is analysed stays stale. Under a steady inflow that never ends, hence the bound.
+        for _ in range(SETTLE_ROUNDS):
+            for project in set(stale().values_list("project", flat=True).distinct()):
+                last = 0
+                while batch := self._batch(stale().filter(project=project, pk__gt=last)):
+                    self._process(batch)
+                    last = batch[-1].pk
+                    if progress:
+                        progress(max(0, total - stale().count()), total)
+
+    def work(self) -> bool:
+        """Claims and analyses one batch. False if there was none."""
+        now = timezone.now()
+        free = stale().filter(Q(claimed_until=None) | Q(claimed_until__lt=now))
+        # In turn, so that one busy conversation cannot starve the others.
+        first = free.filter(pk__gt=self._last).order_by("pk").first() or free.order_by("pk").first()
+        if first is None:
+            return False
+        ids = [family.pk for family in self._batch(free.filter(project=first.project_id, pk__gte=first.pk))]
+        if self._keep_live and free[: LIVE_FAMILIES + 1].count() <= LIVE_FAMILIES:
+            ids = ids[:1]
+        self._last = max(ids, default=0)
+        # The lease's end tells this claim from one that another server made at the same moment.
+        free.filter(pk__in=ids).update(claimed_until=now + LEASE)
+        if claimed := list(stale().filter(pk__in=ids, claimed_until=now + LEASE).select_related("project")):
+            self._process(claimed)
+        return True
+
+    def _batch(self, candidates: QuerySet[models.Family]) -> list[models.Family]:
+        found = list(candidates.select_related("project").order_by("pk")[:BATCH_FAMILIES])
+        batch, weight = found[:1], sum(family.weight for family in found[:1])
+        for family in found[1:]:
+            weight += family.weight
+            if weight > BATCH_WEIGHT:
+                break
+            batch.append(family)
+        return batch
+
+    def _process(self, batch: Sequence[models.Family]) -> None:
+        try:
+            self._analyse(batch)
+        except DatabaseError:
+            raise
+        except Exception as error:
+            # One family that trips the analysis must not hold up the others, nor be tried for ever.
+            if len(batch) > 1:
+                for family in batch:
+                    self._process([family])
+                return
+            logger.exception("A conversation could not be analysed")
+            failed = models.Family.objects.filter(pk=batch[0].pk)
+            failed.update(stale=False, claimed_until=None, failure=one_line(repr(error)))
+
+    def _analyse(self, batch: Sequence[models.Family]) -> None:
+        project = batch[0].project
+        if outdated := [family for family in batch if family.version != VERSION]:
+            _link_again(project, outdated)
+            batch = list(models.Family.objects.filter(pk__in=[family.pk for family in batch]))
+        work = self._continued(batch)
+        grown = work is not None
+        if work is None:
+            work = _Work(batch, Loader(project))
+            work.analysis.extend(formats.calls(work.unread()))
+        changed = [r for r in work.analysis.reviews if r.conversation.changed_from <= len(r.conversation.steps)]
+        parts = [Derived() for _ in changed] if grown else [Derived()]
+        for index, review in enumerate(changed):
+            parts[index if grown else 0].add(review, project.pk, work.family_of)
+        with writing(project.name):
+            if not _finish(batch):
+                return
+            for part in parts:
+                if grown:
+                    part.replace_end()
+                else:
+                    part.replace_families([family.pk for family in batch])
+        if self._keep_live and len(batch) == 1:
+            self._keep(work)
+
+    def _continued(self, batch: Sequence[models.Family]) -> _Work | None:
+        """The kept analysis with the new records added, if these only continue it."""
+        work = self._live.pop(batch[0].pk, None) if len(batch) == 1 else None
+        if work is None or (work.families[0].reshapes, work.families[0].writes + 1) != (
+            batch[0].reshapes,
+            batch[0].writes,
+        ):
+            return None
+        work.families = batch
+        return work if work.analysis.extend(formats.calls(work.unread())) else None
+
+    def _keep(self, work: _Work) -> None:
+        self._live[work.families[0].pk] = work
+        while len(self._live) > LIVE_FAMILIES or sum(w.families[0].weight for w in self._live.values()) > LIVE_WEIGHT:
+            self._live.popitem(last=False)
+
+
+def _link_again(project: models.Project, outdated: Sequence[models.Family]) -> None:
+    with writing(project.name):
+        stored = models.Record.objects.filter(family__in=outdated)
+        family_of = dict(stored.values_list("pk", "family_id"))
+        members = [families.Member.of(record) for record in Loader(project).records(stored)]
+        for member in members:
+            member.family = family_of[member.record.sequence]
+        models.Link.objects.filter(family__in=outdated).delete()
+        models.Family.objects.filter(pk__in=[family.pk for family in outdated]).update(version=VERSION)
+        families.assign(project, members)
+
+
+def _finish(batch: Sequence[models.Family]) -> bool:
+    """Releases the families. False if one was reshaped or written meanwhile, which makes this analysis useless."""
+    current = models.Family.objects.filter(pk__in=[family.pk for family in batch])
+    now = current.in_bulk()
+    if any(f.pk not in now or (now[f.pk].reshapes, now[f.pk].writes) != (f.reshapes, f.writes) for f in batch):
+        current.update(claimed_until=None)
+        return False
+    current.update(claimed_until=None, writes=F("writes") + 1, failure="")
+    current.filter(pk__in=[family.pk for family in batch if now[family.pk].revision == family.revision]).update(
+        stale=False
+    )
+    return True

@@ -1,0 +1,159 @@
+"""The analysis of a conversation as rows of the derived tables."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.conversations import Conversation
+from compactview.analysis.findings import SEVERITIES, Finding
+from compactview.analysis.steps import Step
+from compactview.history.calls import ApiError
+from compactview.history.text import clean, one_line
+from compactview.store.bulk import Row
+from compactview.store.models.derived import SLOT_SECONDS, UsageIteration
+
+
+def conversation(found: Conversation, project: int, family: int) -> Row:
+    first = found.steps[0].call
+    calls_backwards = (step.call for step in reversed(found.steps))
+    return {
+        "id": found.id,
+        "project_id": project,
+        "family_id": family,
+        "title": found.title,
+        "label": one_line(found.label),
+        "user": one_line(found.user),
+        "model": one_line(next((call.model for call in calls_backwards if call.model), "")),
+        "started_at": first.started_at,
+        "last_call_at": found.last_call_at,
+        "sequence": 0 if first.started_at else first.records[0],
+        "message_count": len(found.timeline.entries),
+        "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
+        **asdict(found.totals),
+    }
+
+
+def call(step: Step, conversation_id: str) -> Row:
+    made, tokens = step.call, step.tokens
+    return {
+        "id": step.id,
+        "conversation_id": conversation_id,
+        "number": step.number,
+        "record_id": made.records[0],
+        "line": made.origin.line,
+        "started_at": made.started_at,
+        "model": one_line(made.model),
+        "stop_reason": one_line(made.stop_reason),
+        "error": _describe(made.error) if made.error else "",
+        "summarises": step.summarises,
+        "branches": step.branches,
+        "complete": step.complete,
+        "sent": step.sent,
+        "seen": step.seen,
+        "reply": step.reply,
+        "cleared": step.cleared,
+        "context_tokens": tokens.prompt if tokens and step.ordinary else None,
+        "trigger": made.trigger,
+        "cost": step.bill.total,
+        "top_level_cost": step.bill.top_level,
+        "lower_bound": made.usage is not None and not made.usage.final,
+    }
+
+
+def entries(step: Step, conversation_id: str) -> Iterator[Row]:
+    for index, entry in enumerate(step.entries):
+        yield {
+            "conversation_id": conversation_id,
+            "position": entry.position,
+            "call_id": step.id,
+            "index": index,
+            "blobs": entry.message.key,
+            "part": entry.message.part,
+            "voice": "summary" if entry.is_summary else entry.message.voice,
+            "is_reply": entry.is_reply,
+            "revises": entry.revises.position if entry.revises else None,
+        }
+
+
+def iterations(step: Step, conversation_id: str) -> Iterator[Row]:
+    for index, charge in enumerate(step.bill.charges):
+        attempt = next((attempt for attempt in step.attempts if index in attempt.charges), None)
+        if attempt is not None and attempt.outcome == "no-summary":
+            purpose = UsageIteration.Purpose.FAILED_SUMMARY
+        elif attempt is not None or charge.type == "compaction":
+            purpose = UsageIteration.Purpose.SUMMARY
+        else:
+            purpose = UsageIteration.Purpose.REPLY
+        yield {
+            "conversation_id": conversation_id,
+            "call_id": step.id,
+            "index": index,
+            "slot": _slot(step.call.started_at),
+            "type": one_line(charge.type),
+            "purpose": purpose.value,
+            "model": one_line(charge.model),
+            **charge.tokens._asdict(),
+            "cost": charge.total,
+        }
+
+
+def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
+    next_request = found.next_request
+    return {
+        "id": found.id,
+        "conversation_id": conversation_id,
+        "number": number,
+        "call_id": found.step.id,
+        "started_at": found.step.call.started_at,
+        "slot": _slot(found.step.call.started_at),
+        "kind": found.kind,
+        "outcome": found.outcome,
+        "stop_reason": one_line(found.stop_reason),
+        "instructions": clean(found.instructions),
+        "messages_replaced": found.messages_replaced,
+        "messages_kept": found.messages_kept,
+        "tokens_before": found.tokens_before,
+        "tokens_before_is_estimate": found.tokens_before_is_estimate,
+        "tokens_after": found.tokens_after,
+        "cost": found.cost,
+        "rebuild_cost": found.rebuild_cost,
+        "position": found.block.position if found.block else found.step.reply_position,
+        "block": found.block.position if found.block else None,
+        "swapped": found.swapped,
+        "replaced": found.replaced,
+        "kept": found.kept,
+        "before": found.context_before,
+        "after": found.context_after,
+        "next_call_id": next_request.id if next_request else None,
+    }
+
+
+def finding(found: Finding, number: int, conversation_id: str) -> Row:
+    assert found.step and found.severity
+    return {
+        "id": found.id,
+        "conversation_id": conversation_id,
+        "number": number,
+        "call_id": found.step.id,
+        "compaction_id": found.compaction_id,
+        "started_at": found.step.call.started_at,
+        "code": found.code,
+        "severity": found.severity,
+        "rank": SEVERITIES.index(found.severity),
+        "message": found.message,
+        "fix": found.fix,
+        "file": clean(found.file),
+        "line": found.line,
+        "cost": found.cost,
+        "exhibits": found.exhibits,
+    }
+
+
+def _slot(moment: datetime | None) -> int | None:
+    return None if moment is None else int(moment.timestamp()) // SLOT_SECONDS
+
+
+def _describe(error: ApiError) -> str:
+    kind = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", error.code or error.type)))
+    return one_line(": ".join(filter(None, (kind, error.message))) or "failed", 1000)
