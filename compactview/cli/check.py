@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from compactview.cli.terminal import PATH, Progress, Refusal, note, progress
+from compactview.cli.terminal import PATH, NothingReadable, Progress, inert, note, progress
 from compactview.history.records import Problem, Record
-from compactview.history.text import clean, counted
+from compactview.history.text import counted
 from compactview.history.values import Json
 from compactview.pricing.money import NANO, dollars
 
@@ -38,7 +38,7 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str) -> None:
     for problem in problems:
         note(problem)
     if not reviews:
-        raise Refusal("no Messages call could be read")
+        raise NothingReadable(explained=bool(problems))
     print_report(result, as_json)
     severities = {
         finding["severity"] for conversation in result["conversations"] for finding in conversation["findings"]
@@ -77,9 +77,9 @@ def print_report(report: Json, as_json: bool) -> None:
         return
     findings = [finding for conversation in report["conversations"] for finding in conversation["findings"]]
     for finding in findings:
-        place = clean(finding["file"]) + (f":{finding['line']}" if finding["line"] else "")
+        place = inert(finding["file"]) + (f":{finding['line']}" if finding["line"] else "")
         label = click.style(f"{finding['severity']} {finding['code']}", fg=_COLOURS[finding["severity"]], bold=True)
-        click.echo(f"{place}: {label}: {finding['message']}\n    fix: {finding['fix']}")
+        click.echo(f"{place}: {label}: {inert(finding['message'])}\n    fix: {inert(finding['fix'])}")
     totals = report["totals"]
     attempts = [c for conversation in report["conversations"] for c in conversation["compactions"]]
     counts = [
@@ -94,7 +94,8 @@ def print_report(report: Json, as_json: bool) -> None:
 
 def _cost_line(totals: Json) -> str:
     cost, top_level = (totals[name] and round(totals[name] * NANO) for name in ("cost_usd", "top_level_cost_usd"))
-    bound = "at least " if cost and totals["lower_bound_calls"] else ""
+    incomplete = totals["lower_bound_calls"] or totals["unpriced_calls"] or totals["calls_without_usage"]
+    bound = "at least " if cost and incomplete else ""
     line = f"Cost at list prices: {bound}{dollars(cost)}"
     if cost != top_level:
         line += f"; top-level usage alone would say {dollars(top_level)}"

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from compactview.cli.opening import analyse_pending, open_store
-from compactview.cli.terminal import PATH, Refusal, note, progress
+from compactview.cli.terminal import PATH, NothingReadable, inert, note, progress
 from compactview.history.records import Problem
 from compactview.history.text import counted
 
@@ -16,7 +16,7 @@ from compactview.history.text import counted
 def import_(paths: tuple[Path, ...], project: str, user: str) -> None:
     """Read files and folders into the store. A path of - is standard input."""
     with open_store():
-        read_paths(paths, project.strip(), user.strip())
+        read_paths(paths, inert(project).strip(), inert(user).strip())
         analyse_pending()
 
 
@@ -33,7 +33,7 @@ def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None
             note(Problem(file.name, line, message))
     added, duplicates = sum(file.added for file in files), sum(file.duplicates for file in files)
     if not added and not duplicates:
-        raise Refusal("no Messages call could be read")
+        raise NothingReadable(explained=any(file.problems for file in files))
     summary = f"Read {counted(len(files), 'file')}: {counted(added, 'new record')}, {duplicates:,} already known"
     if others := len(results) - len(files):
         summary += f"; passed over {counted(others, 'file')} of other kinds"

@@ -1,9 +1,27 @@
+import io
+import sys
+from typing import Any
+
 import click
 
 from compactview.cli import check, importing, maintenance, serve
 
+INTERRUPTED = 130
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Recorded text holds characters that a pipe in a legacy encoding cannot carry.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # click would exit with 1, which means that `check` found something.
+            raise SystemExit(INTERRUPTED) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="compactview")
 def main() -> None:
     """See what each compaction of a Claude conversation replaced, lost and cost."""

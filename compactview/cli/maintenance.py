@@ -4,7 +4,8 @@ import click
 
 from compactview.cli.check import print_report
 from compactview.cli.opening import analyse_pending, open_store, start_django
-from compactview.cli.terminal import Refusal, note
+from compactview.cli.terminal import Refusal, inert, note
+from compactview.history.records import Problem
 from compactview.history.text import counted
 
 
@@ -16,7 +17,10 @@ def report(as_json: bool) -> None:
         from compactview.reports import stored
 
         analyse_pending()
-        print_report(stored.report(), as_json)
+        result = stored.report()
+    for problem in result["problems"]:
+        note(Problem(**problem))
+    print_report(result, as_json)
 
 
 @click.command()
@@ -32,7 +36,7 @@ def export(conversation: str | None) -> None:
             records = exporting.all_records()
         else:
             analyse_pending()
-            found = Conversation.objects.filter(call=conversation).first()
+            found = Conversation.objects.filter(call=inert(conversation)).first()
             if found is None:
                 raise Refusal(f"no conversation has the id {conversation!r}")
             records = exporting.conversation_records(found)

@@ -1,4 +1,5 @@
 import ipaddress
+import os
 import socket
 import webbrowser
 from contextlib import suppress
@@ -55,7 +56,8 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise Refusal(f"cannot listen on {host}:{port}: {error.strerror}. Choose another with --port") from None
+        cause = os.strerror(error.errno) if error.errno else error
+        raise Refusal(f"cannot listen on {host}:{port}: {cause}. Choose another with --port") from None
 
 
 def _run(listener: socket.socket, host: str, open_browser: bool) -> None:

@@ -16,9 +16,23 @@ Progress = Callable[[str, int, int | None], None]
 class Refusal(click.ClickException):
     exit_code = 2
 
+    def format_message(self) -> str:
+        return inert(self.message)
+
+
+class NothingReadable(Refusal):
+    def __init__(self, *, explained: bool) -> None:
+        hint = "" if explained else ". Other endpoints are passed over, as are the files in a folder that are no logs"
+        super().__init__(f"no Messages call could be read{hint}")
+
+
+def inert(text: object) -> str:
+    """On one line and without terminal codes, so that recorded text can neither restyle the output nor pose as it."""
+    return clean(str(text)).replace("\n", " ")
+
 
 def note(text: object) -> None:
-    click.echo(clean(str(text)), err=True)
+    click.echo(inert(text), err=True)
 
 
 @contextmanager
@@ -32,7 +46,12 @@ def progress() -> Iterator[Progress]:
 
     columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn()
     with rich.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        task = display.add_task("", total=None)
-        yield lambda doing, done, total: display.update(
-            task, description=clean(doing)[-60:], completed=done, total=total
-        )
+        # rich cannot take a total back, so work of unknown size has a task of its own.
+        measured, endless = (display.add_task("", total=None, visible=False) for _ in range(2))
+
+        def show(doing: str, done: int, total: int | None) -> None:
+            shown, hidden = (endless, measured) if total is None else (measured, endless)
+            display.update(hidden, visible=False)
+            display.update(shown, description=inert(doing)[-60:], completed=done, total=total, visible=True)
+
+        yield show

@@ -1,0 +1,25 @@
+import shutil
+
+import pytest
+
+from tests.cli.running import Command
+
+
+@pytest.fixture(scope="session")
+def migrated_home(tmp_path_factory):
+    command = Command(tmp_path_factory.mktemp("migrated"))
+    command("report")
+    return command.home
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command in `tmp_path`, with a data folder that does not exist yet."""
+    return Command(tmp_path)
+
+
+@pytest.fixture
+def store(cli, migrated_home):
+    """The same with an empty store, which saves each test the migration."""
+    shutil.copytree(migrated_home, cli.home)
+    return cli

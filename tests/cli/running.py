@@ -1,0 +1,67 @@
+"""The command as a real process, and small logs to give it."""
+
+import json
+import os
+import subprocess
+import sys
+
+
+class Command:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / ".home"
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "COMPACTVIEW_"))
+        }
+
+    def start(self, *arguments, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(
+            [sys.executable, "-m", "compactview", *arguments],
+            cwd=self.folder,
+            env=self.environment | {"COMPACTVIEW_HOME": str(self.home)},
+            encoding="utf-8",
+            **pipes | options,
+        )
+
+    def __call__(self, *arguments, stdin="", status=0):
+        with self.start(*arguments) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout=120)
+            finally:
+                process.kill()
+        assert "Traceback" not in stderr, stderr
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return name
+
+
+def call(name="plain", *, model="claude-sonnet-4-5", request=None, response=None):
+    """A line of an exchange log that costs $0.0045."""
+    messages = [{"role": "user", "content": f"A question about {name}"}]
+    reply = {
+        "id": f"msg_{name}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "text", "text": f"An answer about {name}"}],
+        "stop_reason": "end_turn",
+        "usage": {"input_tokens": 1000, "output_tokens": 100},
+    }
+    record = {"request": {"model": model, "messages": messages} | (request or {}), "response": reply | (response or {})}
+    return json.dumps(record) + "\n"
+
+
+def failed_compaction(stop_reason="max_tokens"):
+    """A line that earns the warning `no-summary`."""
+    return call(
+        "failed", request={"compaction": {"type": "summarize"}}, response={"content": [], "stop_reason": stop_reason}
+    )

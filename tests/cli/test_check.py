@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from tests.cli.running import call, failed_compaction
+
+
+def test_a_clean_log_prints_its_counts_and_cost(cli):
+    assert cli("check", "-", stdin=call()).stdout.splitlines() == [
+        "1 call, 1 conversation, 0 compactions, 0 findings.",
+        "Cost at list prices: $0.0045.",
+    ]
+
+
+@pytest.mark.parametrize(("options", "status"), [((), 0), (("--fail-on", "warning"), 1)])
+def test_a_warning_is_printed_with_its_place_and_fails_only_on_request(cli, options, status):
+    output = cli("check", cli.write("a.jsonl", call() + failed_compaction()), *options, status=status).stdout
+    assert output.startswith("a.jsonl:2: warning no-summary: ")
+    assert "\n    fix: Raise max_tokens" in output
+
+
+def test_a_bad_line_goes_to_standard_error_and_leaves_the_json_whole(cli):
+    result = cli("check", "--json", cli.write("a.jsonl", call("a") + '{"request": oops}\n' + call("b")))
+    report = json.loads(result.stdout)
+    assert report["totals"]["calls"] == 2
+    assert [(problem["file"], problem["line"]) for problem in report["problems"]] == [("a.jsonl", 2)]
+    assert result.stderr.startswith("a.jsonl:2: ")
+
+
+def test_a_folder_is_read_to_any_depth_without_its_hidden_and_foreign_files(cli):
+    for name, text in {"a.jsonl": call("a"), "x/y/b.log": call("b"), ".c": call("c"), "notes.txt": "Hello"}.items():
+        cli.write(f"logs/{name}", text)
+    report = cli.json("check", "logs")
+    assert (report["totals"]["calls"], report["problems"]) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((), "Missing argument"),
+        (("absent.jsonl",), "does not exist"),
+        (("logs/notes.txt",), "Accepted, plain or gzipped"),
+        (("logs",), "files in a folder that are no logs"),
+        (("-",), "no Messages call"),
+    ],
+)
+def test_nothing_readable_exits_with_2_and_names_the_cause(cli, arguments, cause):
+    cli.write("logs/notes.txt", "Hello")
+    result = cli("check", "--json", *arguments, status=2)
+    assert cause in result.stderr
+    assert result.stdout == ""
+
+
+def test_an_unpriced_call_is_never_free(cli):
+    unpriced = call("other", model="a-model-of-our-own")
+    assert "unknown; 1 call without a price" in cli("check", "-", stdin=unpriced).stdout
+    assert "at least $0.0045; 1 call without a price" in cli("check", "-", stdin=unpriced + call()).stdout
+
+
+def test_check_neither_imports_django_nor_creates_a_store(cli):
+    cli.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    lines = cli("check", "-", stdin=failed_compaction()).stderr.splitlines()
+    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+    assert "compactview" in packages
+    assert "django" not in packages
+    assert not cli.home.exists()
