@@ -1,0 +1,32 @@
+"""Writes findings.md from the rules' own text."""
+
+from pathlib import Path
+
+from compactview.analysis.findings import GROUPS
+from compactview.analysis.rules import RULES
+
+PAGE = Path(__file__).with_name("findings.md")
+INTRODUCTION = """\
+<!-- Written by `make docs` from compactview/analysis/rules/. Edit the rules, not this page. -->
+
+# Findings
+
+A finding is an `error`, a `warning` or `info`. Each rule's usual severity is given here. A single finding can be
+milder, for instance when a lost item is sent again later, and can name a more exact fix."""
+
+
+def page() -> str:
+    parts = [INTRODUCTION]
+    for group, heading in GROUPS.items():
+        parts.append(f"## {heading}")
+        parts += (
+            f"### `{code}`\n\n{rule.title} ({rule.severity}).\n\n"
+            f"- **Finds:** {rule.finds}\n- **Why it matters:** {rule.matters}\n- **Fix:** {rule.fix}"
+            for code, rule in sorted(RULES.items())
+            if rule.group == group
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
