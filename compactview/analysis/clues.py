@@ -49,8 +49,7 @@ def offered(call: Call) -> Iterator[int]:
         if spoken := _spoken(call.reply):
             yield _reply_key(spoken, call.context or EMPTY)
         if call.context and call.context.length >= 3 and (text := summary_text(call.reply)):
-            snippets = _snippets(text)
-            yield from {key("summary", snippet) for snippet in snippets[:1] + snippets[-1:]}
+            yield from {key("summary", snippet) for snippet in _snippets(text, 1)}
     if call.context is not None and (call.error or not call.finished):
         yield _retry_key(call)
         if not call.error:
@@ -86,8 +85,7 @@ def _history_clues(call: Call, context: Context) -> Iterator[Clue]:
                 yield Clue(key("unanswered", node.parent.meaning), "reply", node.parent)
     yield Clue(_retry_key(call), "retry")
     if context.length and len(text := context.messages()[0].text) >= LONG_REPLY // 2:
-        snippets = _snippets(text)
-        for snippet in dict.fromkeys(snippets[:_SNIPPETS_SOUGHT] + snippets[-_SNIPPETS_SOUGHT:]):
+        for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_SOUGHT)):
             yield Clue(key("summary", snippet), "summary")
 
 
@@ -115,9 +113,16 @@ def _retry_key(call: Call) -> int:
     return key("retry", call.request_meaning, call.preamble.key if call.preamble else b"")
 
 
-def _snippets(text: str) -> list[str]:
-    """Pieces that start after punctuation, and so are the same wherever the text is quoted."""
-    starts = [match.end() for match in _BREAK.finditer(text, 0, max(0, len(text) - _SNIPPET))]
-    if len(starts) > 2 * _SNIPPETS_SOUGHT:
-        starts = starts[:_SNIPPETS_SOUGHT] + starts[-_SNIPPETS_SOUGHT:]
-    return [text[start : start + _SNIPPET] for start in starts]
+def _snippets(text: str, count: int) -> list[str]:
+    """The first and last `count` pieces that start after punctuation, and so are the same wherever it is quoted."""
+    stop = max(0, len(text) - _SNIPPET)
+    first = [match.end() for match in islice(_BREAK.finditer(text, 0, stop), count)]
+    if len(first) < count:
+        return [text[start : start + _SNIPPET] for start in first]
+    # The middle of a long text is never needed, so the end is searched in a window that widens.
+    last: list[int] = []
+    reach, begin = _SNIPPET * count, stop
+    while len(last) <= count and begin > first[-1]:
+        begin, reach = max(first[-1], stop - reach), reach * 4
+        last = [match.end() for match in _BREAK.finditer(text, begin, stop)]
+    return [text[start : start + _SNIPPET] for start in first + last[-count:]]

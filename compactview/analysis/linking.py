@@ -132,7 +132,8 @@ class Linker:
 
 def _starts_from(call: Call, writer: Call) -> bool:
     """Whether `call` opens with the summary that `writer` gave, and has none of the messages summarised."""
-    assert call.context and writer.context and writer.reply
+    if call.context is None or writer.context is None or writer.reply is None:
+        return False
     messages = call.context.messages()
     summarised = {node.message.meaning for node in writer.context.backwards()}
     return clues.summary_text(writer.reply) in messages[0].text and all(m.meaning not in summarised for m in messages)

@@ -4,15 +4,19 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from compactview.history.content import base64_sources
 from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.text import clean
 from compactview.history.values import digest, encode
-from compactview.store import bulk, families, models
+from compactview.store import bulk, families, models, tombstones
 from compactview.store.locks import writing
 from compactview.store.packing import pack
+
+# A request nearly always meets the archive within this many messages of its end.
+_RECENT_NODES = 6
 
 
 @dataclass
@@ -43,9 +47,8 @@ def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
     members = [families.Member.of(r) for r in batch if first_copies[r.key] is r and r.key not in known]
-    identities = {key for member in members for key in member.identities}
-    deleted = bulk.present(project.tombstone_set.all(), "key", identities) if project.tombstone_set.exists() else set()
-    members = [member for member in members if deleted.isdisjoint(member.identities)]
+    deleted = tombstones.buried(project, (member.call for member in members))
+    members = [member for member in members if member.call not in deleted]
     records = [member.record for member in members]
     brought = _save_nodes(project, records)
     sizes = save_messages(project, (message for messages in brought for message in messages))
@@ -75,12 +78,15 @@ def _row(project: models.Project, record: Record) -> bulk.Row:
 
 def _save_nodes(project: models.Project, records: Sequence[Record]) -> list[list[Message]]:
     """Returns, for each record, the messages that it is the first in this batch to hold."""
+    contexts = (record.context for record in records if record.context)
+    recent = {node.key for context in contexts for node in islice(context.backwards(), _RECENT_NODES)}
+    known = bulk.present(project.node_set.all(), "key", recent)
     nodes: dict[bytes, bulk.Row] = {}
     brought = []
     for record in records:
         messages = list(record.messages)
         for node in record.context.backwards() if record.context else ():
-            if node.key in nodes:
+            if node.key in nodes or node.key in known:
                 break
             nodes[node.key] = {
                 "project_id": project.pk,

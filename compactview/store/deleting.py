@@ -2,9 +2,8 @@
 
 from django.db import connection
 
-from compactview.analysis import clues
 from compactview.sources import formats
-from compactview.store import bulk, families, models, pending
+from compactview.store import bulk, models, pending, tombstones
 from compactview.store.exporting import record_ids
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
@@ -19,14 +18,8 @@ def delete_conversation(conversation: models.Conversation) -> None:
             pk__in=list(models.Family.objects.filter(conversation=conversation).values_list("pk", flat=True))
         )
         ids = record_ids(conversation, loader)
-        for chunk in bulk.chunks(ids):
-            records = loader.records(models.Record.objects.filter(pk__in=chunk))
-            keys = {key for record in records for key in families.Member.of(record).identities}
-            # Another logger may hold the same calls without their requests.
-            keys |= {clues.key("deleted", call.name, b"") for call in formats.calls(records)}
-            bulk.insert(
-                models.Tombstone, [{"project_id": project.pk, "key": key} for key in keys], key=("project_id", "key")
-            )
+        stored = (models.Record.objects.filter(pk__in=chunk) for chunk in bulk.chunks(ids))
+        tombstones.bury(project, formats.calls([record for chunk in stored for record in loader.records(chunk)]))
         models.Conversation.objects.filter(pk=conversation.pk).delete()
         bulk.delete(models.Record, ids)
         family.filter(record=None).delete()
@@ -52,13 +45,14 @@ def delete_project(project: models.Project) -> None:
 
 def sweep(project: models.Project) -> None:
     """Deletes the nodes and blobs that no record reaches."""
-    nodes = {key: rest for key, *rest in project.node_set.values_list("key", "pk", "parent", "message").iterator()}
+    stored = project.node_set.values_list("key", "pk", "parent", "message").iterator()
+    nodes = {key: (pk, parent, message) for key, pk, parent, message in stored}
     needed: set[bytes] = set()
     for context, messages in project.record_set.values_list("context", "messages").iterator():
         needed.update(split_keys(messages))
         while context in nodes:
             _, context, message = nodes.pop(context)
-            needed.add(message)
+            needed.add(bytes(message))
     blobs = list(project.blob_set.values_list("pk", "key", "attachments"))
     needed |= {name for _, key, attachments in blobs if key in needed for name in split_keys(attachments)}
     bulk.delete(models.Node, (pk for pk, _, _ in nodes.values()))

@@ -14,6 +14,7 @@ from django.db.models.functions import Least
 from compactview.analysis import clues
 from compactview.analysis.projects import VERSION
 from compactview.analysis.unions import Unions
+from compactview.history.calls import Call
 from compactview.history.records import Record
 from compactview.sources import formats
 from compactview.store import bulk, models
@@ -25,11 +26,10 @@ _MEMBERS = 2**62
 @dataclass(slots=True)
 class Member:
     record: Record
+    call: Call
     offered: set[int]
     shared: list[int]
     chains: list[Iterator[int]]
-    # What a tombstone is matched against.
-    identities: list[int]
     weight: int = 0
     family: int | None = None
 
@@ -37,8 +37,7 @@ class Member:
     def of(cls, record: Record) -> "Member":
         (call,) = formats.calls([record])
         chains = [(clue.key for clue in chain) for chain in clues.sought(call)]
-        identity = clues.key("deleted", call.name, call.request_meaning)
-        return cls(record, set(clues.offered(call)), clues.shared(call), list(chains), [identity])
+        return cls(record, call, set(clues.offered(call)), clues.shared(call), list(chains))
 
 
 def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
@@ -50,9 +49,9 @@ def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
     for number, member in enumerate(members, _MEMBERS):
         if member.family is not None:
             unions.join(member.family, number)
-    for key in index.keys:
-        if index.offers[key] and (index.seeks[key] or key in index.shared):
-            first, *others = index.offers[key] | index.seeks[key]
+    for key in index.keys & (index.seeks.keys() | index.shared):
+        if key in index.offers:
+            first, *others = index.offers[key].union(index.seeks.get(key, ()))
             for other in others:
                 unions.join(first, other)
     roots = [unions.find(number) for number in range(_MEMBERS, _MEMBERS + len(members))]
@@ -71,9 +70,9 @@ def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
         )
     rows = []
     for offered, holders in ((True, index.offers), (False, index.seeks)):
-        for key in sorted(index.keys):
-            stored = {unions.find(holder) for holder in holders[key] if holder < _MEMBERS}
-            for root in {unions.find(holder) for holder in holders[key]} - stored:
+        for key in sorted(index.keys & holders.keys()):
+            stored = [unions.find(holder) for holder in holders[key] if holder < _MEMBERS]
+            for root in set(map(unions.find, holders[key])).difference(stored):
                 rows.append({"project_id": project.pk, "key": key, "family_id": ids[root], "offered": offered})
     bulk.insert(models.Link, rows)
     return [ids[root] for root in roots]
@@ -107,7 +106,7 @@ class _Index:
         for key in keys:
             self.keys.add(key)
             self.seeks[key].add(number)
-            if any(holder != number for holder in self.offers[key]):
+            if any(holder != number for holder in self.offers.get(key, ())):
                 return False
         return True
 

@@ -70,7 +70,7 @@ class Analyst:
     def settle(self, progress: Callable[[int, int], None] | None = None) -> None:
         """Analyses everything that is stale now, even what another process has claimed: that one may be dead."""
         total = stale().count()
-        # A family that changes while it is analysed stays stale. Under a steady inflow that never ends, hence the bound.
+        # A family that changes while it is analysed stays stale. A steady inflow never ends, hence the bound.
         for _ in range(SETTLE_ROUNDS):
             for project in set(stale().values_list("project", flat=True).distinct()):
                 last = 0
@@ -121,7 +121,8 @@ class Analyst:
                 return
             logger.exception("A conversation could not be analysed")
             failed = models.Family.objects.filter(pk=batch[0].pk)
-            failed.update(stale=False, claimed_until=None, failure=one_line(repr(error)))
+            failed.update(claimed_until=None, failure=one_line(repr(error)))
+            failed.filter(revision=batch[0].revision).update(stale=False)
 
     def _analyse(self, batch: Sequence[models.Family]) -> None:
         project = batch[0].project
@@ -151,10 +152,11 @@ class Analyst:
     def _continued(self, batch: Sequence[models.Family]) -> _Work | None:
         """The kept analysis with the new records added, if these only continue it."""
         work = self._live.pop(batch[0].pk, None) if len(batch) == 1 else None
-        if work is None or (work.families[0].reshapes, work.families[0].writes + 1) != (
-            batch[0].reshapes,
-            batch[0].writes,
-        ):
+        if work is None:
+            return None
+        then, now = work.families[0], batch[0]
+        # The one write since then must be this analysis's own.
+        if now.reshapes != then.reshapes or now.writes != then.writes + 1:
             return None
         work.families = batch
         return work if work.analysis.extend(formats.calls(work.unread())) else None

@@ -130,7 +130,8 @@ def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
 
 
 def finding(found: Finding, number: int, conversation_id: str) -> Row:
-    assert found.step and found.severity
+    assert found.step is not None
+    assert found.severity is not None
     return {
         "id": found.id,
         "conversation_id": conversation_id,

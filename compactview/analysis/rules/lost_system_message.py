@@ -8,8 +8,8 @@ RULE = Rule(
     title="System message lost",
     group="content",
     severity="warning",
-    finds="A summarised message with the role system that is not restated. One that expires by clear_at does not count.",
-    matters="Its instruction stops applying, even if the summary mentions it. Only the top-level system prompt is sent again.",
+    finds="A summarised message with the role system that is not restated. One that expires by clear_at is exempt.",
+    matters="It stops applying, even if the summary mentions it. Only the top-level system prompt is sent again.",
     fix="Restate it in a system message right after the first new user turn, and keep that message in the history.",
     check=partial(
         lost_items,

@@ -9,7 +9,7 @@ RULE = Rule(
     group="content",
     severity="warning",
     finds="A page that was fetched in the summarised messages and is not in later requests.",
-    matters="The text of the page is gone, and if the summary does not name its address the model cannot fetch it again.",
+    matters="The text of the page is gone, and unless the summary names its address the model cannot fetch it again.",
     fix="Ask in the instructions for the address of every page that still matters, so that it can be fetched again.",
     check=partial(
         lost_items,

@@ -1,7 +1,7 @@
 """What the analysis makes of the archive. Money is in nano-dollars, and null means unknown."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.db import models
 from django.urls import reverse
@@ -16,14 +16,21 @@ TOTALS = [field.name for field in fields(Totals)]
 # Every time zone is a whole number of these from UTC, so days can be summed from them in any zone.
 SLOT_SECONDS = 15 * 60
 
+_Set = TypeVar("_Set", contravariant=True)
+_Get = TypeVar("_Get", covariant=True)
 
 if TYPE_CHECKING:
-    _Field = models.Field[Positions, Positions]
-else:
     _Field = models.Field
+else:
+
+    class _Field(models.Field, Generic[_Set, _Get]): ...
 
 
-class PositionsField(_Field):
+class PositionsField(_Field[_Set, _Get]):
+    # django-stubs reads these, and adds None for a nullable column.
+    _pyi_private_set_type: Positions
+    _pyi_private_get_type: Positions
+
     def get_internal_type(self) -> str:
         return "TextField"
 

@@ -1,0 +1,151 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from compactview.analysis.conversations import Conversation
+from compactview.store import families, models, pending
+from compactview.store.deleting import delete_conversation
+from compactview.store.pending import Analyst
+from compactview.store.upgrading import upgrade
+from tests.analysis.scripts import play
+from tests.builders import Client, archive, store
+from tests.store.tables import derived_rows
+
+pytestmark = pytest.mark.django_db
+
+
+def work_of_one_more_call(turns):
+    """Queries made, and rows sent to the database."""
+    client, analyst = Client(), Analyst(keep_live=True)
+    client.swap(client.talk(turns).compact())
+    archive(client.talk(turns).records)
+    analyst.work()
+    counts = {"queries": 0, "rows": 0}
+
+    def count(execute, sql, parameters, many, context):
+        counts["queries"] += 1
+        counts["rows"] += len(parameters) if many else 0
+        return execute(sql, parameters, many, context)
+
+    with connection.execute_wrapper(count):
+        archive([client.turn()])
+        analyst.work()
+    assert not pending.stale().exists()
+    return counts
+
+
+def test_a_new_call_costs_a_long_conversation_no_more_than_a_short_one():
+    assert work_of_one_more_call(60) == work_of_one_more_call(2)
+
+
+def during_analysis(monkeypatch, action):
+    """Does something once, between an analysis reading its records and writing its rows."""
+    add, waiting = Conversation.add, [action]
+
+    def interrupted(*arguments):
+        if waiting:
+            waiting.pop()()
+        add(*arguments)
+
+    monkeypatch.setattr(Conversation, "add", interrupted)
+
+
+def test_a_rebuild_restores_damaged_rows():
+    store(play([["image", "swap", "threshold"], ["no summary"]]))
+    rows = derived_rows()
+    models.Finding.objects.all().delete()
+    models.Link.objects.all().delete()
+    models.Call.objects.update(cost=1)
+    pending.mark_outdated(models.Family.objects.all())
+    Analyst().settle()
+    assert derived_rows() == rows
+    assert models.Link.objects.exists()
+
+
+def test_an_upgrade_refreshes_what_an_older_analysis_made(monkeypatch):
+    store(Client().talk(2).records)
+    models.Conversation.objects.update(title="Outdated")
+    upgrade()
+    assert not pending.stale().exists()
+    for module in (pending, families):
+        monkeypatch.setattr(module, "VERSION", module.VERSION + 1)
+    upgrade()
+    Analyst().settle()
+    assert models.Conversation.objects.get().title.startswith("Question")
+    upgrade()
+    assert not pending.stale().exists()
+
+
+def test_a_claimed_family_is_left_alone_until_its_lease_ends():
+    archive(Client().talk(1).records)
+    models.Family.objects.update(claimed_until=timezone.now() + pending.LEASE)
+    assert not Analyst().work()
+    models.Family.objects.update(claimed_until=timezone.now() - timedelta(seconds=1))
+    assert Analyst().work()
+    assert models.Conversation.objects.count() == 1
+
+
+def test_a_second_worker_finds_nothing_while_the_first_is_at_it(monkeypatch):
+    archive(Client().talk(1).records)
+    found = []
+    during_analysis(monkeypatch, lambda: found.append(Analyst().work()))
+    assert Analyst().work()
+    assert found == [False]
+
+
+def test_a_call_that_arrives_during_analysis_is_not_missed(monkeypatch):
+    client = Client().talk(1)
+    archive(client.records)
+    during_analysis(monkeypatch, lambda: archive([client.turn()]))
+    Analyst().settle()
+    assert models.Conversation.objects.get().calls == 2
+
+
+def test_an_analysis_does_not_bring_back_what_was_deleted_meanwhile(monkeypatch):
+    client = Client().talk(1)
+    store(client.records)
+    archive([client.turn()])
+    during_analysis(monkeypatch, lambda: delete_conversation(models.Conversation.objects.get()))
+    Analyst().settle()
+    assert not models.Conversation.objects.exists()
+
+
+def test_two_workers_can_take_turns_on_one_conversation():
+    client, analysts = Client(), [Analyst(keep_live=True), Analyst(keep_live=True)]
+    for turn in (0, 0, 1, 0, 1, 1):
+        archive([client.turn()])
+        analysts[turn].work()
+    assert list(models.Call.objects.order_by("number").values_list("number", flat=True)) == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_failing_family_holds_up_no_other_and_is_tried_again_when_it_grows(monkeypatch):
+    add = Conversation.add
+
+    def choosy(conversation, call, links):
+        if call.label:
+            raise ValueError("tripped")
+        add(conversation, call, links)
+
+    client = Client(conversation="odd").talk(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Conversation, "add", choosy)
+        assert len(store(client.records + Client().talk(1).records)["conversations"]) == 1
+        assert not Analyst().work()
+    assert "tripped" in models.Family.objects.exclude(failure="").get().failure
+    assert store([client.turn()])["totals"]["calls"] == 3
+    assert not models.Family.objects.exclude(failure="").exists()
+
+
+def test_a_call_that_arrives_during_a_failing_analysis_is_not_missed(monkeypatch):
+    client = Client().talk(1)
+    archive(client.records)
+
+    def grow_and_fail():
+        archive([client.turn()])
+        raise ValueError("tripped")
+
+    during_analysis(monkeypatch, grow_and_fail)
+    Analyst().settle()
+    assert models.Conversation.objects.get().calls == 2
