@@ -1,13 +1,13 @@
 """A message, and when two messages are the same.
 
-`key` is exact and addresses the archive. `meaning` ignores how a client spells a message, and is what analysis compares.
+`key` is exact and addresses the archive. `meaning` ignores a client's spelling, and is what analysis compares.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal
 
+from compactview.history.caching import cached_property
 from compactview.history.values import Json, as_dict, as_dicts, as_text, canonical, digest, encode
 
 Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
@@ -37,6 +37,7 @@ class Message:
         self.part = part
         self.role = as_text(body.get("role"))
         self.blocks = blocks_of(body.get("content"))
+        self.compaction_blocks = [block for block in self.blocks if block.get("type") == "compaction"]
 
     @classmethod
     def joined(cls, pieces: Sequence["Message"]) -> "Message":
@@ -45,10 +46,6 @@ class Message:
             return pieces[0]
         blocks = [block for piece in pieces for block in piece.blocks]
         return cls(pieces[0].body | {"content": blocks}, b"".join(piece.key for piece in pieces))
-
-    @cached_property
-    def compaction_blocks(self) -> list[Json]:
-        return [block for block in self.blocks if block.get("type") == "compaction"]
 
     @property
     def block(self) -> Json | None:

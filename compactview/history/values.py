@@ -34,7 +34,7 @@ def as_text(value: object) -> str:
 
 def as_count(value: object) -> int | None:
     """A plausible count of tokens or milliseconds. The bound keeps every sum inside a 64-bit column."""
-    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**10:
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and 0 <= value < 10**10:
         return int(value)
     return None
 
@@ -49,6 +49,8 @@ def encode(value: object) -> bytes:
         text = _compact(value)
     except RecursionError:
         raise TooDeep from None
+    except TypeError:
+        raise BadRecord("holds binary data outside a body") from None
     if len(text) > 2 * MAX_NESTING and text.count("{") + text.count("[") > MAX_NESTING:
         _check_depth(value)
     return text.encode()

@@ -16,7 +16,7 @@ def is_cassette(head: str) -> bool:
 
 
 def interactions(value: Json) -> list[Json] | None:
-    return next((as_dicts(value[name]) for name in _KEYS if name in value), None)
+    return next((as_dicts(value[name]) for name in _KEYS if isinstance(value.get(name), list)), None)
 
 
 def exchange(interaction: Json) -> Json:
@@ -38,7 +38,7 @@ def parse(text: str) -> Json:
         return as_dict(yaml.load(text, loader))
     except BadFile:
         raise
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError) as error:
         raise BadFile(f"not valid YAML: {' '.join(str(error).split())[:200]}") from None
 
 

@@ -28,20 +28,21 @@ def recognise(value: Json) -> Json | None:
         return value
     if "messages" in value:
         return {"request": value}
-    if value.get("type") == "message" or (value.get("type") == "error" and "error" in value):
+    kind = value.get("type")
+    if kind == "message" or (kind == "error" and "error" in value) or ("usage" in value and "content" in value):
         return {"response": value}
     return None
 
 
 def read(value: Json, origin: Origin, pool: Pool) -> Record | None:
     """Takes a record apart for the archive. None for a call to another endpoint."""
-    if wrappers.is_other_endpoint(value["request"] if wrappers.is_wrapped(value.get("request")) else value):
+    if wrappers.is_other_endpoint(_wrapper(value, "request")) or wrappers.names_other_endpoint(value):
         return None
     value = value | {side: _decoded(value[side]) for side in ("request", "response") if value.get(side) is not None}
     request, response = _body(value, "request"), _body(value, "response")
     if request is None and response is None:
         raise BadRecord("neither the request's nor the response's body was recorded")
-    if isinstance(response, dict) and (response.keys() == {"input_tokens"} or "choices" in response):
+    if isinstance(response, dict) and "content" not in response and response.keys() & {"input_tokens", "choices"}:
         return None
     envelope: Json = {}
     messages: dict[str, Message] = {}
@@ -67,8 +68,9 @@ def read(value: Json, origin: Origin, pool: Pool) -> Record | None:
         envelope |= {"record": scrub(value), "messages": list(messages)}
     except RecursionError:
         raise TooDeep from None
+    _validate(envelope["record"], has_request=context is not None, has_reply="reply" in messages)
     keys = [message.key for message in messages.values()]
-    record = Record(
+    return Record(
         format=FORMAT,
         project=_label(value, "project") or DEFAULT_PROJECT,
         origin=origin,
@@ -78,10 +80,18 @@ def read(value: Json, origin: Origin, pool: Pool) -> Record | None:
         messages=tuple(messages.values()),
         remainder=remainder,
     )
-    # Whatever cannot become a call is refused now, while its line can still be named.
-    if (call := _call(record)).context is None and call.reply is None and call.error is None:
+
+
+def _validate(value: Json, *, has_request: bool, has_reply: bool) -> None:
+    """Whatever cannot become a call is refused now, while its line can still be named."""
+    body = _body(value, "response")
+    parse_time(value.get("started_at"))
+    _usage(as_dict(body), final=True)
+    for name in ("conversation", "user", "request_id"):
+        _label(value, name)
+    unreadable = not has_request or (body and not isinstance(body, dict))
+    if unreadable and not has_reply and _error(value) is None:
         raise BadRecord("the response is neither a message, an error nor an event stream")
-    return record
 
 
 def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
@@ -106,13 +116,12 @@ def calls(records: Iterable[Record]) -> list[Call]:
 def _call(record: Record) -> Call:
     value = record.envelope["record"]
     messages = dict(zip(record.envelope["messages"], record.messages, strict=True))
-    sent, received = (value[s] if wrappers.is_wrapped(value.get(s)) else {} for s in ("request", "response"))
+    sent, received = _wrapper(value, "request"), _wrapper(value, "response")
     parameters, body = as_dict(_body(value, "request")), _body(value, "response")
     response, url = as_dict(body), wrappers.url_of(sent or value)
     if url and "model" not in parameters:
         parameters = parameters | {"model": wrappers.model_in(url)}
     finished = record.envelope.get("finished", "reply" in messages)
-    usage = response.get("usage")
     call = Call(
         project=record.project,
         origin=record.origin,
@@ -135,8 +144,8 @@ def _call(record: Record) -> Call:
         response_id=as_text(response.get("id")),
         reply=messages.get("reply"),
         response=response,
-        usage=Usage.parse(usage, final=finished) if isinstance(usage, dict) else None,
-        error=_error(value.get("status") or wrappers.status_of(received), body),
+        usage=_usage(response, final=finished),
+        error=_error(value),
         finished=finished,
     )
     if not call.name:
@@ -148,6 +157,10 @@ def _call(record: Record) -> Call:
 
 def _decoded(side: object) -> object:
     return wrappers.opened(as_dict(side)) if wrappers.is_wrapped(side) else wrappers.decode_body(side)
+
+
+def _wrapper(value: Json, side: str) -> Json:
+    return as_dict(value[side]) if wrappers.is_wrapped(value.get(side)) else {}
 
 
 def _body(value: Json, side: str) -> Any:
@@ -165,6 +178,13 @@ def _label(value: Json, name: str) -> str:
     return "" if label is None else str(label).strip()
 
 
+def _usage(response: Json, *, final: bool) -> Usage | None:
+    """A `usage` without any figure says nothing; it does not say that the call was free."""
+    usage = as_dict(response.get("usage"))
+    known = usage.get("input_tokens") is not None or usage.get("output_tokens") is not None or usage.get("iterations")
+    return Usage.parse(usage, final=final) if known else None
+
+
 def _recorded_time(value: Json, received: Json) -> datetime | None:
     """Recorders mask these fields freely, so one that cannot be read only leaves the call undated."""
     for moment in (value.get("recorded_at"), wrappers.header(received, "date")):
@@ -177,15 +197,18 @@ def _recorded_time(value: Json, received: Json) -> datetime | None:
 def _betas(value: Json, sent: Json, parameters: Json) -> tuple[str, ...] | None:
     spellings = [value.get("betas"), parameters.get("anthropic_beta"), parameters.get("betas")]
     known = [flags for flags in (*spellings, wrappers.header(sent, "anthropic-beta") or None) if flags is not None]
+    if not known:
+        return None
     joined = ",".join(",".join(map(str, flags)) if isinstance(flags, list) else str(flags) for flags in known)
     flags = tuple(dict.fromkeys(filter(None, map(str.strip, joined.split(",")))))
     # Anything that is not shaped like a flag was put there by a recorder's redaction.
-    return flags if known and all(map(_BETA_FLAG.fullmatch, flags)) else None
+    return flags if all(map(_BETA_FLAG.fullmatch, flags)) else None
 
 
-def _error(recorded_status: object, body: object) -> ApiError | None:
-    digits = str(recorded_status)[:3]
-    status = int(digits) if digits.isascii() and digits.isdigit() and digits >= "400" else None
+def _error(value: Json) -> ApiError | None:
+    digits = str(value.get("status") or wrappers.status_of(_wrapper(value, "response")))[:3]
+    status = int(digits) if digits.isascii() and digits.isdigit() and int(digits) >= 400 else None
+    body = _body(value, "response")
     response = as_dict(body)
     if status is None and response.get("type") != "error" and not response.get("error"):
         return None

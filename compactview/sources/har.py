@@ -6,7 +6,7 @@ from compactview.sources import wrappers
 
 def entries(value: Json) -> list[Json] | None:
     log = as_dict(value.get("log"))
-    return as_dicts(log["entries"]) if "entries" in log else None
+    return as_dicts(log["entries"]) if isinstance(log.get("entries"), list) else None
 
 
 def exchange(entry: Json) -> Json:

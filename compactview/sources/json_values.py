@@ -109,11 +109,12 @@ class Scanner:
         self._text, self._at = lines[index], offset
 
     def _give_up(self, lines: list[str], cause: str) -> Unreadable:
-        """Skips the broken value's first line, and the lines that are indented under it."""
+        """Skips the broken value's first line and, if it is pretty-printed, the lines indented under it."""
         problem, depth = Unreadable(self._line, cause), _indent(lines[0])
         self._continue_at(lines, len(lines[0]))
-        while self._next_line() and (_indent(self._text) > depth or self._text.strip() in ("}", "},")):
-            pass
+        if lines[0].rstrip().endswith(("{", "[", ",")):
+            while self._next_line() and (_indent(self._text) > depth or self._text.strip() in ("}", "},")):
+                pass
         return problem
 
 

@@ -1,6 +1,7 @@
 """Recognises messages and histories that were already read, since every request resends its history."""
 
 import marshal
+from typing import Any
 
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
@@ -20,44 +21,59 @@ class Pool:
         self.bytes_seen = 0
         self._spellings: dict[bytes, tuple[Message, list[tuple[int, object]]]] = {}
         self._messages: dict[bytes, Message] = {}
-        self._children: dict[tuple[Context, bytes], Context] = {}
+        self._children: dict[tuple[Context, Message], Context] = {}
 
     def message(self, body: Json) -> Message:
-        message = Message(body)
-        return self._messages.setdefault(message.key, message)
+        """A reply is usually sent back as it came, so it is encoded and hashed only now."""
+        self._make_room()
+        return self._exact(body, _spelling(body))
 
     def resent(self, body: object) -> tuple[Message, list[tuple[int, object]]]:
         """A message without its cache marks, which move from turn to turn, and those marks."""
-        try:
-            # Unlike `==`, marshal tells 1 from true, and it is far cheaper than JSON plus a hash.
-            spelling = marshal.dumps(body, 2)  # type: ignore[arg-type]
-        except ValueError:
-            raise TooDeep from None
+        spelling = _spelling(body)
         known = self._spellings.get(spelling)
         if known is None:
             if not isinstance(body, dict):
                 raise BadRecord("a message is not an object")
             bare, marks = _without_marks(body)
-            known = self._spellings[spelling] = self.message(bare), marks
-            self.size += len(spelling)
-            self.bytes_seen += len(spelling)
+            known = self._spellings[spelling] = self._exact(bare, _spelling(bare) if marks else spelling), marks
+            self.size += len(spelling) if marks else 0
         return known
 
     def context(self, bodies: list[object]) -> tuple[Context, list[CacheMark]]:
-        if self.capacity is not None and self.size > self.capacity:
-            self.size = 0
-            self._spellings, self._messages, self._children = {}, {}, {}
+        self._make_room()
         context, all_marks = EMPTY, []
         for index, body in enumerate(bodies):
             message, marks = self.resent(body)
             if marks:
                 all_marks += [(index, block, mark) for block, mark in marks]
-            child = self._children.get((context, message.key))
+            child = self._children.get((context, message))
             if child is None:
                 _validate(message, index)
-                child = self._children[context, message.key] = Context(context, message)
+                child = self._children[context, message] = Context(context, message)
             context = child
         return context, all_marks
+
+    def _exact(self, body: Json, spelling: bytes) -> Message:
+        message = self._messages.get(spelling)
+        if message is None:
+            message = self._messages[spelling] = Message(body)
+            self.size += len(spelling)
+            self.bytes_seen += len(spelling)
+        return message
+
+    def _make_room(self) -> None:
+        if self.capacity is not None and self.size > self.capacity:
+            self.size = 0
+            self._spellings, self._messages, self._children = {}, {}, {}
+
+
+def _spelling(body: Any) -> bytes:
+    """Unlike `==`, marshal tells 1 from true, and it is far cheaper than JSON plus a hash."""
+    try:
+        return marshal.dumps(body, 2)
+    except ValueError:
+        raise TooDeep from None
 
 
 def with_marks(context: Context, marks: list[CacheMark]) -> list[Json]:

@@ -1,8 +1,6 @@
 """Reads one file, telling its format from its content."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO, TextIO
@@ -21,7 +19,9 @@ NOT_A_LOG = (
     "not a log. Accepted, plain or gzipped: an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, "
     "a request, response, event stream or messages array, or a compactview export"
 )
-_STREAM_START = re.compile(r"^(?=event: ?message_start)", re.MULTILINE)
+_STREAM_START = re.compile(
+    r'^(?<!message_start\n)(?=event: ?message_start|data: ?\{ ?"type": ?"message_start")', re.MULTILINE
+)
 
 
 class Reader:
@@ -55,10 +55,10 @@ class Reader:
             yield from self._records()
         except BadFile as error:
             refusal = str(error)
-        except (gzip.BadGzipFile, zlib.error, EOFError):
-            refusal = "the gzip data is damaged or cut short; what came before that was read"
         except UnicodeError as error:
             refusal = f"its text cannot be decoded: {error}"
+        if self._source.damaged:
+            refusal = "the gzip data is damaged or cut short; what came before that was read"
         if not self.is_log and not refusal and self._noise == self._problem_count:
             self.problems = [Problem(self.name, None, NOT_A_LOG)]
             return
@@ -116,12 +116,12 @@ class Reader:
             self._marker = export.Marker.parse(value), line + 1
         elif (entries := har.entries(value)) is not None:
             self.format = "HAR"
-            for entry in entries:
-                yield from self._exchange("HAR", None, partial(har.exchange, entry))
+            for number, entry in enumerate(entries, 1):
+                yield from self._exchange("HAR", None, partial(har.exchange, entry), f"entry {number}: ")
         elif (interactions := cassette.interactions(value)) is not None:
             self.format = "VCR cassette"
-            for interaction in interactions:
-                yield from self._exchange("VCR cassette", None, partial(cassette.exchange, interaction))
+            for number, entry in enumerate(interactions, 1):
+                yield from self._exchange(self.format, None, partial(cassette.exchange, entry), f"entry {number}: ")
         elif (record := exchange.recognise(value)) is not None:
             wrapped = wrappers.is_wrapped(record.get("request"))
             kind = "wrapped bodies" if wrapped else "exchange log" if record is value else "bare body"
@@ -129,12 +129,12 @@ class Reader:
         else:
             self._problem(line, "this object has neither a request nor a response", noise=True)
 
-    def _exchange(self, kind: str, line: int | None, convert: Callable[[], Json]) -> Iterator[Record]:
+    def _exchange(self, kind: str, line: int | None, convert: Callable[[], Json], place: str = "") -> Iterator[Record]:
         self.format = self.format or kind
         try:
             record = exchange.read(convert(), self._origin(line), self.pool)
         except BadRecord as error:
-            self._problem(line, str(error))
+            self._problem(line, f"{place}{error}")
             return
         if record is None:
             self.passed_over += 1
@@ -165,7 +165,7 @@ def _is_event(value: Json) -> bool:
 
 
 def _is_message(value: Json) -> bool:
-    return isinstance(value.get("role"), str) and "content" in value and "request" not in value and "usage" not in value
+    return isinstance(value.get("role"), str) and "content" in value and exchange.recognise(value) is None
 
 
 def _continues(first: Json, value: Value) -> bool:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import zlib
 from typing import IO, Any
 
 from compactview.sources.limits import MAX_EXPANSION, MAX_RECORD, MIB, BadFile
@@ -13,31 +14,55 @@ HEAD_BYTES = 64 * 1024
 class Counted(io.RawIOBase):
     """Reads from a stream and knows how far it got."""
 
-    def __init__(self, source: IO[bytes] | io.BufferedIOBase, compressed: "Counted | None" = None) -> None:
+    def __init__(self, source: IO[bytes]) -> None:
         self.count = 0
+        # True if it is gzip data that could not be unpacked to its end.
+        self.damaged = False
         self._source = source
-        self._compressed = compressed
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        # `read1` hands over what a damaged gzip file holds before the damage raises.
-        gunzipping = self.count and isinstance(self._source, gzip.GzipFile)
-        data = self._source.read1(len(buffer)) if gunzipping else self._source.read(min(len(buffer), HEAD_BYTES))  # type: ignore[union-attr]
+        data = self._source.read(min(len(buffer), HEAD_BYTES))
         buffer[: len(data)] = data
         self.count += len(data)
-        if self._compressed and self.count > max(MAX_RECORD + MIB, MAX_EXPANSION * self._compressed.count):
+        return len(data)
+
+
+class _Unpacked(io.RawIOBase):
+    """Ends where the gzip data is damaged, so that all before the damage is still read."""
+
+    def __init__(self, data: IO[bytes], source: Counted) -> None:
+        self._file = gzip.GzipFile(fileobj=data)
+        self._source = source
+        self._count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        try:
+            while not self._source.damaged and (piece := self._file.read1(len(buffer) - len(data))):
+                data += piece
+        except (gzip.BadGzipFile, zlib.error, EOFError):
+            self._source.damaged = True
+        buffer[: len(data)] = data
+        self._count += len(data)
+        if self._count > max(MAX_RECORD + MIB, MAX_EXPANSION * self._source.count):
             raise BadFile(f"it expands to more than {MAX_EXPANSION} times its size; unpack it first")
         return len(data)
 
 
 def open_text(source: Counted) -> tuple[io.TextIOWrapper, str]:
     """The text, and its first few kilobytes to tell the format by."""
-    data = io.BufferedReader(source, HEAD_BYTES)
+    data: io.BufferedReader[Any] = io.BufferedReader(source, HEAD_BYTES)
     if data.peek(2).startswith(b"\x1f\x8b"):
-        data = io.BufferedReader(Counted(gzip.GzipFile(fileobj=data), source), HEAD_BYTES)
+        data = io.BufferedReader(_Unpacked(data, source), HEAD_BYTES)
     head = data.peek(HEAD_BYTES)
     encoding = json.detect_encoding(head)
     text = io.TextIOWrapper(data, encoding, errors="surrogateescape")
+    # The default of 8 KiB would take several trips through Python for each record.
+    text._CHUNK_SIZE = HEAD_BYTES  # type: ignore[attr-defined]
     return text, head.decode(encoding, "ignore")

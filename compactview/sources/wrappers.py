@@ -17,12 +17,14 @@ _MESSAGES_ENDPOINT = re.compile(
     r"|/publishers/anthropic/models/(?!count-tokens)(?P<vertex>[^/]+)(?::|%3A)(?:streamR|r)awPredict$"
 )
 _BODY_KEYS = ("body", "parsed_body")
+_WRAPPER_KEYS = frozenset({*_BODY_KEYS, "url", "uri", "headers"})
+_API_PATH = re.compile(r"/v\d\w*/.|/model/")
 
 
 def is_wrapped(side: object) -> bool:
     if not isinstance(side, dict) or "messages" in side or side.get("type") in ("message", "error"):
         return False
-    return any(name in side for name in (*_BODY_KEYS, "url", "uri", "headers"))
+    return not _WRAPPER_KEYS.isdisjoint(side)
 
 
 def url_of(side: Json) -> str:
@@ -34,13 +36,19 @@ def is_other_endpoint(side: Json) -> bool:
     return method not in ("", "POST") or (bool(url) and not _MESSAGES_ENDPOINT.search(url.partition("?")[0]))
 
 
+def names_other_endpoint(record: Json) -> bool:
+    """Beside the bodies, a `path` or `method` may be the logging program's own, and a `url` only the host."""
+    return bool(_API_PATH.search(url_of(record))) and is_other_endpoint({"url": url_of(record)})
+
+
 def model_in(url: str) -> str:
     match = _MESSAGES_ENDPOINT.search(url.partition("?")[0])
     return unquote(match["bedrock"] or match["vertex"] or "").rpartition("/")[2] if match else ""
 
 
 def header(side: Json, name: str) -> str:
-    headers = side.get("headers")
+    if not (headers := side.get("headers")):
+        return ""
     pairs = headers.items() if isinstance(headers, dict) else headers if isinstance(headers, list) else ()
     values: list[object] = []
     for pair in pairs:
@@ -73,7 +81,7 @@ def decode_body(body: Any) -> Any:
             return decode_body(body.get("content"))
     if isinstance(body, bytes):
         body = _text(body)
-    if isinstance(body, list) and body and as_dict(body[0]).get("type") == "message_start":
+    if isinstance(body, list) and body and as_text(as_dict(body[0]).get("type")) in event_stream.EVENT_TYPES:
         return event_stream.as_stream(map(as_dict, body))
     if isinstance(body, str) and body.lstrip().startswith("{"):
         try:

@@ -1,0 +1,126 @@
+import copy
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from compactview.sources import export, formats
+from compactview.sources.reader import NOT_A_LOG
+from tests.sources.logs import EVENTS, LINE, RECORD, RESPONSE, problem, read, sse, wrapped
+from tests.sources.test_formats import WHOLE_CALLS, har
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (LINE[:40], "cut short"),
+        ('{"request": ', "cut short"),
+        ("{'request': 1}", "not valid JSON"),
+        ("Traceback (most recent call last):", "not a JSON record"),
+        (LINE.strip().encode("latin-1"), "not UTF-8"),
+        ('{"n": ' + "9" * 5000 + "}", "too many digits"),
+        ('{"request": ' + "[" * 100_000, "nested more than"),
+        ('{"messages": [], "x": ' + "[" * 201 + "]" * 201 + "}", "nested more than"),
+        ({"level": "info"}, "neither a request nor a response"),
+        ({"request": {"url": "/v1/messages"}}, "body was recorded"),
+        ({"request": {"model": "m"}}, "no list of messages"),
+        ({"request": "{oops"}, "a body is not valid JSON"),
+        ({"messages": ["hi"]}, "not an object"),
+        ({"messages": [{"content": "hi"}]}, "message 1 has no role"),
+        ({"messages": [{"role": "user", "content": 1}]}, "neither text nor a list"),
+        ({"response": {"ok": True}}, "neither a message"),
+        (RECORD | {"response": "Message(id='msg_1')"}, "neither a message"),
+        (RECORD | {"response": "data: {oops\n\n" + sse(EVENTS)}, "middle of the stream"),
+        (RECORD | {"response": {"body": {"base64_string": "//79"}}}, "neither UTF-8 text nor gzip"),
+        (RECORD | {"started_at": "01/02/2026"}, "'01/02/2026' is neither ISO 8601"),
+        (RECORD | {"user": {"id": 1}}, "user is not a string"),
+        (RESPONSE | {"content": 1}, "not a list of blocks"),
+        (RESPONSE | {"usage": {"input_tokens": -1}}, "input_tokens is not a count"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_line_costs_only_itself(bad, cause):
+    bad = json.dumps(bad) if isinstance(bad, dict) else bad
+    records, reader = read(LINE.encode() + (bad if isinstance(bad, bytes) else bad.encode()) + b"\n" + LINE.encode())
+    assert [record.origin.line for record in records] == [1, 3]
+    (found,) = reader.problems
+    assert found[:2] == ("log", 2)
+    assert cause in found.message
+
+
+def test_an_indented_record_after_a_bad_line_is_read():
+    assert len(read(f"{{oops}}\n  {LINE}")[0]) == 1
+
+
+def test_a_broken_pretty_printed_record_costs_only_itself():
+    records, reader = read(json.dumps([RECORD] * 3, indent=2).replace('"Be brief."', "oops", 1))
+    assert (len(records), [found.line for found in reader.problems]) == (2, [2])
+
+
+@pytest.mark.parametrize("data", ["", "Dear diary\n", "a,b\n1,2\n", {"name": "package"}, b"\x89PNG\r\n\x1a\n\xff"])
+def test_a_file_that_is_no_log_is_told_what_is_accepted(data):
+    assert problem(data) == NOT_A_LOG
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("interactions:\n- [", "not valid YAML"),
+        ("interactions: !!bool maybe", "not valid YAML"),
+        ("interactions: !!python/name:os.getcwd", "not valid YAML"),
+        ("interactions:\n- request: {body: {messages: []}, string: !!binary aGk=}", "binary data"),
+        (LINE.encode("utf-16")[:-1], "cannot be decoded"),
+        ({export.MARKER: 2}, "newer compactview"),
+    ],
+)
+def test_an_unreadable_file_names_the_cause(data, cause):
+    assert cause in problem(data)
+
+
+def test_a_cut_gzip_file_gives_what_came_before_the_cut():
+    records, reader = read(gzip.compress(LINE.encode() * 3)[:-8])
+    assert len(records) == 3
+    assert "damaged or cut short" in reader.problems[-1].message
+
+
+def assert_survives(data):
+    records, reader = read(data)
+    assert len(formats.calls(records)) == len(records)
+    assert len(read(b"".join(export.lines(records)))[0]) == len(records)
+    assert all(found.message for found in reader.problems)
+
+
+NAMES = st.sampled_from(["type", "body", "content", "string", "headers", "url", "error", "usage", "role", "value"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | NAMES,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=2),
+    max_leaves=4,
+)
+LABELLED = RECORD | {"started_at": 1, "betas": [], "tags": {"a": "b"}, "status": 200, "user": "u"}
+SOUND = [LABELLED, wrapped(headers=[["date", "x"]]), RECORD | {"response": EVENTS}, har({"text": sse(EVENTS)})]
+
+
+def places(value):
+    for name in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, name
+        yield from places(value[name])
+
+
+@given(st.sampled_from(SOUND), st.lists(st.tuples(st.integers(0, 999), VALUES), min_size=1, max_size=3))
+def test_damaged_fields_never_raise(sound, changes):
+    record = copy.deepcopy(sound)
+    for position, value in changes:
+        found = list(places(record))
+        holder, name = found[position % len(found)]
+        holder[name] = copy.deepcopy(value)
+    assert_survives(record)
+
+
+@given(st.sampled_from(sorted(WHOLE_CALLS)), st.integers(0, 9999), st.integers(0, 30), st.binary(max_size=4))
+def test_damaged_bytes_never_raise(name, position, dropped, inserted):
+    data = WHOLE_CALLS[name]
+    data = data if isinstance(data, bytes) else (data if isinstance(data, str) else json.dumps(data)).encode()
+    position %= len(data)
+    assert_survives(data[:position] + inserted + data[position + dropped :])
