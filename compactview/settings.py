@@ -4,7 +4,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -81,6 +81,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "compactview.web.fragments.private_pages",
 ]
 TEMPLATES = [
     {
@@ -101,11 +102,10 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 CSRF_COOKIE_NAME = "compactview_csrf"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 
-_plotly = find_spec("plotly")
-assert _plotly and _plotly.origin
-PLOTLY_PREFIX = f"plotly-{version('plotly')}"
+_plotly = distribution("plotly")
+PLOTLY_PREFIX = f"plotly-{_plotly.version}"
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [BASE_DIR / "static", (PLOTLY_PREFIX, Path(_plotly.origin).parent / "package_data")]
+STATICFILES_DIRS = [BASE_DIR / "static", (PLOTLY_PREFIX, Path(str(_plotly.locate_file("plotly/package_data"))))]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False
 SERVESTATIC_IMMUTABLE_FILE_TEST = r"^/static/plotly-"

@@ -13,7 +13,8 @@ from compactview.store.models.derived import TOTALS
 
 
 def totals(conversations: QuerySet[Conversation]) -> Totals:
-    return Totals(*(int(total or 0) for total in conversations.aggregate(*map(Sum, TOTALS)).values()))
+    sums = conversations.aggregate(**{f"all_{name}": Sum(name, default=0) for name in TOTALS})
+    return Totals(*map(int, sums.values()))
 
 
 def in_report_order(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:

@@ -1,0 +1,26 @@
+"""The recorded text behind derived rows."""
+
+from collections.abc import Iterable
+
+from django.db.models import Q
+
+from compactview.analysis.positions import Positions
+from compactview.history import calls as history
+from compactview.sources import formats
+from compactview.store import bulk
+from compactview.store.loading import Loader
+from compactview.store.models import Call, Conversation, Entry, Record
+
+
+def entries_at(conversation: Conversation, *wanted: Iterable[int] | None) -> dict[int, Entry]:
+    positions = Positions.of(sorted({position for some in wanted for position in some or ()}))
+    found: dict[int, Entry] = {}
+    for chunk in bulk.chunks(positions.runs, 200):
+        within = Q(*(Q(position__gte=start, position__lt=stop) for start, stop in chunk), _connector=Q.OR)
+        found |= {entry.position: entry for entry in conversation.entry_set.filter(within)}
+    return found
+
+
+def recorded_call(call: Call) -> history.Call | None:
+    records = Loader(call.conversation.project).records(Record.objects.filter(pk=call.record_id))
+    return next(iter(formats.calls(records)), None)

@@ -1,0 +1,55 @@
+"""Which conversations a page, a command or an API call is about."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from django.db.models import Q, QuerySet
+
+from compactview.store.models import Compaction, Conversation, Finding, UsageIteration
+from compactview.store.models.derived import SLOT_SECONDS
+
+
+@dataclass(frozen=True)
+class Selection:
+    project: str = ""
+    user: str = ""
+    model: str = ""
+    # Both days are included.
+    since: date | None = None
+    until: date | None = None
+    zone: tzinfo = UTC
+
+    def conversations(self) -> QuerySet[Conversation]:
+        found = Conversation.objects.filter(self._owner(""))
+        if self.model or self.since or self.until:
+            found = found.filter(pk__in=self.iterations().values("conversation"))
+        return found
+
+    def iterations(self) -> QuerySet[UsageIteration]:
+        found = UsageIteration.objects.filter(self._owner("conversation__"), self._period("slot"))
+        return found.filter(model=self.model) if self.model else found
+
+    def compactions(self) -> QuerySet[Compaction]:
+        found = Compaction.objects.filter(self._owner("conversation__"), self._period("started_at"))
+        return found.filter(call__model=self.model) if self.model else found
+
+    def findings(self) -> QuerySet[Finding]:
+        found = Finding.objects.filter(self._owner("conversation__"), self._period("started_at"))
+        return found.filter(call__model=self.model) if self.model else found
+
+    def day_of(self, slot: int) -> date:
+        return datetime.fromtimestamp(slot * SLOT_SECONDS, self.zone).date()
+
+    def _owner(self, path: str) -> Q:
+        wanted = {"project__name": self.project, "user": self.user}
+        return Q(**{path + name: value for name, value in wanted.items() if value})
+
+    def _period(self, column: str) -> Q:
+        days = {"gte": self.since, "lt": self.until and self.until + timedelta(days=1)}
+        moments = {test: datetime.combine(day, time(), self.zone) for test, day in days.items() if day}
+        return Q(
+            **{
+                f"{column}__{test}": int(moment.timestamp()) // SLOT_SECONDS if column == "slot" else moment
+                for test, moment in moments.items()
+            }
+        )

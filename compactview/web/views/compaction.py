@@ -1,0 +1,101 @@
+from itertools import chain
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from compactview.reports.comparison import Comparison, Fate, Marked, compare
+from compactview.store.models import Compaction
+from compactview.web import panes
+from compactview.web.exhibits import with_evidence
+from compactview.web.filters import filters
+from compactview.web.reading import Reading, read
+
+NEXT_MESSAGES = 8
+VIEW_NAMES = {"key": "Key", "lost": "Lost", "user": "User", "all": "All"}
+
+
+class PaneForm(forms.Form):
+    show = forms.ChoiceField(required=False, choices=VIEW_NAMES)
+
+
+class LinesForm(PaneForm):
+    side = forms.ChoiceField(choices={"before": "before", "after": "after"})
+    start = forms.IntegerField(min_value=0)
+    stop = forms.IntegerField(min_value=0)
+
+
+def _find(id: str) -> Compaction:
+    return get_object_or_404(Compaction.objects.select_related("conversation__project", "call", "next_call"), pk=id)
+
+
+@require_safe
+def compaction(request: HttpRequest, id: str) -> HttpResponse:
+    found = _find(id)
+    conversation = found.conversation
+    view = filters(request, PaneForm).cleaned_data["show"] or "key"
+    findings = list(found.finding_set.order_by("rank", "number"))
+    comparison = compare(found, findings)
+    bands: list[dict[str, Any]] = [
+        {
+            "kept": band.kept,
+            "before": panes.lines(comparison.before, band.before, "all" if band.kept else view),
+            "after": panes.lines(comparison.after, band.after, "all" if band.kept else "key"),
+        }
+        for band in comparison.bands
+    ]
+    panes.fill(conversation, chain.from_iterable(band[side] for band in bands for side in ("before", "after")))
+    summaries = [marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY]
+    whole = read(conversation, filter(None, [comparison.block, *summaries]), whole=True)
+    for line in chain.from_iterable(band["after"] for band in bands):
+        if isinstance(line, panes.Line) and line.marked.fate is Fate.SUMMARY:
+            line.reading = whole[line.marked.entry.position]
+    siblings = conversation.compaction_set.only("pk", "number", "conversation")
+    neighbours = siblings.filter(number__in=[found.number - 1, found.number + 1])
+    context = {
+        "compaction": found,
+        "conversation": conversation,
+        "attempt_count": siblings.count(),
+        "findings": with_evidence(conversation, findings),
+        "comparison": comparison,
+        "bands": bands,
+        "view": view,
+        "views": VIEW_NAMES,
+        "legend": dict.fromkeys(marked.fate for marked in (*comparison.before, *comparison.after)),
+        "unsent_summary": _unsent_summary(found, comparison, whole),
+        "iterations": found.call.iterations.order_by("index"),
+        "afterwards": _afterwards(found),
+        **{"previous" if other.number < found.number else "next": other for other in neighbours},
+    }
+    return render(request, "compaction.html", context)
+
+
+def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[int, Reading]) -> Reading | None:
+    """The summary as it was given, where the next request does not show it."""
+    shown = any(marked.entry.position == found.block for marked in comparison.after)
+    return readings.get(found.block or 0) if found.outcome == "ok" and not shown else None
+
+
+def _afterwards(found: Compaction) -> list[panes.Line]:
+    if found.outcome == "ok" and found.kind != "threshold":
+        start = next(iter(found.next_call.reply), None) if found.next_call else None
+    else:
+        start = found.position + bool(found.block)
+    if start is None:
+        return []
+    entries = found.conversation.entry_set.filter(position__gte=start).order_by("position")[:NEXT_MESSAGES]
+    lines = [panes.Line(Marked(entry, Fate.UNCHANGED)) for entry in entries]
+    panes.fill(found.conversation, lines)
+    return lines
+
+
+@require_safe
+def more_lines(request: HttpRequest, id: str) -> HttpResponse:
+    found = _find(id)
+    asked = filters(request, LinesForm).cleaned_data
+    side = getattr(compare(found, found.finding_set.all()), asked["side"])
+    lines = panes.lines(side, range(asked["start"], min(asked["stop"], len(side))), asked["show"] or "all")
+    panes.fill(found.conversation, lines)
+    return render(request, "partials/lines.html", {"compaction": found, "lines": lines, "side": asked["side"]})

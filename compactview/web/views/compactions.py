@@ -1,0 +1,52 @@
+from django.db.models import Count, F, QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from compactview.analysis.stop_reasons import STOP_REASONS
+from compactview.reports import charts
+from compactview.reports.outcomes import outcomes, outcomes_by_day
+from compactview.store.models import Compaction
+from compactview.web.filters import MAX_CHOICES, CompactionFilters, filters, page_of
+from compactview.web.navigation import link
+
+
+def _chosen(form: CompactionFilters) -> QuerySet[Compaction]:
+    wanted = {name: form.cleaned_data[name] for name in ("kind", "outcome", "stop_reason") if form.cleaned_data[name]}
+    return form.selection.compactions().filter(**wanted)
+
+
+@require_safe
+def compactions(request: HttpRequest) -> HttpResponse:
+    form = filters(request, CompactionFilters)
+    found, everything = _chosen(form), form.selection.compactions()
+    seen = everything.exclude(stop_reason="").values_list("stop_reason", flat=True).distinct()[:MAX_CHOICES]
+    reasons = sorted({*STOP_REASONS, *seen, form.cleaned_data["stop_reason"]} - {""})
+    form.fields["stop_reason"].widget.choices = [("", "All"), *((reason, reason) for reason in reasons)]
+    failures = everything.filter(outcome="no-summary", kind="on-demand").values_list("stop_reason")
+    counts = dict(failures.annotate(Count("pk")))
+    listed = found.select_related("conversation").order_by(
+        F("started_at").desc(nulls_last=True), "conversation", "-number"
+    )
+    context = {
+        "form": form.with_choices(),
+        "page": page_of(request, listed),
+        "outcomes": outcomes(found),
+        "dated": found.exclude(slot=None).exclude(kind="context-edit").exists(),
+        "stop_reasons": [(reason, explanation, counts.get(reason, 0)) for reason, explanation in STOP_REASONS.items()],
+    }
+    return render(request, "compactions.html", context)
+
+
+@require_safe
+def chart(request: HttpRequest) -> JsonResponse:
+    form = filters(request, CompactionFilters)
+    days = outcomes_by_day(_chosen(form), form.selection)
+    return JsonResponse(
+        charts.outcomes_by_day(
+            days,
+            lambda day, outcome: link(
+                "compactions", **form.cleaned_data | {"since": day, "until": day, "outcome": outcome}
+            ),
+        )
+    )

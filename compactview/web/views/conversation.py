@@ -1,0 +1,85 @@
+from collections import defaultdict
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from compactview.reports import charts
+from compactview.store.deleting import delete_conversation
+from compactview.store.models import Call, Compaction, Conversation, Entry
+from compactview.web.filters import page_of
+from compactview.web.reading import read
+from compactview.web.views.findings import WORST_FIRST
+
+MESSAGES_PER_PAGE = 40
+LISTED = 8
+
+
+def find(id: str) -> Conversation:
+    """By the id of any of its calls, so that a link still works after a late record has merged conversations."""
+    return get_object_or_404(Conversation.objects.select_related("project"), call=id)
+
+
+def address_in_transcript(entry: Entry) -> str:
+    before = Entry.objects.filter(conversation=entry.conversation_id, position__lt=entry.position).count()
+    return f"{entry.conversation.get_absolute_url()}?page={before // MESSAGES_PER_PAGE + 1}#m{entry.position}"
+
+
+@require_safe
+def conversation(request: HttpRequest, id: str) -> HttpResponse:
+    found = find(id)
+    if found.id != id:
+        return redirect(found.get_absolute_url() + (f"?{request.GET.urlencode()}" if request.GET else ""))
+    page = page_of(request, found.entry_set.order_by("position"), MESSAGES_PER_PAGE)
+    findings, compactions = found.finding_set.order_by(*WORST_FIRST), found.compaction_set.order_by("-number")
+    context = {
+        "conversation": found,
+        "page": page,
+        "transcript": _transcript(found, list(page), is_last=not page.has_next()),
+        "findings": findings[:LISTED],
+        "finding_count": findings.count(),
+        "compactions": list(compactions[:LISTED])[::-1],
+        "attempt_count": compactions.count(),
+    }
+    return render(request, "conversation.html", context)
+
+
+def _transcript(found: Conversation, entries: list[Entry], *, is_last: bool) -> list[dict[str, Any]]:
+    """The page's messages, with a divider at each compaction, branch and failed call."""
+    readings = read(found, entries)
+    start, stop = (entries[0].position, entries[-1].position + is_last) if entries else (0, 1)
+    on_page = {"position__gte": start, "position__lte": stop}
+    calls = found.call_set.in_bulk({entry.call_id for entry in entries})
+    dividers: dict[int, list[Compaction | Call]] = defaultdict(list)
+    for attempt in found.compaction_set.filter(**on_page).order_by("number"):
+        dividers[attempt.position].append(attempt)
+    rows: list[dict[str, Any]] = []
+    for entry, following in zip(entries, [*entries[1:], None], strict=False):
+        rows += [{"compaction": attempt} for attempt in dividers.pop(entry.position, [])]
+        call = calls.get(entry.call_id)
+        if call and call.branches and not entry.index:
+            rows.append({"branch": call, "after": max((p for p in call.sent if p < entry.position), default=0)})
+        ends_call = following is None or following.call_id != entry.call_id
+        rows.append({"reading": readings[entry.position], "call": call if entry.is_reply and ends_call else None})
+        if call and call.error and not call.summarises and ends_call:
+            rows.append({"failed": call})
+    return rows + [{"compaction": attempt} for attempts in dividers.values() for attempt in attempts]
+
+
+@require_safe
+def chart(request: HttpRequest, id: str) -> JsonResponse:
+    found = find(id)
+    calls = found.call_set.order_by("number").defer("sent", "seen", "reply", "cleared")
+    return JsonResponse(charts.context_per_call(list(calls), list(found.compaction_set.all())))
+
+
+@require_http_methods(["GET", "POST"])
+def delete(request: HttpRequest, id: str) -> HttpResponse:
+    found = find(id)
+    if request.method == "GET":
+        return render(request, "delete_conversation.html", {"conversation": found})
+    delete_conversation(found)
+    messages.success(request, "The conversation is deleted.")
+    return redirect("conversations")

@@ -1,0 +1,12 @@
+from django.core.exceptions import BadRequest, DisallowedHost
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.template.loader import render_to_string
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Rendered without the request, so that a foreign host learns nothing from the page's frame."""
+    if isinstance(exception, DisallowedHost):
+        cause = "This server does not answer to that host name. Open the address that it printed when it started."
+    else:
+        cause = str(exception) if isinstance(exception, BadRequest) else "The request is malformed or too large."
+    return HttpResponseBadRequest(render_to_string("400.html", {"cause": cause}))

@@ -1,0 +1,49 @@
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from compactview.reports.files import as_file
+from compactview.store.models import Call, Entry
+from compactview.web.fragments import is_fragment
+from compactview.web.reading import Reading, read
+from compactview.web.views.conversation import address_in_transcript
+
+
+def _find(call: str, index: int) -> Reading:
+    conversation = get_object_or_404(Call.objects.select_related("conversation__project"), pk=call).conversation
+    entry: Entry = get_object_or_404(conversation.entry_set, call=call, index=index)
+    return read(conversation, [entry], whole=True)[entry.position]
+
+
+@require_safe
+def message(request: HttpRequest, call: str, index: int) -> HttpResponse:
+    reading = _find(call, index)
+    if is_fragment(request):
+        return render(request, "partials/message_body.html", {"reading": reading, "with_links": "links" in request.GET})
+    entry = reading.entry
+    attempts = entry.conversation.compaction_set.filter(outcome="ok", position__gt=entry.position).order_by("number")
+    context = {
+        "reading": reading,
+        "conversation": entry.conversation,
+        "in_transcript": address_in_transcript(entry),
+        "replaced_by": next((attempt for attempt in attempts if entry.position in attempt.replaced), None),
+    }
+    return render(request, "message.html", context)
+
+
+@require_safe
+def raw(request: HttpRequest, call: str, index: int) -> JsonResponse:
+    return JsonResponse(_find(call, index).message.body, json_dumps_params={"indent": 2})
+
+
+@require_safe
+def item(request: HttpRequest, call: str, index: int, item: int) -> HttpResponse:
+    reading = _find(call, index)
+    if item >= len(reading.items):
+        raise Http404
+    file = as_file(reading.items[item])
+    download = "download" in request.GET or file.media_type in ("application/octet-stream", "application/pdf")
+    name = f"{reading.items[item].kind}-{reading.entry.position}-{item + 1}{file.extension}"
+    disposition = content_disposition_header(download, name)
+    return HttpResponse(file.data, content_type=file.media_type, headers={"Content-Disposition": disposition})

@@ -1,0 +1,83 @@
+// Draws every [data-chart] from the figure at its URL. plotly.js is large, so it loads only when a page has a chart.
+"use strict";
+
+const plotlyUrl = document.currentScript.dataset.plotly;
+const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+let plotlyLoaded;
+
+function loadPlotly() {
+  plotlyLoaded ??= new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: plotlyUrl, onload, onerror }));
+  });
+  return plotlyLoaded;
+}
+
+const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+function themed({ data, layout }) {
+  const axis = { gridcolor: token("line-soft"), zerolinecolor: token("line"), automargin: true, title: { standoff: 8 } };
+  const colour = (trace) => ({ color: token(`chart-${trace.meta}`) });
+  return {
+    data: data.map((trace) => ({
+      ...trace,
+      marker: { ...trace.marker, ...colour(trace) },
+      line: { ...trace.line, ...colour(trace) },
+    })),
+    layout: {
+      ...layout,
+      template: { layout: { xaxis: { ...axis, showgrid: false }, yaxis: { ...axis, fixedrange: true } } },
+      font: { family: token("font"), size: 12, color: token("muted") },
+      hoverlabel: { bgcolor: token("surface"), bordercolor: token("line"), font: { color: token("text") } },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      margin: { t: 8, r: 12, b: 8, l: 8 },
+      showlegend: true,
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+    },
+    config: { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false },
+  };
+}
+
+function tabulate({ data, layout }, place) {
+  const table = document.createElement("table");
+  const add = (row, tag, text, figure) =>
+    row.append(Object.assign(document.createElement(tag), { textContent: text, className: figure ? "figure" : "" }));
+  const head = table.createTHead().insertRow();
+  [layout.meta, ...data.map((trace) => trace.name)].forEach((name, index) => add(head, "th", name, index));
+  const columns = data.map((trace) => new Map(trace.x.map((x, index) => [x, trace.y[index]])));
+  const body = table.createTBody();
+  for (const x of [...new Set(data.flatMap((trace) => trace.x))].sort((a, b) => (a < b ? -1 : 1))) {
+    const row = body.insertRow();
+    add(row, "td", x);
+    for (const column of columns) add(row, "td", column.get(x)?.toLocaleString("en", { maximumFractionDigits: 4 }), true);
+  }
+  place.replaceChildren(table);
+}
+
+async function draw(chart) {
+  const plot = chart.querySelector(".plot");
+  try {
+    const [figure] = await Promise.all([fetch(chart.dataset.chart).then((answer) => answer.json()), loadPlotly()]);
+    tabulate(figure, chart.querySelector(".table"));
+    Plotly.purge(plot);
+    plot.replaceChildren();
+    await Plotly.newPlot(plot, themed(figure));
+    plot.on("plotly_click", ({ points }) => {
+      const url = points.find((point) => point.customdata && point.y)?.customdata;
+      if (url) location.assign(url);
+    });
+  } catch {
+    plot.textContent = "The chart could not be loaded. Reload the page to try again.";
+  }
+}
+
+const drawn = new WeakSet();
+function drawNew() {
+  for (const chart of document.querySelectorAll("[data-chart]")) {
+    if (!drawn.has(chart)) draw(chart);
+    drawn.add(chart);
+  }
+}
+drawNew();
+document.addEventListener("htmx:load", drawNew);
+darkScheme.addEventListener("change", () => document.querySelectorAll("[data-chart]").forEach(draw));

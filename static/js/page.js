@@ -1,0 +1,67 @@
+// Keys, uploads, and what htmx leaves to the page.
+"use strict";
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea")) return;
+  const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("input")) target.focus();
+  else target.click();
+});
+
+document.addEventListener("change", (event) => event.target.closest("[data-submit-on-change]")?.submit());
+
+function openLinkedDetails() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (target?.matches("details")) target.open = true;
+}
+addEventListener("hashchange", openLinkedDetails);
+openLinkedDetails();
+
+// htmx does not swap in an error response, so without this a failure would look like nothing happening.
+function showFailure(text) {
+  const notice = document.getElementById("failure");
+  notice.textContent = text;
+  notice.hidden = !text;
+}
+document.addEventListener("htmx:sendError", () => showFailure("The server cannot be reached. Is it still running?"));
+document.addEventListener("htmx:responseError", (event) =>
+  showFailure(`The server answered with status ${event.detail.xhr.status}. Reload the page and try again.`),
+);
+document.addEventListener("htmx:afterRequest", (event) => event.detail.successful && showFailure(""));
+
+// Empty filters stay out of the address, which people paste.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb !== "get") return;
+  for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
+});
+
+for (const zone of document.querySelectorAll(".drop-zone")) {
+  const status = zone.querySelector(".progress");
+  let watching;
+  zone.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
+  zone.addEventListener("drop", (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    zone.elements.files.files = event.dataTransfer.files;
+    zone.requestSubmit();
+  });
+  zone.addEventListener("htmx:xhr:progress", ({ detail: { loaded, total } }) => {
+    const bar = status.querySelector("progress");
+    status.hidden = false;
+    status.querySelector("span").textContent = loaded < total ? "Uploading…" : "Reading…";
+    if (loaded < total) bar.value = loaded / total;
+    else bar.removeAttribute("value");
+    watching ??= setInterval(() => htmx.trigger(document.body, "uploaded"), 1000);
+  });
+  zone.addEventListener("htmx:afterRequest", () => {
+    clearInterval(watching);
+    watching = undefined;
+    status.hidden = true;
+  });
+}
