@@ -12,7 +12,7 @@ _BODY_KEYS = frozenset({"body", "string", "content"})
 
 
 def is_cassette(head: str) -> bool:
-    return bool(_OPENING.search(head))
+    return bool(_OPENING.search(head.replace("\r", "\n")))
 
 
 def interactions(value: Json) -> list[Json] | None:

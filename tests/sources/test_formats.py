@@ -55,6 +55,7 @@ WHOLE_CALLS = {
     "vcrpy httpx": cassette({"body": SENT}, {"content": RECEIVED, "headers": {}, "status_code": 200}),
     "Ruby": cassette({"body": {"string": SENT}}, {"body": {"base64_string": b64(RECEIVED)}}, "http_interactions"),
     "Go": cassette({"body": SENT}, {"body": sse(EVENTS), "code": 200, "status": "200 OK"}),
+    "cassette with CR": "---\r" + cassette({"body": SENT}, {"body": RECEIVED}).replace("\n", "\r"),
     "JSON cassette": {"interactions": [wrapped()]},
     "Bedrock frames": cassette({"uri": BEDROCK, "body": SENT}, {"body": {"string": b"".join(map(frame, EVENTS))}}),
 }
