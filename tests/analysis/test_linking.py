@@ -178,3 +178,12 @@ def test_failures_are_one_call_only_when_their_times_agree():
     assert sizes(client) == [1]
     client.fail([user("Start.")])
     assert sizes(client) == [2]
+
+
+@pytest.mark.parametrize("wrapping", ["{before} {summary}", "{summary} {after}"])
+def test_a_summary_is_found_at_either_end_of_a_long_message(wrapping):
+    summary = " ".join(f"Step {number} of the move is done, and was checked." for number in range(200))
+    client = Client().talk(1)
+    client.turn("Sum up.", reply=summary)
+    client.send([user(wrapping.format(summary=summary, before="A rule. " * 500, after="A task. " * 500))])
+    assert compaction(client.records)["kind"] == "client"
