@@ -14,7 +14,7 @@ HARMLESS_ERROR = "thread_unsupported_request"
 
 
 def attempts(step: Step, timeline: Timeline) -> Iterator[Compaction]:
-    if step.summarises:
+    if step.call.asks_for_summary:
         if step.call.error is None or step.call.error.code != HARMLESS_ERROR:
             yield _on_demand(step, timeline)
     else:

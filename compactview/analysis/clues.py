@@ -13,7 +13,7 @@ from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
 from compactview.history.values import Json, as_text, digest
 
-Tie = Literal["thread", "block", "reply", "retry", "summary"]
+Tie = Literal["thread", "block", "reply", "retry", "summary", "account", "writer"]
 
 # A shorter reply could have been given anywhere, and counts only together with the messages before it.
 DISTINCTIVE_REPLY = 48
@@ -42,6 +42,8 @@ def shared(call: Call) -> list[int]:
 
 
 def offered(call: Call) -> Iterator[int]:
+    if call.sessions and not call.parameters:
+        return  # Known from a transcript alone, which says outright what continues it.
     if call.reply is not None:
         for block in call.reply.compaction_blocks:
             if block.get("content"):
@@ -58,6 +60,9 @@ def offered(call: Call) -> Iterator[int]:
 
 def sought(call: Call) -> list[Iterator[Clue]]:
     """Chains of clues. Of each chain, only the first clue that another call offers counts."""
+    if call.sessions:
+        named: dict[Tie, str] = {"account": call.follows, "writer": call.boundary.writer if call.boundary else ""}
+        return [iter([Clue(key("call", name), tie)]) for tie, name in named.items() if name]
     if call.thread_parent:
         return [iter([Clue(key("call", call.thread_parent), "thread")])]
     if call.context is None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from compactview.analysis.estimates import Estimate, summary_estimate
 from compactview.analysis.positions import NOWHERE, Positions
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
@@ -26,12 +27,15 @@ class Compaction:
     replaced: Positions
     # The summary, or a failed threshold attempt's null block.
     block: Entry | None = None
-    # Which of the call's charges paid for it.
+    # The call that wrote the summary, if that is not `step`; and which of the paying call's charges are for it.
+    writer: Step | None = None
     charges: range = range(0)
     # The last ordinary call on the old history, and the first accepted request that carries the summary.
     before: Step | None = None
     after: Step | None = None
     kept: Positions = NOWHERE
+    # Replaced or kept: the client names a tail that cannot be found.
+    uncertain: Positions = NOWHERE
     # Every later request whose newest summary is this one.
     carriers: list[Step] = field(default_factory=list)
     # Every later request that descends from the compacted history, but carries neither this summary nor a newer one.
@@ -58,6 +62,8 @@ class Compaction:
     @property
     def instructions(self) -> str:
         call = self.step.call
+        if call.boundary is not None:
+            return call.boundary.instructions
         settings = call.threshold_edit if self.mechanism == "threshold" else call.parameters.get("compaction")
         return as_text(as_dict(settings).get("instructions"))
 
@@ -66,13 +72,15 @@ class Compaction:
         """Whether the model has worked from the summary. A threshold compaction swaps inside its own response."""
         if self.summary is None:
             return False
+        if self.step.call.boundary is not None:
+            return True
         answered = self.mechanism == "threshold" and self.step.reply.last != self.summary.position
         return answered or self.after is not None
 
     @property
     def context_before(self) -> Positions:
         """What was summarised, and after it whatever else the model had seen."""
-        if self.mechanism == "context-edit":
+        if self.mechanism == "context-edit" or self.step.call.boundary:
             return self.step.seen
         if self.before is None or self.mechanism == "threshold" or self.outcome != "ok":
             return self.replaced
@@ -86,11 +94,15 @@ class Compaction:
     def next_request(self) -> Step | None:
         """The call that shows what came of it: the swap, else a request that got the swap wrong or did without."""
         if self.mechanism == "context-edit":
-            return self.step
+            return self.step if self.step.call.is_recorded else next(iter(self.carriers), None)
         return self.after or next(iter(self.carriers or self.strays), None)
 
     @property
     def context_after(self) -> Positions | None:
+        if self.mechanism == "context-edit":
+            return self.step.seen
+        if self.next_request is None and self.step.leaves is not None:
+            return self.step.leaves
         if (step := self.next_request) is not None:
             # Before a signed block nothing may stand, so what does is part of the story.
             return step.seen if step.accepted else step.sent
@@ -102,7 +114,7 @@ class Compaction:
 
     @property
     def messages_kept(self) -> int | None:
-        return self.timeline.count(self.kept) if self.swapped else None
+        return self.timeline.count(self.kept) if self.swapped and not self.uncertain else None
 
     @property
     def tokens_before(self) -> int | None:
@@ -120,7 +132,29 @@ class Compaction:
     @property
     def _summariser_input(self) -> int | None:
         """A last resort: the summary call may have read far less than the whole context."""
-        return sum(self.step.bill.charges[index].tokens.prompt for index in self.charges[:1]) or None
+        if self.step.call.boundary and self.step.call.boundary.tokens:
+            return self.step.call.boundary.tokens
+        return sum(self.payer.bill.charges[index].tokens.prompt for index in self.charges[:1]) or None
+
+    @property
+    def payer(self) -> Step:
+        return self.writer or self.step
+
+    @property
+    def estimate(self) -> Estimate | None:
+        boundary = self.step.call.boundary
+        if boundary is None or self.summary is None or self.payer.call.is_recorded:
+            return None
+        prompt = boundary.tokens or self.tokens_before
+        return summary_estimate(self.before or self.step, prompt, self.summary.message.text) if prompt else None
+
+    @property
+    def estimate_low(self) -> int | None:
+        return estimate.low if (estimate := self.estimate) else None
+
+    @property
+    def estimate_high(self) -> int | None:
+        return estimate.high if (estimate := self.estimate) else None
 
     @property
     def first_reading(self) -> tuple[Step, int] | None:
@@ -148,13 +182,13 @@ class Compaction:
         if self.mechanism == "context-edit":
             return 0
         if self.step.summarises:
-            return self.step.bill.total
+            return self.payer.bill.total
         costs = [self.step.bill.charges[index].total for index in self.charges]
         return costs[0] if costs else None
 
     def note_carrier(self, step: Step) -> None:
         self.carriers.append(step)
-        if self.after is not None or not step.accepted:
+        if self.after is not None or not step.accepted or not step.call.is_recorded:
             return
         self.after = step
         if self.mechanism == "on-demand":

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from compactview.analysis import attempts
+from compactview.analysis import attempts, boundaries
 from compactview.analysis.clues import Tie
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
 from compactview.analysis.totals import Totals
-from compactview.history.calls import Call
+from compactview.history.calls import Boundary, Call
 from compactview.history.text import one_line
 from compactview.history.values import as_text
 from compactview.pricing.bills import bill
@@ -34,8 +34,8 @@ class Conversation:
     @property
     def title(self) -> str:
         entries = self.timeline.entries
-        prompts = (entry.message.text for entry in entries if entry.message.voice == "human" and not entry.is_summary)
-        anything = (entry.message.text for entry in entries)
+        prompts = (entry.message.words for entry in entries if not entry.is_summary)
+        anything = (entry.message.text for entry in entries if entry.message.voice != "notice")
         return one_line(next(filter(str.strip, prompts), "") or next(filter(str.strip, anything), ""), 160)
 
     def settle(self) -> None:
@@ -43,8 +43,9 @@ class Conversation:
 
     def add(self, call: Call, links: Mapping[Tie, Call]) -> None:
         parents = {tie: self._steps[parent] for tie, parent in links.items() if parent in self._steps}
-        step = Step(call, call.id, len(self.steps) + 1, bill(call), summarises=call.asks_for_summary)
-        step.source = parents.get("thread") or parents.get("reply")
+        step = Step(call, call.id, len(self.steps) + 1, bill(call), self.totals.calls + call.is_recorded)
+        step.summarises = call.asks_for_summary or call.writes_summary or call.boundary is not None
+        step.source = parents.get("thread") or parents.get("reply") or parents.get("account")
         self._place(step, parents)
         if writer := parents.get("summary"):
             self._adopt_client_summary(writer, self.timeline[next(iter(step.sent))])
@@ -52,6 +53,8 @@ class Conversation:
         step.reply_position = len(self.timeline.entries) + 1
         if call.reply is not None:
             step.reply = self.timeline.place_reply(step, call.reply)
+        if call.boundary is not None:
+            self._record_boundary(step, call.boundary, parents.get("writer"))
         for attempt in attempts.attempts(step, self.timeline):
             self._record(attempt)
         if step.source is not None and step.ordinary:
@@ -60,7 +63,7 @@ class Conversation:
         self.steps.append(step)
         self._steps[call] = step
         self.totals.add(step)
-        self.label, self.user = self.label or call.label, self.user or call.user
+        self.label, self.user = self.label or call.label or "".join(call.sessions[:1]), self.user or call.user
         self.last_call_at = max(filter(None, (self.last_call_at, call.started_at)), default=None)
 
     def _place(self, step: Step, parents: Mapping[Tie, Step]) -> None:
@@ -72,10 +75,12 @@ class Conversation:
             step.complete = thread.complete
         else:
             base = step.source or parents.get("block")
-            if base is not None and base.summarises and base.attempts:
+            if base is not None and base.call.asks_for_summary and base.attempts:
                 base = self._latest_on_history(base.attempts[0]) or base
             step.sent = self.timeline.place_request(step, context, base)
-            step.complete = not step.call.thread_parent
+            step.complete = step.call.complete and not step.call.thread_parent
+        if account := parents.get("account"):
+            step.cleared = account.cleared
         for entry in step.entries:
             if entry.message.block is not None:
                 entry.written_by = self._writer_of(entry)
@@ -99,17 +104,30 @@ class Conversation:
             self._record(attempts.client_summary(writer, summary, self.timeline))
             self.compactions.sort(key=lambda compaction: compaction.step.number)
 
+    def _record_boundary(self, step: Step, boundary: Boundary, writer: Step | None) -> None:
+        if writer := writer or boundaries.find_writer(step, self.steps):
+            writer.summarises = True
+            self._touch(writer)
+        compaction = boundaries.compaction_at(step, boundary, self.timeline, writer)
+        self._record(compaction)
+        self.totals.add_estimate(compaction)
+
     def _follow_compactions(self, step: Step) -> None:
         summary = self.timeline.last_summary(step.sent)
         step.seen = step.sent.starting_at(summary.position) if summary else step.sent
         step.carried = summary.written_by if summary else None
         inherited = step.source.hands_on if step.source else None
-        # A summary that nobody was seen writing is newer than any that was.
-        candidates = [step.carried] if summary and not step.carried else [step.carried, inherited]
+        # A summary that nobody was seen writing is newer than any that was, and a client's account has no strays.
+        candidates = (
+            [step.carried] if step.call.sessions or (summary and not step.carried) else [step.carried, inherited]
+        )
         step.under = step.hands_on = max(filter(None, candidates), key=_age, default=None)
         if step.carried is not None:
             step.carried.note_carrier(step)
             self._touch(step.carried.step)
+        if step.source is not None and step.source.call.boundary and not step.source.reply:
+            # A clearing has no summary to carry, so its first reader is simply the call that follows it.
+            step.source.attempts[0].carriers.append(step)
         if step.under is not None and step.under is not step.carried:
             step.under.strays.append(step)
             self._touch(step.under.step)

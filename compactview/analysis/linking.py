@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from compactview.analysis import clues
 from compactview.analysis.clues import Clue, Tie
 from compactview.analysis.duplicates import NEVER
-from compactview.analysis.unions import Unions
 from compactview.history.calls import Call
+from compactview.history.unions import Unions
 
 Parents = dict[Tie, Call]
 # Of many calls that offer one clue, only the nearest are weighed.
@@ -34,6 +34,7 @@ class Linker:
         self._unions = Unions[int]()
         self._labels: dict[int, str] = {}
         self._first_under_label: dict[str, int] = {}
+        self._first_in_session: dict[str, int] = {}
 
     def can_append(self, calls: Sequence[Call]) -> bool:
         """Whether these calls leave every link made so far as it is."""
@@ -56,6 +57,10 @@ class Linker:
             if call.label:
                 self._labels[index] = call.label
                 self._join(self._first_under_label.setdefault(call.label, index), index)
+            for session in call.sessions[:1]:
+                first = self._first_in_session.setdefault(session, index)
+                if "" in (labels := {self._label(first), self._label(index)}) or len(labels) == 1:
+                    self._join(first, index)
         for call in ordered:
             self.parents[call] = dict(self._find_parents(call))
         return self._parents_first(ordered)

@@ -9,6 +9,7 @@ from compactview.analysis.findings import Exhibit, Finding
 from compactview.analysis.steps import Step
 from compactview.history.content import Item, ItemKind
 from compactview.history.text import one_line
+from compactview.history.values import as_text
 
 
 class Loss(NamedTuple):
@@ -66,9 +67,19 @@ def lost_items(compaction: Compaction, kind: ItemKind, one: str, several: str) -
 
 
 def _replaced_items(compaction: Compaction, kind: ItemKind) -> Iterator[tuple[Item, Exhibit]]:
-    for entry in compaction.timeline.at(compaction.replaced):
+    entries = list(compaction.timeline.at(compaction.replaced))
+    # A fetch that failed, or whose result was cleared, left no page to lose.
+    useless = {
+        tool
+        for entry in (entries if kind == "url" else ())
+        for tool, result in entry.message.tool_results.items()
+        if result.get("is_error") or entry.position in compaction.step.cleared
+    }
+    for entry in entries:
+        if not entry.items or entry.position in compaction.uncertain:
+            continue
         # A message meant for one turn only, and a result that was cleared earlier, were not this summary's to keep.
         if entry.message.body.get("clear_at") != "next_user_message" and entry.position not in compaction.step.cleared:
             for index, item in enumerate(entry.items):
-                if item.kind == kind:
+                if item.kind == kind and as_text(item.block.get("id")) not in useless:
                     yield item, Exhibit(position=entry.position, index=index, label=one_line(item.label))

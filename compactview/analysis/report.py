@@ -9,7 +9,7 @@ from compactview.analysis.totals import Totals
 from compactview.history.records import Problem
 from compactview.history.text import one_line
 from compactview.history.values import Json
-from compactview.pricing.money import to_usd
+from compactview.pricing.money import to_usd, usd_range
 
 VERSION = 1
 
@@ -33,6 +33,10 @@ class CompactionFigures(Protocol):
     def tokens_after(self) -> int | None: ...
     @property
     def cost(self) -> int | None: ...
+    @property
+    def estimate_low(self) -> int | None: ...
+    @property
+    def estimate_high(self) -> int | None: ...
 
 
 class FindingFigures(Protocol):
@@ -79,6 +83,7 @@ def compaction_json(compaction: CompactionFigures) -> Json:
         "tokens_before": compaction.tokens_before,
         "tokens_after": compaction.tokens_after,
         "cost_usd": to_usd(compaction.cost),
+        "estimated_cost_usd": usd_range(compaction.estimate_low, compaction.estimate_high),
     }
 
 
@@ -108,7 +113,7 @@ def report_json(totals: Totals, conversations: Iterable[Json], problems: Iterabl
 def report(reviews: Iterable[Review], problems: Iterable[Problem]) -> Json:
     ordered = sorted(reviews, key=_place)
     conversations = (
-        conversation_json(c.id, c.steps[0].call.project, len(c.steps), c.compactions, review.findings())
+        conversation_json(c.id, c.steps[0].call.project, c.totals.calls, c.compactions, review.findings())
         for review in ordered
         for c in [review.conversation]
     )

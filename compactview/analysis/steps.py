@@ -43,6 +43,8 @@ class Step:
     id: str
     number: int
     bill: Bill
+    # Its number among the recorded calls, which leaves a client's boundaries out.
+    ordinal: int = 0
     # The call whose reply is the latest one in this request.
     source: "Step | None" = None
     # The request's messages, with those that a thread keeps on the server.
@@ -52,6 +54,8 @@ class Step:
     reply: Positions = NOWHERE
     # Where in the timeline its reply starts, or would have.
     reply_position: int = 0
+    # After a client's own compaction: the summary and the kept tail.
+    leaves: Positions | None = None
     # Tool results that were sent, but cleared before the model read them.
     cleared: Positions = NOWHERE
     # Whether `sent` is everything that the model was given.
@@ -91,4 +95,4 @@ class Step:
     @property
     def ending(self) -> Positions:
         """What a client that changes nothing would send next, but for its new turn."""
-        return self.sent.plus(self.reply)
+        return self.sent.plus(self.reply) if self.leaves is None else self.leaves

@@ -17,7 +17,7 @@ class Timeline:
         self.entries: list[Entry] = []
         self._summaries: list[int] = []
         # Which entry with a given meaning has followed a given position. Retries and rewinds find their turns here.
-        self._followers: dict[tuple[int | None, bytes], Entry] = {}
+        self._followers: dict[tuple[int | str, bytes], Entry] = {}
         self._blocks: dict[bytes, Entry] = {}
 
     def __getitem__(self, position: int) -> Entry:
@@ -73,7 +73,8 @@ class Timeline:
 
     def _added_to(self, base: Step, context: Context) -> list[Message] | None:
         """The new messages, if the request simply continues `base`. This costs only what is new."""
-        earlier = base.call.context
+        boundary = base.call.boundary
+        earlier = boundary.after if boundary and boundary.after else base.call.context
         if earlier is None or base.call.thread_parent or context.length < earlier.length:
             return None
         nodes = list(islice(context.backwards(), context.length - earlier.length))
@@ -81,13 +82,13 @@ class Timeline:
         if start is not earlier and start.meaning != earlier.meaning:
             return None
         parts = [part for node in reversed(nodes) for part in node.message.parts]
-        reply = [entry.message for entry in self.at(base.reply)]
+        reply = [] if boundary else [entry.message for entry in self.at(base.reply)]
         if len(parts) < len(reply) or any(a is not b and a.meaning != b.meaning for a, b in zip(parts, reply)):  # noqa: B905
             return None
         return parts[len(reply) :]
 
     def _find_or_add(self, step: Step, part: Message, previous: int | None, edits: Entry | None = None) -> Entry:
-        entry = self._followers.get((previous, part.meaning)) or self._blocks.get(part.meaning)
+        entry = self._followers.get((previous or step.call.agent, part.meaning)) or self._blocks.get(part.meaning)
         if entry is None:
             entry = self._add(step, part, previous)
             entry.revises = edits and (edits.revises or edits)
@@ -97,7 +98,7 @@ class Timeline:
         entry = Entry(len(self.entries) + 1, part, step)
         self.entries.append(entry)
         step.entries.append(entry)
-        self._followers[previous, part.meaning] = entry
+        self._followers[previous or step.call.agent, part.meaning] = entry
         if part.block is not None:
             self._blocks[part.meaning] = entry
         if part.voice == "summary" and part.text:

@@ -3,9 +3,10 @@
 from dataclasses import astuple, dataclass
 from operator import add
 
+from compactview.analysis.compactions import Compaction
 from compactview.analysis.steps import Step
 from compactview.history.values import Json
-from compactview.pricing.money import to_usd
+from compactview.pricing.money import to_usd, usd_range
 
 
 @dataclass
@@ -21,11 +22,17 @@ class Totals:
     # Accepted calls whose usage was not recorded at all, and those for which it is only a lower bound.
     calls_without_usage: int = 0
     lower_bound_calls: int = 0
+    # Summaries whose call was not recorded, and the estimate for those of them that have one.
+    unrecorded_summaries: int = 0
+    estimate_low: int = 0
+    estimate_high: int = 0
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(add, astuple(self), astuple(other)))
 
     def add(self, step: Step) -> None:
+        if not step.call.is_recorded:
+            return
         bill, usage = step.bill, step.call.usage
         self.calls += 1
         self.priced_cost += bill.total or 0
@@ -38,6 +45,13 @@ class Totals:
             self.output += charge.tokens.output
             self.cache_read += charge.tokens.cache_read
             self.cache_write += charge.tokens.cache_write
+
+    def add_estimate(self, compaction: Compaction) -> None:
+        if compaction.summary is not None and not compaction.payer.call.is_recorded:
+            low, high = compaction.estimate or (0, 0)
+            self.unrecorded_summaries += 1
+            self.estimate_low += low
+            self.estimate_high += high
 
     @property
     def unknown_calls(self) -> int:
@@ -64,4 +78,6 @@ class Totals:
             "unpriced_calls": self.unpriced_calls,
             "calls_without_usage": self.calls_without_usage,
             "lower_bound_calls": self.lower_bound_calls,
+            "unrecorded_summaries": self.unrecorded_summaries,
+            "estimated_cost_usd": usd_range(self.estimate_low, self.estimate_high),
         }

@@ -53,11 +53,12 @@ def _read(paths: Iterable[Path], show: Progress) -> tuple[dict[str, list[Record]
 
     projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
     problems: list[Problem] = []
+    homes: dict[str, str] = {}
     pool, sequence = Pool(capacity=None), 0
     for source in inputs(paths):
         try:
             with source.open() as stream:
-                reader, size = Reader(stream, source.name, pool=pool), source.size
+                reader, size = Reader(stream, source.name, pool=pool, homes=homes), source.size
                 for record in reader:
                     record.sequence = sequence = sequence + 1
                     record.remainder = b""

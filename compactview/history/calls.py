@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from compactview.history.contexts import Context
 from compactview.history.messages import Message
@@ -24,12 +24,36 @@ class ApiError(NamedTuple):
     message: str
 
 
+@dataclass(slots=True, kw_only=True)
+class Boundary:
+    """A compaction that a client made by itself and wrote down."""
+
+    kind: Literal["summary", "failure", "clearing"]
+    trigger: str = ""
+    instructions: str = ""
+    error: str = ""
+    # The client's own count of the context.
+    tokens: int | None = None
+    # The summary and the kept tail; and how many lines are said to be kept where none of them can be found.
+    after: Context | None = None
+    kept: tuple[Message, ...] = ()
+    unresolved: int = 0
+    # The ids of the tool calls whose results were cleared.
+    cleared: frozenset[str] = frozenset()
+    # Older clients do not write down what they attach again.
+    records_attachments: bool = False
+    # The name of the call that wrote the summary, if that was recorded.
+    writer: str = ""
+
+
 @dataclass(slots=True, kw_only=True, eq=False)
 class Call:
     project: str
     origin: Origin
     # The sequence numbers of the records it was read from. The first orders calls that have no time.
     records: tuple[int, ...]
+    # Of these, the one that holds its request and response; none does if it is known only from a transcript.
+    exchange: int | None = None
     # Unique within the project; the public id derives from it.
     name: str
     started_at: datetime | None = None
@@ -56,6 +80,21 @@ class Call:
     error: ApiError | None = None
     # False if no response was recorded, or its stream was cut short.
     finished: bool = True
+
+    # What a client's own account knows and traffic does not: the sessions that share this call's conversation,
+    # the subagent that made it, and the name of the call that it continues.
+    sessions: tuple[str, ...] = ()
+    agent: str = ""
+    follows: str = ""
+    # False if `context` is known to lack messages.
+    complete: bool = True
+    writes_summary: bool = False
+    # With this it stands for a summary call that the client did not record. Its reply is the summary.
+    boundary: Boundary | None = None
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.boundary is None or self.usage is not None
 
     @property
     def id(self) -> str:

@@ -9,7 +9,7 @@ from compactview.history.values import Json, as_dict, as_text, canonical, digest
 
 ItemKind = Literal["image", "document", "upload", "url", "system-message"]
 
-_OPAQUE = frozenset({"type", "signature", "cache_control", "tool_use_id", "id", "media_type", "caller"})
+_OPAQUE = frozenset({"type", "signature", "cache_control", "tool_use_id", "id", "media_type", "caller", "base64"})
 
 
 class Item(NamedTuple):
@@ -46,8 +46,24 @@ def _items(blocks: list[Json]) -> Iterator[Item]:
         elif kind == "web_fetch_tool_result":
             if url := as_text(as_dict(block.get("content")).get("url")):
                 yield Item("url", digest(url), url, block)
+        elif kind == "tool_use" and block.get("name") == "WebFetch":
+            if url := as_text(as_dict(block.get("input")).get("url")):
+                yield Item("url", digest(url), url, block)
         elif kind in ("tool_result", "mcp_tool_result"):
             yield from _items(blocks_of(block.get("content")))
+
+
+class AttachedFile(NamedTuple):
+    path: str
+    with_content: bool
+
+
+def attached_file(message: Message) -> AttachedFile | None:
+    """A file that the client put into the context by itself, as it does after its own compaction."""
+    attachment = as_dict(message.blocks[0].get("attachment")) if message.blocks else {}
+    if attachment.get("type") not in ("file", "compact_file_reference"):
+        return None
+    return AttachedFile(as_text(attachment.get("filename")), attachment["type"] == "file")
 
 
 def full_text(message: Message) -> str:

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from compactview.history.caching import cached_property
+from compactview.history.notices import own_words
 from compactview.history.values import Json, as_dict, as_dicts, as_text, canonical, digest, encode
 
 Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
@@ -79,7 +80,15 @@ class Message:
             return "system"
         if self.tool_results:
             return "tool"
-        return "notice" if self.body.get(VOICE_KEY) == "notice" else "human"
+        only_notices = self.text.strip() and not self.words and all(b.get("type") == "text" for b in self.blocks)
+        return "notice" if only_notices or self.body.get(VOICE_KEY) == "notice" else "human"
+
+    @cached_property
+    def words(self) -> str:
+        """What a person wrote in this message, without what the client wrapped around it."""
+        if self.role != "user" or self.block is not None or VOICE_KEY in self.body:
+            return ""
+        return own_words(self.text)
 
     @cached_property
     def text(self) -> str:

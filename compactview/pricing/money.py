@@ -7,6 +7,10 @@ def to_usd(nano: int | None) -> float | None:
     return None if nano is None else nano / NANO
 
 
+def usd_range(low: int | None, high: int | None) -> dict[str, float | None] | None:
+    return {"low": to_usd(low), "high": to_usd(high)} if high else None
+
+
 def dollars(nano: int | None) -> str:
     """Cents from a dollar up; below that, enough digits that a small cost never reads as free."""
     if nano is None:

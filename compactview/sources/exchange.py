@@ -126,6 +126,7 @@ def _call(record: Record) -> Call:
         project=record.project,
         origin=record.origin,
         records=(record.sequence,),
+        exchange=record.sequence,
         name=as_text(response.get("id")),
         started_at=parse_time(value.get("started_at")) or _recorded_time(value, received),
         duration_ms=as_count(value.get("duration_ms")),

@@ -6,13 +6,24 @@ from compactview.history.calls import Call
 from compactview.history.records import Record
 from compactview.history.values import Json
 from compactview.sources import exchange
+from compactview.sources.transcripts import chunks, replay
 
 
 def calls(records: Sequence[Record]) -> list[Call]:
     """The calls of one project's records. A call that was recorded twice appears twice."""
-    return exchange.calls(records)
+    whole = exchange.calls(record for record in records if stands_alone(record))
+    return [*whole, *replay.calls(record for record in records if not stands_alone(record))]
+
+
+def stands_alone(record: Record) -> bool:
+    """Whether the record is one whole call. Any other means something only with those that it has `ties` to."""
+    return record.format == exchange.FORMAT
+
+
+def ties(record: Record) -> set[tuple[str, str]]:
+    return set() if stands_alone(record) else chunks.ties(record)
 
 
 def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
     """The JSON that the record was read from, with its line."""
-    return exchange.restore(record)
+    return exchange.restore(record) if stands_alone(record) else chunks.restore(record)

@@ -34,5 +34,10 @@ def inputs(paths: Iterable[Path]) -> Iterator[Input]:
             continue
         for folder, subfolders, names in os.walk(path):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+            files = (Path(folder, name) for name in sorted(names, key=_sessions_first) if not name.startswith("."))
             yield from (Input(file, named=False) for file in files if file.is_file())
+
+
+def _sessions_first(name: str) -> tuple[bool, str]:
+    """A subagent's file takes its project from its session's."""
+    return name.startswith("agent-"), name

@@ -5,7 +5,7 @@ from typing import Any
 
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
-from compactview.history.values import BadRecord, Json, TooDeep
+from compactview.history.values import BadRecord, Json, TooDeep, digest
 from compactview.sources.limits import MIB
 
 # Where a `cache_control` mark stood: the message, the block, and the mark itself.
@@ -27,6 +27,14 @@ class Pool:
         """A reply is usually sent back as it came, so it is encoded and hashed only now."""
         self._make_room()
         return self._exact(body, _spelling(body))
+
+    def encoded(self, body: Json, data: bytes) -> Message:
+        """For a message that is not expected again, and is encoded already."""
+        self._make_room()
+        message = Message(body, digest(data))
+        self.size += len(data)
+        self.bytes_seen += len(data)
+        return self._messages.setdefault(message.key, message)
 
     def resent(self, body: object) -> tuple[Message, list[tuple[int, object]]]:
         """A message without its cache marks, which move from turn to turn, and those marks."""

@@ -14,10 +14,13 @@ from compactview.sources.json_values import Scanner, Unreadable, Value
 from compactview.sources.limits import MAX_CASSETTE, MAX_NOISE_LINES, MAX_PROBLEMS_PER_FILE, MAX_RECORD, MIB, BadFile
 from compactview.sources.pool import Pool
 from compactview.sources.streams import Counted, open_text
+from compactview.sources.transcripts import chunks
+from compactview.sources.transcripts.reading import Collector
 
 NOT_A_LOG = (
     "not a log. Accepted, plain or gzipped: an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, "
-    "a request, response, event stream or messages array, or a compactview export"
+    "a request, response, event stream or messages array, a Claude Code transcript, an Agent SDK stream, "
+    "or a compactview export"
 )
 _STREAM_START = re.compile(
     r'^(?<!message_start\n)(?=event: ?message_start|data: ?\{ ?"type": ?"message_start")', re.MULTILINE
@@ -28,7 +31,14 @@ class Reader:
     """Iterating yields the records and never raises on bad input: that ends up in `problems`."""
 
     def __init__(
-        self, source: IO[bytes], name: str, *, pool: Pool | None = None, project: str = "", user: str = ""
+        self,
+        source: IO[bytes],
+        name: str,
+        *,
+        pool: Pool | None = None,
+        project: str = "",
+        user: str = "",
+        homes: dict[str, str] | None = None,
     ) -> None:
         self.name = name
         self.format = ""
@@ -40,6 +50,7 @@ class Reader:
         self._marker: tuple[export.Marker, int] | None = None
         self._problem_count = 0
         self._noise = 0
+        self._transcript = Collector(self.pool, {} if homes is None else homes)
 
     @property
     def bytes_read(self) -> int:
@@ -57,6 +68,7 @@ class Reader:
             refusal = str(error)
         except UnicodeError as error:
             refusal = f"its text cannot be decoded: {error}"
+        yield from map(self._labelled, self._transcript.flush())
         if self._source.damaged:
             refusal = "the gzip data is damaged or cut short; what came before that was read"
         if not self.is_log and not refusal and self._noise == self._problem_count:
@@ -92,6 +104,10 @@ class Reader:
         for value in values:
             if isinstance(value, Unreadable):
                 self._problem(value.line, value.cause, noise=value.noise)
+            elif chunks.is_line(value.data) or (self._transcript.session and _is_bookkeeping(value.data)):
+                yield from self._run(run)
+                run = []
+                yield from self._transcript_line(value)
             elif run and _continues(run[0].data, value):
                 run.append(value)
             else:
@@ -103,6 +119,15 @@ class Reader:
                 return
         yield from self._run(run)
 
+    def _transcript_line(self, value: Value) -> Iterator[Record]:
+        self.format = self.format or ("SDK stream" if "session_id" in value.data else "transcript")
+        origin = self._origin(value.line)
+        yield from map(self._labelled, self._transcript.before(value.data, origin))
+        try:
+            self._transcript.add(value.data, origin)
+        except BadRecord as error:
+            self._problem(value.line, str(error))
+
     def _run(self, run: list[Value]) -> Iterator[Record]:
         parts = [value.data for value in run]
         if parts and _is_event(parts[0]):
@@ -112,6 +137,7 @@ class Reader:
 
     def _object(self, value: Json, line: int | None) -> Iterator[Record]:
         if export.MARKER in value and line:
+            yield from map(self._labelled, self._transcript.flush())
             self.format = "export"
             self._marker = export.Marker.parse(value), line + 1
         elif (entries := har.entries(value)) is not None:
@@ -158,6 +184,11 @@ class Reader:
         self._noise += noise
         if len(self.problems) < MAX_PROBLEMS_PER_FILE:
             self.problems.append(Problem(self.name, line, one_line(cause, 400)))
+
+
+def _is_bookkeeping(value: Json) -> bool:
+    """Clients add new kinds of line all the time."""
+    return isinstance(value.get("type"), str) and exchange.recognise(value) is None
 
 
 def _is_event(value: Json) -> bool:

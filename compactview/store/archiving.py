@@ -47,8 +47,7 @@ def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
     members = [families.Member.of(r) for r in batch if first_copies[r.key] is r and r.key not in known]
-    deleted = tombstones.buried(project, (member.call for member in members))
-    members = [member for member in members if member.call not in deleted]
+    members = tombstones.survivors(project, members)
     records = [member.record for member in members]
     brought = _save_nodes(project, records)
     sizes = save_messages(project, (message for messages in brought for message in messages))

@@ -2,7 +2,6 @@
 
 from django.db import connection
 
-from compactview.sources import formats
 from compactview.store import bulk, models, pending, tombstones
 from compactview.store.exporting import record_ids
 from compactview.store.loading import Loader
@@ -19,7 +18,7 @@ def delete_conversation(conversation: models.Conversation) -> None:
         )
         ids = record_ids(conversation, loader)
         stored = (models.Record.objects.filter(pk__in=chunk) for chunk in bulk.chunks(ids))
-        tombstones.bury(project, formats.calls([record for chunk in stored for record in loader.records(chunk)]))
+        tombstones.bury(project, [record for chunk in stored for record in loader.records(chunk)])
         models.Conversation.objects.filter(pk=conversation.pk).delete()
         bulk.delete(models.Record, ids)
         family.filter(record=None).delete()

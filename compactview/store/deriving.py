@@ -41,7 +41,7 @@ class Derived:
     def replace_end(self) -> None:
         """For the rows of a single conversation that was written before and has only grown."""
         own = Q(conversation=self.conversations[0]["id"])
-        calls = own & Q(number__gte=self.calls[0]["number"])
+        calls = own & Q(step__gte=self.calls[0]["step"])
         entries = own & Q(position__gte=self.entries[0]["position"]) if self.entries else Q(pk__in=[])
         of_calls = Q(call__in=models.Call.objects.filter(calls))
         self._write(Q(pk=self.conversations[0]["id"]), calls, entries, of_calls, own)

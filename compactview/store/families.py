@@ -13,9 +13,9 @@ from django.db.models.functions import Least
 
 from compactview.analysis import clues
 from compactview.analysis.projects import VERSION
-from compactview.analysis.unions import Unions
 from compactview.history.calls import Call
 from compactview.history.records import Record
+from compactview.history.unions import Unions
 from compactview.sources import formats
 from compactview.store import bulk, models
 
@@ -26,7 +26,8 @@ _MEMBERS = 2**62
 @dataclass(slots=True)
 class Member:
     record: Record
-    call: Call
+    # None for a record that is no call by itself.
+    call: Call | None
     offered: set[int]
     shared: list[int]
     chains: list[Iterator[int]]
@@ -35,6 +36,8 @@ class Member:
 
     @classmethod
     def of(cls, record: Record) -> "Member":
+        if not formats.stands_alone(record):
+            return cls(record, None, set(), [clues.key(*tie) for tie in formats.ties(record)], [])
         (call,) = formats.calls([record])
         chains = [(clue.key for clue in chain) for chain in clues.sought(call)]
         return cls(record, call, set(clues.offered(call)), clues.shared(call), list(chains))

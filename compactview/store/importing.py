@@ -27,6 +27,7 @@ class Importer:
     project: str = ""
     user: str = ""
     progress: Callable[[str, int, int | None], None] = field(default=lambda name, done, total: None)
+    _homes: dict[str, str] = field(default_factory=dict)
 
     def read_path(self, source: Input) -> ImportedFile | None:
         """None for a file in a folder that is no log."""
@@ -58,7 +59,7 @@ class Importer:
     def read(self, stream: IO[bytes], note: ImportedFile) -> ImportedFile:
         note.added = note.duplicates = 0
         note.finished = False
-        reader = Reader(stream, note.name, project=self.project, user=self.user)
+        reader = Reader(stream, note.name, project=self.project, user=self.user, homes=self._homes)
         for batch in self._batches(reader, note.size):
             receipt = archive(batch)
             worker.wake()

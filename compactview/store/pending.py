@@ -159,7 +159,10 @@ class Analyst:
         if now.reshapes != then.reshapes or now.writes != then.writes + 1:
             return None
         work.families = batch
-        return work if work.analysis.extend(formats.calls(work.unread())) else None
+        records = work.unread()
+        if all(map(formats.stands_alone, records)) and work.analysis.extend(formats.calls(records)):
+            return work
+        return None
 
     def _keep(self, work: _Work) -> None:
         self._live[work.families[0].pk] = work

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.conversations import Conversation
+from compactview.analysis.files import file_fates
 from compactview.analysis.findings import SEVERITIES, Finding
 from compactview.analysis.steps import Step
 from compactview.history.calls import ApiError
@@ -16,7 +17,7 @@ from compactview.store.models.derived import SLOT_SECONDS, UsageIteration
 
 def conversation(found: Conversation, project: int, family: int) -> Row:
     first = found.steps[0].call
-    calls_backwards = (step.call for step in reversed(found.steps))
+    calls_backwards = (step.call for step in reversed(found.steps) if not step.call.agent)
     return {
         "id": found.id,
         "project_id": project,
@@ -30,6 +31,7 @@ def conversation(found: Conversation, project: int, family: int) -> Row:
         "sequence": 0 if first.started_at else first.records[0],
         "message_count": len(found.timeline.entries),
         "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
+        "from_transcript": bool(first.sessions),
         **asdict(found.totals),
     }
 
@@ -39,8 +41,12 @@ def call(step: Step, conversation_id: str) -> Row:
     return {
         "id": step.id,
         "conversation_id": conversation_id,
-        "number": step.number,
-        "record_id": made.records[0],
+        "step": step.number,
+        "number": step.ordinal,
+        "is_recorded": made.is_recorded,
+        "agent": one_line(made.agent),
+        "file": clean(made.origin.file),
+        "record_id": made.exchange,
         "line": made.origin.line,
         "started_at": made.started_at,
         "model": one_line(made.model),
@@ -62,12 +68,14 @@ def call(step: Step, conversation_id: str) -> Row:
 
 
 def entries(step: Step, conversation_id: str) -> Iterator[Row]:
+    agent = one_line(step.call.agent)
     for index, entry in enumerate(step.entries):
         yield {
             "conversation_id": conversation_id,
             "position": entry.position,
             "call_id": step.id,
             "index": index,
+            "agent": agent,
             "blobs": entry.message.key,
             "part": entry.message.part,
             "voice": "summary" if entry.is_summary else entry.message.voice,
@@ -81,7 +89,7 @@ def iterations(step: Step, conversation_id: str) -> Iterator[Row]:
         attempt = next((attempt for attempt in step.attempts if index in attempt.charges), None)
         if attempt is not None and attempt.outcome == "no-summary":
             purpose = UsageIteration.Purpose.FAILED_SUMMARY
-        elif attempt is not None or charge.type == "compaction":
+        elif attempt is not None or step.summarises or charge.type == "compaction":
             purpose = UsageIteration.Purpose.SUMMARY
         else:
             purpose = UsageIteration.Purpose.REPLY
@@ -118,11 +126,17 @@ def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
         "tokens_after": found.tokens_after,
         "cost": found.cost,
         "rebuild_cost": found.rebuild_cost,
+        "paid_by_id": found.payer.id,
+        "estimate_low": found.estimate_low,
+        "estimate_high": found.estimate_high,
+        "trigger": one_line(found.step.call.boundary.trigger) if found.step.call.boundary else "",
+        "files": file_fates(found),
         "position": found.block.position if found.block else found.step.reply_position,
         "block": found.block.position if found.block else None,
         "swapped": found.swapped,
         "replaced": found.replaced,
         "kept": found.kept,
+        "uncertain": found.uncertain,
         "before": found.context_before,
         "after": found.context_after,
         "next_call_id": next_request.id if next_request else None,

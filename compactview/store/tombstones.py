@@ -1,24 +1,35 @@
-"""What keeps a deleted call out of the archive, even when another logger recorded it with or without its request."""
+"""What keeps a deleted conversation out of the archive, even when another logger recorded it in another form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from compactview.analysis.clues import key
 from compactview.analysis.duplicates import distinct
-from compactview.history.calls import Call
+from compactview.history.records import Record
+from compactview.sources import formats
 from compactview.store import bulk, models
+from compactview.store.families import Member
 
 _ANY_REQUEST = b"*"
 
 
-def bury(project: models.Project, calls: Sequence[Call]) -> None:
+def bury(project: models.Project, records: Sequence[Record]) -> None:
+    calls = formats.calls([record for record in records if formats.stands_alone(record)])
+    ties = {tie for record in records for tie in formats.ties(record)}
     keys = {key("deleted", call.name, request) for call in calls for request in (call.request_meaning, b"")}
     keys |= {key("deleted", call.name, _ANY_REQUEST) for call in distinct(calls) if call.context is None}
+    keys |= {key("deleted", name, _ANY_REQUEST) for _, name in ties}
     bulk.insert(models.Tombstone, [{"project_id": project.pk, "key": k} for k in keys], key=("project_id", "key"))
 
 
-def buried(project: models.Project, calls: Iterable[Call]) -> set[Call]:
+def survivors(project: models.Project, members: list[Member]) -> list[Member]:
     if not project.tombstone_set.exists():
-        return set()
-    keys = {call: {key("deleted", call.name, r) for r in (call.request_meaning, _ANY_REQUEST)} for call in calls}
-    found = bulk.present(project.tombstone_set.all(), "key", set().union(*keys.values()))
-    return {call for call, own in keys.items() if own & found}
+        return members
+    keys = [_keys(member) for member in members]
+    found = bulk.present(project.tombstone_set.all(), "key", set().union(*keys))
+    return [member for member, own in zip(members, keys, strict=True) if not own & found]
+
+
+def _keys(member: Member) -> set[int]:
+    if member.call is not None:
+        return {key("deleted", member.call.name, request) for request in (member.call.request_meaning, _ANY_REQUEST)}
+    return {key("deleted", name, request) for _, name in formats.ties(member.record) for request in (b"", _ANY_REQUEST)}

@@ -7,6 +7,10 @@ from compactview.history.text import one_line
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.money import dollars
 
+CLIENT_FIX = (
+    "If the conversation is too long to compact, go back a few messages and try again, and compact earlier next time."
+)
+
 
 def check(compaction: Compaction) -> Iterator[Finding]:
     if compaction.outcome != "no-summary":
@@ -24,6 +28,9 @@ def check(compaction: Compaction) -> Iterator[Finding]:
 
 
 def _explain(compaction: Compaction) -> Explanation:
+    if boundary := compaction.step.call.boundary:
+        said = f", saying “{one_line(boundary.error)}”" if boundary.error else ""
+        return Explanation(f"the client's compaction failed{said}", CLIENT_FIX)
     reason = compaction.stop_reason
     if compaction.mechanism == "threshold" and reason != "refusal":
         return NULL_BLOCK
@@ -38,7 +45,7 @@ RULE = Rule(
     title="No summary came back",
     group="swap",
     severity="warning",
-    finds="A compaction that returned HTTP 200 without a summary, or a threshold block whose content is null.",
+    finds="A compaction that returned HTTP 200 without a summary, a null threshold block, or a failed /compact.",
     matters="Nothing raises an error, the attempt is billed, and the history is as long as before.",
     fix="Check every compaction response for a block with content, and keep the history when there is none.",
     check=check,

@@ -59,6 +59,8 @@ class Conversation(models.Model):
     sequence = models.BigIntegerField()
     message_count = models.IntegerField()
     compaction_count = models.IntegerField()
+    # Read from a client's transcript, whose user may well pay by subscription.
+    from_transcript = models.BooleanField()
 
     calls = models.IntegerField()
     input = models.BigIntegerField()
@@ -70,6 +72,9 @@ class Conversation(models.Model):
     unpriced_calls = models.IntegerField()
     calls_without_usage = models.IntegerField()
     lower_bound_calls = models.IntegerField()
+    unrecorded_summaries = models.IntegerField()
+    estimate_low = models.BigIntegerField()
+    estimate_high = models.BigIntegerField()
 
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.id])
@@ -86,8 +91,13 @@ class Conversation(models.Model):
 class Call(models.Model):
     id = models.CharField(max_length=12, primary_key=True)
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
+    # `step` orders all rows. `number` counts the recorded calls, and not those that only stand for a client's boundary.
+    step = models.IntegerField()
     number = models.IntegerField()
-    record = models.ForeignKey(Record, models.CASCADE)
+    is_recorded = models.BooleanField()
+    agent = models.TextField()
+    file = models.TextField()
+    record = models.ForeignKey(Record, models.CASCADE, null=True)
     line = models.BigIntegerField(null=True)
     started_at = models.DateTimeField(null=True)
     model = models.TextField()
@@ -108,7 +118,7 @@ class Call(models.Model):
     lower_bound = models.BooleanField()
 
     class Meta:
-        indexes = [models.Index(fields=["conversation", "number"], name="call_in_order")]
+        indexes = [models.Index(fields=["conversation", "step"], name="call_in_order")]
 
     def get_absolute_url(self) -> str:
         return reverse("call", args=[self.id])
@@ -122,6 +132,7 @@ class Entry(models.Model):
     # The call that brought it, and which of that call's entries it is. Unlike the position, these survive late records.
     call = models.ForeignKey(Call, models.DO_NOTHING, db_constraint=False, db_index=False)
     index = models.IntegerField()
+    agent = models.TextField()
     blobs = models.BinaryField()
     part = models.IntegerField(null=True)
     voice = models.CharField(max_length=10)
@@ -182,6 +193,13 @@ class Compaction(models.Model):
     cost = models.BigIntegerField(null=True)
     # What the first call to work from the summary paid to write its context to the cache.
     rebuild_cost = models.BigIntegerField(null=True)
+    paid_by = models.ForeignKey(Call, models.CASCADE, related_name="+")
+    # Where the summary call was not recorded: with a warm cache and with a cold one.
+    estimate_low = models.BigIntegerField(null=True)
+    estimate_high = models.BigIntegerField(null=True)
+    # Of a client's own compaction: "auto" or "manual", and `analysis.files.FileNote`s.
+    trigger = models.TextField()
+    files = models.JSONField()
 
     # Its divider stands before this position of the timeline.
     position = models.IntegerField()
@@ -189,6 +207,7 @@ class Compaction(models.Model):
     swapped = models.BooleanField()
     replaced = PositionsField()
     kept = PositionsField()
+    uncertain = PositionsField()
     before = PositionsField()
     after = PositionsField(null=True)
     next_call = models.ForeignKey(Call, models.CASCADE, null=True, related_name="+")

@@ -1,0 +1,148 @@
+"""Lines into archive records, and back."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from compactview.history.calls import Origin
+from compactview.history.messages import VOICE_KEY, Message
+from compactview.history.records import Record
+from compactview.history.usage import Usage
+from compactview.history.values import BadRecord, Json, as_dict, as_text, digest, encode
+from compactview.sources.credentials import scrub
+from compactview.sources.limits import MIB
+from compactview.sources.pool import Pool
+
+FORMAT = "transcript"
+CHUNK_LINES = 1000
+CHUNK_BYTES = 2 * MIB
+
+_BOOKKEEPING = frozenset({"summary", "file-history-snapshot", "queue-operation", "last-prompt", "custom-title"})
+_LINK = ("type", "uuid", "parentUuid")
+# What analysis reads. All else, such as the side copy of each tool result, is kept only for export.
+_ENVELOPE = frozenset(
+    {*_LINK, "subtype", "timestamp", "logicalParentUuid", "logical_parent_uuid", "requestId"}
+    | {"isSidechain", "agentId", "parent_tool_use_id", "isCompactSummary", "usage", "modelUsage"}
+    | {"compactMetadata", "compact_metadata", "microcompactMetadata", "compact_result", "compact_error"}
+    | {"local_command_run", "local_command_outcome"}
+)
+_MACHINE_ORIGINS = ("task-notification", "coordinator", "channel", "peer")
+
+
+def session_of(line: Json) -> str:
+    return as_text(line.get("sessionId") or line.get("session_id"))
+
+
+def is_line(value: Json) -> bool:
+    kind = as_text(value.get("type"))
+    if not kind or "request" in value or "response" in value:
+        return False
+    return bool(session_of(value)) or kind in _BOOKKEEPING or "parentUuid" in value
+
+
+class Chunk:
+    """Consecutive lines of one file and one session. It ends at the same lines whenever the file is read."""
+
+    def __init__(self, pool: Pool, session: str = "") -> None:
+        self.session = session
+        self.size = 0
+        self._pool = pool
+        self._origin = Origin("", None)
+        self._lines: list[list[Any]] = []
+        self._rests: list[bytes] = []
+        self._messages: list[Message] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._lines)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._lines) >= CHUNK_LINES or self.size >= CHUNK_BYTES
+
+    def add(self, line: Json, origin: Origin) -> None:
+        kind = line.get("type")
+        names = _LINK if kind == "progress" else _ENVELOPE
+        fields = {name: value for name, value in line.items() if name in names}
+        rest = {name: value for name, value in line.items() if name not in names}
+        body = None
+        if kind in ("user", "assistant"):
+            fields["message"], body = _split_message(rest.pop("message", None), line)
+        elif kind == "attachment" and isinstance(line.get("attachment"), dict):
+            body = _attachment(rest)
+        elif kind == "system":
+            # A failed request is written down with its response's headers.
+            rest |= {name: scrub(rest[name]) for name in ("error", "cause") if name in rest}
+            if line.get("subtype") == "local_command":
+                body = {"role": "user", "content": as_text(line.get("content")), VOICE_KEY: "notice"}
+        encode(fields)  # Refuses a line that is nested too deeply, while it can still be named.
+        encoded, content = encode(rest), encode(body) if body else b""
+        message = self._pool.encoded(body, content) if body else None
+        self._origin = self._origin if self._lines else origin
+        self._lines.append([origin.line, fields, len(self._messages) if message else None])
+        self._rests.append(encoded)
+        self.size += len(encoded) + len(content)
+        if message:
+            self._messages.append(message)
+
+    def record(self, project: str) -> Record:
+        envelope = {"session": self.session, "lines": self._lines}
+        remainder = b"[%b]" % b",".join(self._rests)
+        return Record(
+            format=FORMAT,
+            project=project,
+            origin=self._origin,
+            key=digest(encode(envelope), remainder, *(message.key for message in self._messages)),
+            envelope=envelope,
+            messages=tuple(self._messages),
+            remainder=remainder,
+        )
+
+
+def _split_message(message: object, line: Json) -> tuple[Json, Json]:
+    if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
+        raise BadRecord("this line's message has no content")
+    if isinstance(message.get("usage"), dict):
+        Usage.parse(message["usage"])
+    body = {"role": line["type"], "content": message["content"]}
+    if line["type"] == "user":
+        # A subagent's prompt is written by the agent above it.
+        by_machine = any(map(line.get, ("isMeta", "isSynthetic", "isSidechain", "parent_tool_use_id")))
+        if line.get("isCompactSummary"):
+            body[VOICE_KEY] = "summary"
+        elif by_machine or as_dict(line.get("origin")).get("kind") in _MACHINE_ORIGINS:
+            body[VOICE_KEY] = "notice"
+    return {name: value for name, value in message.items() if name != "content"}, body
+
+
+def _attachment(rest: Json) -> Json:
+    attachment = rest["attachment"]
+    prompt = attachment.get("prompt")
+    if attachment.get("type") == "queued_command" and isinstance(prompt, str | list):
+        # What a person typed while the agent was working.
+        return {"role": "user", "content": prompt}
+    return {
+        "role": "user",
+        "content": [{"type": "attachment", "attachment": rest.pop("attachment")}],
+        VOICE_KEY: "notice",
+    }
+
+
+def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
+    for (number, fields, index), rest in zip(record.envelope["lines"], json.loads(record.remainder), strict=True):
+        line = fields | rest
+        if "message" in fields:
+            line["message"] = fields["message"] | {"content": record.messages[index].body["content"]}
+        elif index is not None and fields["type"] == "attachment" and "attachment" not in rest:
+            line["attachment"] = record.messages[index].blocks[0]["attachment"]
+        yield number, line
+
+
+def ties(record: Record) -> set[tuple[str, str]]:
+    """What a chunk shares with its session's other chunks, with forks of that session, and with API traffic."""
+    found = {("session", record.envelope["session"])}
+    for _, fields, _ in record.envelope["lines"]:
+        if fields["type"] == "assistant":
+            found.add(("call", as_text(fields["message"].get("id"))))
+        elif fields.get("isCompactSummary"):
+            found.add(("line", as_text(fields.get("uuid"))))
+    return {tie for tie in found if tie[1]}

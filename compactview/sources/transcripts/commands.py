@@ -1,0 +1,35 @@
+"""What the lines around a `/compact` command say about it. Only the client's own lines are read, from their start."""
+
+import re
+
+from compactview.history.values import as_dict, as_text
+from compactview.sources.transcripts.lines import Line
+
+_COMPACT = re.compile(r"\s*(?:<command-message>[^<]*</command-message>\s*)?<command-name>/compact</command-name>")
+_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
+_STDERR = re.compile(r"\s*<local-command-stderr>(.*?)(?:</local-command-stderr>|$)", re.DOTALL)
+_FAILED = re.compile(r"Error (?:during compaction|compacting)")
+
+
+def instructions(line: Line) -> str | None:
+    """None unless the line is the `/compact` command."""
+    if line.kind not in ("user", "local_command") or not line.message or not _COMPACT.match(line.message.text):
+        return None
+    arguments = _ARGUMENTS.search(line.message.text)
+    return arguments[1].strip() if arguments else ""
+
+
+def failure(line: Line, *, after_command: bool) -> str | None:
+    """The client's words, if the line reports a failed compaction."""
+    if line.fields.get("compact_result") == "failed":
+        return as_text(line.fields.get("compact_error"))
+    if line.message is None:
+        return None
+    if line.kind == "synthetic":
+        ran = as_dict(line.fields.get("local_command_run")).get("command") == "compact"
+        failed = as_dict(line.fields.get("local_command_outcome")).get("kind") == "failed"
+        return line.message.text if ran and failed else None
+    error = _STDERR.match(line.message.text) if line.kind in ("user", "local_command") else None
+    if error and (after_command or _FAILED.search(error[1])) and "cancel" not in error[1].lower():
+        return error[1].strip()
+    return None
