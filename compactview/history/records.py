@@ -21,6 +21,8 @@ class Record:
     key: bytes
     # Small and permanent: times, models, usage, labels. It refers to `messages` by index.
     envelope: Json
+    # The same as JSON, while the record is on its way into the archive.
+    encoded_envelope: bytes = b""
     context: Context | None = None
     messages: tuple[Message, ...] = ()
     # JSON that only an export needs, such as the raw event stream. Analysis never loads it.

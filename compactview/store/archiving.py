@@ -68,7 +68,7 @@ def _row(project: models.Project, record: Record) -> bulk.Row:
         "file": clean(record.origin.file),
         "line": record.origin.line,
         "user": clean(record.user),
-        "envelope": pack(encode(record.envelope)),
+        "envelope": pack(record.encoded_envelope),
         "context": None if record.context is None else record.context.key,
         "messages": b"".join(message.key for message in record.messages),
         "remainder": pack(record.remainder),

@@ -49,6 +49,7 @@ class Chunk:
         self._pool = pool
         self._origin = Origin("", None)
         self._lines: list[list[Any]] = []
+        self._encoded_lines: list[bytes] = []
         self._rests: list[bytes] = []
         self._messages: list[Message] = []
 
@@ -74,25 +75,28 @@ class Chunk:
             rest |= {name: scrub(rest[name]) for name in ("error", "cause") if name in rest}
             if line.get("subtype") == "local_command":
                 body = {"role": "user", "content": as_text(line.get("content")), VOICE_KEY: "notice"}
-        encode(fields)  # Refuses a line that is nested too deeply, while it can still be named.
+        entry = [origin.line, fields, len(self._messages) if body else None]
+        encoded_entry = encode(entry)
         encoded, content = encode(rest), encode(body) if body else b""
         message = self._pool.encoded(body, content) if body else None
         self._origin = self._origin if self._lines else origin
-        self._lines.append([origin.line, fields, len(self._messages) if message else None])
+        self._lines.append(entry)
+        self._encoded_lines.append(encoded_entry)
         self._rests.append(encoded)
         self.size += len(encoded) + len(content)
         if message:
             self._messages.append(message)
 
     def record(self, project: str) -> Record:
-        envelope = {"session": self.session, "lines": self._lines}
+        envelope = b'{"session":%b,"lines":[%b]}' % (encode(self.session), b",".join(self._encoded_lines))
         remainder = b"[%b]" % b",".join(self._rests)
         return Record(
             format=FORMAT,
             project=project,
             origin=self._origin,
-            key=digest(encode(envelope), remainder, *(message.key for message in self._messages)),
-            envelope=envelope,
+            key=digest(envelope, remainder, *(message.key for message in self._messages)),
+            envelope={"session": self.session, "lines": self._lines},
+            encoded_envelope=envelope,
             messages=tuple(self._messages),
             remainder=remainder,
         )
