@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import plotly.graph_objects as go
@@ -15,6 +15,7 @@ from compactview.store.models import Call, Compaction
 
 DayLink = Callable[[date, str], str]
 _DAY_MS = 86_400_000
+_RECENT = timedelta(weeks=5)
 _DOLLARS = {"tickprefix": "$", "rangemode": "tozero"}
 
 
@@ -24,9 +25,12 @@ def figure(traces: Sequence[Any], **layout: Any) -> Json:
     return drawn
 
 
-def spend_by_day(spend: Spend, link: DayLink) -> Json:
+def spend_by_day(spend: Spend, link: DayLink, *, recent: bool = False) -> Json:
+    """With `recent`, only the weeks up to the last day that has spend."""
+    last = max(spend.by_day, default=date.min)
+    days = {day: sums for day, sums in spend.by_day.items() if not recent or last - day < _RECENT}
     names = {str(purpose): name for purpose, name in PURPOSES.items()}
-    return _daily_bars(spend.by_day, names, link, NANO, "$%{y:,.4~f}", {"title": "US dollars", **_DOLLARS})
+    return _daily_bars(days, names, link, NANO, "$%{y:,.4~f}", {"title": "US dollars", **_DOLLARS})
 
 
 def outcomes_by_day(days: Mapping[date, Counter[str]], link: DayLink) -> Json:
@@ -51,8 +55,9 @@ def _daily_bars(
         for key, name in names.items()
         if any(values[day][key] for day in days)
     ]
-    few = bool(days) and (days[-1] - days[0]).days < 8
-    xaxis = {"type": "date", "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y", "dtick": _DAY_MS if few else None}
+    span = (days[-1] - days[0]).days if days else 0
+    ticks = {"tickformat": "%-d %b<br>%Y" if span > 60 else "%-d %b", "dtick": _DAY_MS if span < 8 else None}
+    xaxis = {"type": "date", "hoverformat": "%a %-d %b %Y", **ticks}
     return figure(bars, barmode="stack", hovermode="x unified", meta="Day", xaxis=xaxis, yaxis=axis)
 
 

@@ -32,5 +32,13 @@ def markdown(text: str) -> SafeString:
     return mark_safe(_markdown.render(clean(text)))
 
 
+def without_marks(text: str) -> str:
+    """The words of Markdown, for a one-line view."""
+    words = []
+    for token in _markdown.parse(text):
+        words += [part.content or " " * part.type.endswith("break") for part in token.children or [token]] + [" "]
+    return "".join(words)
+
+
 def pretty_json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()

@@ -16,7 +16,7 @@ from compactview.reports.originals import entries_at
 from compactview.store.loading import Loader
 from compactview.store.models import Conversation, Entry
 from compactview.web import tools
-from compactview.web.markup import markdown, pretty_json
+from compactview.web.markup import markdown, pretty_json, without_marks
 
 # Longer text is folded and loaded on demand. Markdown is too slow for more than MAX_MARKDOWN.
 FOLD_PROSE = 3000
@@ -26,6 +26,7 @@ MAX_MARKDOWN = 60_000
 # How far before a tool result its call is looked for.
 _CALL_DISTANCE = 8
 VOICES = {"human": "user", "assistant": "model", "tool": "tool", "system": "system", "notice": "client"}
+_DIFF_STYLES = {"+": "added", "-": "removed", "@": "muted"}
 _ITEM_NAMES = {"image": "Image", "document": "Document", "upload": "Upload", "url": "Page"}
 
 
@@ -37,7 +38,7 @@ class Attachment(NamedTuple):
 
 
 class Block(NamedTuple):
-    # prose, plain, thinking, call, output or other
+    # prose, plain, thinking, call, diff, output or other
     kind: str
     text: str
     heading: str = ""
@@ -45,6 +46,10 @@ class Block(NamedTuple):
     # Characters left out of `text`.
     folded: int = 0
     failed: bool = False
+
+    @property
+    def diff_lines(self) -> list[tuple[str, str]]:
+        return [(_DIFF_STYLES.get(line[:1], ""), line) for line in self.text.split("\n")]
 
 
 @dataclass
@@ -84,13 +89,16 @@ class Reading:
     @property
     def line(self) -> str:
         if self.tool is not None and self.entry.voice == "tool":
-            return one_line(f"{one_line(self.tool.subject, 40)} → {full_text(self.message)[:2000]}", 220)
+            output = tools.without_terminal_codes(full_text(self.message)[:2000])
+            return one_line(f"{one_line(self.tool.subject, 40)} → {output}", 220)
         if self.tool is not None:
-            return self.tool.subject
+            return self.tool.subject or one_line(self.tool.details[:2000], 220)
         if self.message.block is not None and not self.message.text:
             return "A compaction block without a summary"
+        if self.entry.voice in ("assistant", "summary") and (words := without_marks(self.message.text[:600]).strip()):
+            return one_line(words, 220)
         kinds = ", ".join(dict.fromkeys(map(block_type, self.message.blocks)))
-        return one_line(self.message.text or full_text(self.message) or kinds, 220)
+        return one_line(tools.without_terminal_codes(self.message.text or full_text(self.message) or kinds), 220)
 
     @property
     def size(self) -> int:
@@ -115,7 +123,8 @@ class Reading:
                 yield self._folded("thinking", block_text(block), FOLD_PROSE)
             elif kind in TOOL_CALLS:
                 call = tools.describe(block)
-                yield self._folded("call", call.details, FOLD_OUTPUT)._replace(heading=call.name, subject=call.subject)
+                details = self._folded("diff" if call.is_diff else "call", call.details, FOLD_OUTPUT)
+                yield details._replace(heading=call.name, subject=call.subject)
             elif kind.endswith("tool_result"):
                 yield self._output(block)
             elif kind not in ("image", "document", "container_upload"):
@@ -123,14 +132,14 @@ class Reading:
 
     def _prose(self, text: str) -> Block:
         if self.entry.voice == "notice":
-            return self._folded("plain", text, FOLD_OUTPUT)
+            return self._folded("plain", tools.without_terminal_codes(text), FOLD_OUTPUT)
         block = self._folded("plain", text, FOLD_PROSE)
         return block._replace(kind="prose", text=markdown(block.text)) if len(block.text) <= MAX_MARKDOWN else block
 
     def _output(self, block: Json) -> Block:
         call = self.calls.get(as_text(block.get("tool_use_id")))
-        name, subject, _ = tools.describe(call) if call else ("tool", "", "")
-        output = self._folded("output", block_text(block), FOLD_OUTPUT)
+        name, subject, *_ = tools.describe(call) if call else ("tool", "", "")
+        output = self._folded("output", tools.without_terminal_codes(block_text(block)), FOLD_OUTPUT)
         return output._replace(heading=name, subject=subject, failed=bool(block.get("is_error")))
 
     def _folded(self, kind: str, text: str, limit: int) -> Block:

@@ -37,5 +37,6 @@ def chart(request: HttpRequest) -> JsonResponse:
         charts.spend_by_day(
             spend(form.selection),
             lambda day, _: link("conversations", **form.cleaned_data | {"since": day, "until": day, "sort": "cost"}),
+            recent="recent" in request.GET,
         )
     )
