@@ -22,5 +22,7 @@ def entries_at(conversation: Conversation, *wanted: Iterable[int] | None) -> dic
 
 
 def recorded_call(call: Call) -> history.Call | None:
+    if call.record_id is None:
+        return None
     records = Loader(call.conversation.project).records(Record.objects.filter(pk=call.record_id))
     return next(iter(formats.calls(records)), None)

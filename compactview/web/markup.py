@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 from compactview.history.text import clean
@@ -29,7 +29,7 @@ for _rule in ("link_open", "th_open", "td_open", "heading_open", "heading_close"
 
 
 def markdown(text: str) -> SafeString:
-    return mark_safe(_markdown.render(clean(text)))
+    return SafeString(_markdown.render(clean(text)))
 
 
 def without_marks(text: str) -> str:

@@ -72,8 +72,8 @@ def _take_diff(given: Json) -> str:
 def _take_edit(edit: Json) -> str:
     for old, new in _EDIT_NAMES:
         if isinstance(edit.get(old), str) and isinstance(edit.get(new), str):
-            before, after = (text.split("\n") if text else [] for text in (edit.pop(old), edit.pop(new)))
-            return "\n".join(_diff(before, after))
+            texts = [as_text(edit.pop(name)) for name in (old, new)]
+            return "\n".join(_diff(*(text.split("\n") if text else [] for text in texts)))
     return ""
 
 

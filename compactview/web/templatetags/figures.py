@@ -1,5 +1,6 @@
 """Figures as pages show them. An unknown one is never shown as zero."""
 
+import re
 from datetime import UTC, datetime
 
 from django import template
@@ -39,6 +40,12 @@ def moment(value: datetime | None) -> str:
         return "undated"
     value = value.astimezone(UTC)
     return format_html('<time datetime="{}">{}</time>', value.isoformat(), f"{value.day} {value:%b %Y, %H:%M} UTC")
+
+
+@register.filter
+def unmarked(title: str) -> str:
+    """A title taken from a summary has its Markdown headings run together on one line."""
+    return re.sub(r"(?<!\S)#{1,6} |\*\*", "", title) if re.match(r"#{1,6} ", title) else title
 
 
 @register.filter

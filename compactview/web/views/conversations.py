@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from compactview.store.models import Finding
 from compactview.web.filters import ConversationFilters, filters, page_of
 
-ORDERS = {
+ORDERS: dict[str, tuple[str, ...]] = {
     "": (),
     "cost": ("-priced_cost",),
     "calls": ("-calls",),
@@ -26,8 +26,9 @@ def conversations(request: HttpRequest) -> HttpResponse:
         found = found.filter(compaction_count__gt=0)
     elif form.cleaned_data["having"] == "findings":
         found = found.exclude(errors=0, warnings=0)
-    order = (*ORDERS[form.cleaned_data["sort"]], F("last_call_at").desc(nulls_last=True), "-sequence", "id")
-    page = page_of(request, found.select_related("project").order_by(*order))
+    order = ORDERS[form.cleaned_data["sort"]]
+    found = found.order_by(*order, F("last_call_at").desc(nulls_last=True), "-sequence", "id")
+    page = page_of(request, found.select_related("project"))
     return render(request, "conversations.html", {"form": form.with_choices(), "page": page})
 
 

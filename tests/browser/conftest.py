@@ -1,0 +1,61 @@
+"""Chromium against a real server that holds the samples."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
+
+
+# Playwright runs an event loop, inside which Django refuses queries, so it must stop before other tests start.
+@pytest.fixture(scope="package")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Browser tests need chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="package")
+def server(browser, tmp_path_factory):
+    """The address of the server."""
+    environment = os.environ | {"COMPACTVIEW_HOME": str(tmp_path_factory.mktemp("home"))}
+    for name in ("COMPACTVIEW_DATABASE_URL", "DJANGO_SETTINGS_MODULE"):
+        environment.pop(name, None)
+    command = [Path(sys.executable).with_name("compactview"), "serve", "--demo", "--port", "0"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+        try:
+            addresses = (found[0] for line in run.stdout if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
+            yield next(addresses, None) or pytest.fail("The server ended without an address.")
+        finally:
+            run.terminate()
+
+
+@pytest.fixture
+def page(browser, server):
+    """Fails the test on a console error or a request to another host."""
+    faults = []
+    with browser.new_context(base_url=server, viewport={"width": 1440, "height": 900}) as context:
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda sent: sent.url.startswith((f"{server}/", "blob:")) or faults.append(sent.url))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def compaction_page(page):
+    page.goto("/conversations/?title=Fix+checkout+latency")
+    page.locator("td.title a").first.click()
+    page.locator('main a[href^="/compactions/"]:not([href*="#"])').first.click()
+    expect(page.locator("h1")).to_contain_text("Compaction 1 of")
+    page.wait_for_load_state()
+    return page
