@@ -103,4 +103,11 @@ def _cost_line(totals: Json) -> str:
     for name, lacking in (("unpriced_calls", "a price"), ("calls_without_usage", "recorded usage")):
         if totals[name]:
             line += f"; {counted(totals[name], 'call')} without {lacking}"
-    return line + "."
+    line += "."
+    if unrecorded := totals["unrecorded_summaries"]:
+        line += f" Not included: {counted(unrecorded, 'unrecorded summary call')}"
+        if estimate := totals["estimated_cost_usd"]:
+            low, high = (dollars(round(estimate[end] * NANO)) for end in ("low", "high"))
+            line += f", estimated at {low} (warm cache) to {high} (cold cache)"
+        line += "."
+    return line

@@ -1,10 +1,13 @@
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from compactview.cli.opening import analyse_pending, open_store
 from compactview.cli.terminal import PATH, NothingReadable, inert, note, progress
+from compactview.cli.watching import check_watchable, watch_option, watching
 from compactview.history.records import Problem
 from compactview.history.text import counted
 
@@ -13,16 +16,34 @@ from compactview.history.text import counted
 @click.argument("paths", nargs=-1, required=True, type=PATH)
 @click.option("--project", default="", help="Put every call in this project, whatever the logs say.")
 @click.option("--user", default="", help="Give every call this user, whatever the logs say.")
-def import_(paths: tuple[Path, ...], project: str, user: str) -> None:
+@watch_option
+def import_(paths: tuple[Path, ...], project: str, user: str, watch: bool) -> None:
     """Read files and folders into the store. A path of - is standard input."""
+    project, user = inert(project).strip(), inert(user).strip()
+    if watch:
+        check_watchable(paths)
     with open_store():
-        read_paths(paths, inert(project).strip(), inert(user).strip())
-        analyse_pending()
+        if watch:
+            _follow(paths, project, user)
+        else:
+            read_paths(paths, project, user)
+            analyse_pending()
+
+
+def _follow(paths: tuple[Path, ...], project: str, user: str) -> None:
+    from compactview.store.worker import Worker
+
+    worker = Worker()
+    worker.start()
+    with suppress(KeyboardInterrupt), watching(paths, project, user):
+        while True:
+            time.sleep(1)
+    worker.stop()
 
 
 def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None:
     from compactview.sources.paths import inputs
-    from compactview.store.importing import Importer
+    from compactview.store.importing import Importer, summary
 
     with progress() as show:
         importer = Importer(project, user, show)
@@ -31,10 +52,7 @@ def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None
     for file in files:
         for line, message in file.problems:
             note(Problem(file.name, line, message))
-    added, duplicates = sum(file.added for file in files), sum(file.duplicates for file in files)
-    if not added and not duplicates:
+    if not any(file.added or file.duplicates for file in files):
         raise NothingReadable(explained=any(file.problems for file in files))
-    summary = f"Read {counted(len(files), 'file')}: {counted(added, 'new record')}, {duplicates:,} already known"
-    if others := len(results) - len(files):
-        summary += f"; passed over {counted(others, 'file')} of other kinds"
-    note(summary + ".")
+    others = len(results) - len(files)
+    note(summary(files) + (f"; passed over {counted(others, 'file')} of other kinds." if others else "."))

@@ -2,7 +2,7 @@ import ipaddress
 import os
 import socket
 import webbrowser
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import click
@@ -10,6 +10,7 @@ import click
 from compactview.cli.importing import read_paths
 from compactview.cli.opening import analyse_pending, open_store
 from compactview.cli.terminal import PATH, Refusal, note
+from compactview.cli.watching import check_watchable, watch_option, watching
 
 DEFAULT_PORT = 8000
 
@@ -17,17 +18,20 @@ DEFAULT_PORT = 8000
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH)
 @click.option("--demo", is_flag=True, help="Load a month of synthetic samples into their own project.")
+@watch_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="The loopback address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
 )
 @click.option("--open", "open_browser", is_flag=True, help="Open the dashboard in a browser.")
-def serve(paths: tuple[Path, ...], demo: bool, host: str, port: int, open_browser: bool) -> None:
+def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int, open_browser: bool) -> None:
     """Import the paths, if any, and serve the dashboard."""
     if not _is_loopback(host):
         raise Refusal(
             f"{host} is not a loopback address, and without accounts anyone who reached it could read everything"
         )
+    if watch:
+        check_watchable(paths)
     listener = _listen(host, port)
     with open_store():
         from compactview.store.demo import NameTaken, load_samples
@@ -37,11 +41,11 @@ def serve(paths: tuple[Path, ...], demo: bool, host: str, port: int, open_browse
                 load_samples()
             except NameTaken as error:
                 raise Refusal(str(error)) from None
-        if paths:
+        if paths and not watch:
             read_paths(paths)
-        if demo or paths:
+        if demo or (paths and not watch):
             analyse_pending()
-    _run(listener, f"[{host}]" if ":" in host else host, open_browser)
+    _run(listener, f"[{host}]" if ":" in host else host, open_browser, paths if watch else ())
 
 
 def _is_loopback(host: str) -> bool:
@@ -60,7 +64,7 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Refusal(f"cannot listen on {host}:{port}: {cause}. Choose another with --port") from None
 
 
-def _run(listener: socket.socket, host: str, open_browser: bool) -> None:
+def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[Path, ...]) -> None:
     import uvicorn
     from django.conf import settings
     from django.core.asgi import get_asgi_application
@@ -77,6 +81,6 @@ def _run(listener: socket.socket, host: str, open_browser: bool) -> None:
     note(f"compactview is at {url} (Ctrl+C stops it)")
     if open_browser:
         webbrowser.open(url)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), watching(watched) if watched else nullcontext():
         uvicorn.Server(config).run([listener])
     worker.stop()

@@ -27,17 +27,25 @@ class Unreadable(NamedTuple):
     cause: str
     # True if it does not even start like a record.
     noise: bool = False
+    # True if the text ends inside it, so that it may yet be completed.
+    torn: bool = False
 
 
 class Scanner:
     """`_text` always holds whole lines, so a value is merely unfinished exactly when decoding fails at its end."""
 
     def __init__(self, source: TextIO, first_line: int = 1) -> None:
+        # False once an array or a pretty-printed value is met: a later line then depends on earlier ones.
+        self.by_line = True
         self._source = source
         self._ahead: deque[str] = deque()
         self._line = first_line
         self._text = ""
         self._at = 0
+
+    @property
+    def line(self) -> int:
+        return self._line
 
     def __iter__(self) -> Iterator[Value | Unreadable]:
         closed = False
@@ -49,6 +57,8 @@ class Scanner:
             assert gap
             closed = closed or "]" in gap[0]
             self._at = gap.end()
+            if "[" in gap[0] and self._text[self._at : self._at + 1] in ("", "{"):
+                self.by_line = False
             if self._at < len(self._text):
                 yield self._value(closed)
                 closed = False
@@ -65,13 +75,13 @@ class Scanner:
         while not self._text.endswith("\n") and (rest := self._source.readline(MIB)):
             self._text = rest
         self._at = len(self._text)
-        return Unreadable(self._line, _TOO_LARGE)
+        return Unreadable(self._line, _TOO_LARGE, torn=not self._text.endswith("\n"))
 
     def _value(self, new_array: bool) -> Value | Unreadable:
         line, start = self._line, self._at
         if self._text[start] != "{":
             self._at = len(self._text)
-            return Unreadable(line, "not a JSON record", noise=True)
+            return Unreadable(line, "not a JSON record", noise=True, torn=not self._text.endswith("\n"))
         lines = [self._text]
         while True:
             text = "".join(lines)
@@ -87,6 +97,7 @@ class Scanner:
             except ValueError:
                 return self._give_up(lines, "holds a number with too many digits")
         self._continue_at(lines, end)
+        self.by_line = self.by_line and self._line == line
         if not text.isascii() and _UNDECODED.search(text, start, end):
             return Unreadable(line, "holds bytes that are not UTF-8; save the file as UTF-8")
         return Value(line, data, new_array)
@@ -112,9 +123,13 @@ class Scanner:
         """Skips the broken value's first line and, if it is pretty-printed, the lines indented under it."""
         problem, depth = Unreadable(self._line, cause), _indent(lines[0])
         self._continue_at(lines, len(lines[0]))
+        if not lines[0].endswith("\n"):
+            return problem._replace(torn=True)
         if lines[0].rstrip().endswith(("{", "[", ",")):
+            self.by_line = False
             while self._next_line() and (_indent(self._text) > depth or self._text.strip() in ("}", "},")):
                 pass
+            return problem._replace(torn=lines[0].strip() == "{" and not self._text)
         return problem
 
 

@@ -20,6 +20,11 @@ class Input(NamedTuple):
         return "standard input" if self.path == STANDARD_INPUT else os.fsencode(self.path).decode(errors="replace")
 
     @property
+    def is_stream(self) -> bool:
+        """Standard input or a pipe, which cannot be read again."""
+        return self.path == STANDARD_INPUT or (self.named and self.path.exists() and not self.path.is_file())
+
+    @property
     def size(self) -> int | None:
         return self.path.stat().st_size if self.path.is_file() else None
 
@@ -35,7 +40,7 @@ def inputs(paths: Iterable[Path]) -> Iterator[Input]:
         for folder, subfolders, names in os.walk(path):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             files = (Path(folder, name) for name in sorted(names, key=_sessions_first) if not name.startswith("."))
-            yield from (Input(file, named=False) for file in files if file.is_file())
+            yield from (Input(file, named=False) for file in files if os.path.isfile(file))  # noqa: PTH113 (never raises)
 
 
 def _sessions_first(name: str) -> tuple[bool, str]:

@@ -9,7 +9,8 @@ from compactview.history.calls import Origin
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import one_line
 from compactview.history.values import BadRecord, Json, as_text
-from compactview.sources import cassette, event_stream, exchange, export, har, wrappers
+from compactview.sources import cassette, event_stream, exchange, export, following, har, wrappers
+from compactview.sources.following import Position
 from compactview.sources.json_values import Scanner, Unreadable, Value
 from compactview.sources.limits import MAX_CASSETTE, MAX_NOISE_LINES, MAX_PROBLEMS_PER_FILE, MAX_RECORD, MIB, BadFile
 from compactview.sources.pool import Pool
@@ -22,13 +23,18 @@ NOT_A_LOG = (
     "a request, response, event stream or messages array, a Claude Code transcript, an Agent SDK stream, "
     "or a compactview export"
 )
+_LINE_FORMATS = ("exchange log", "wrapped bodies", "bare body", "transcript", "SDK stream")
 _STREAM_START = re.compile(
     r'^(?<!message_start\n)(?=event: ?message_start|data: ?\{ ?"type": ?"message_start")', re.MULTILINE
 )
 
 
 class Reader:
-    """Iterating yields the records and never raises on bad input: that ends up in `problems`."""
+    """Iterating yields the records and never raises on bad input: that ends up in `problems`.
+
+    The source stands at `start`, and is read up to the offset `end`. If it is `growing`, a half-written end is no
+    problem.
+    """
 
     def __init__(
         self,
@@ -39,26 +45,53 @@ class Reader:
         project: str = "",
         user: str = "",
         homes: dict[str, str] | None = None,
+        start: Position | None = None,
+        end: int | None = None,
+        growing: bool = False,
     ) -> None:
+        self._start = start = start or Position()
         self.name = name
-        self.format = ""
+        self.format = start.format
         self.problems: list[Problem] = []
         self.passed_over = 0
         self.pool = pool or Pool()
-        self._source = Counted(source)
+        self._source = Counted(source, None if end is None else end - start.offset)
+        self._growing = growing
+        self._torn = False
+        # Set once every line has been read, if each of them stood alone.
+        self._next_line: int | None = None
+        self._by_line = True
         self._project, self._user = project, user
         self._marker: tuple[export.Marker, int] | None = None
         self._problem_count = 0
         self._noise = 0
-        self._transcript = Collector(self.pool, {} if homes is None else homes)
+        self._homes = {} if homes is None else homes
+        for session, home in start.homes.items():
+            self._homes.setdefault(session, home)
+        self._sessions = set(start.homes)
+        # A transcript can open with bookkeeping lines, which do not yet say what project it belongs to.
+        self._begun = bool(start.offset)
+        self._transcript = Collector(self.pool, self._homes, start.session)
 
     @property
     def bytes_read(self) -> int:
-        return self._source.count
+        return self._start.offset + self._source.count
 
     @property
     def is_log(self) -> bool:
         return bool(self.format)
+
+    @property
+    def _only_bookkeeping(self) -> bool:
+        return self.format in ("transcript", "SDK stream") and not self._begun
+
+    def position(self, file: IO[bytes]) -> Position:
+        """Where a later reading of the file can go on, once this one has ended."""
+        homes = {session: self._homes[session] for session in self._sessions if session in self._homes}
+        if self._next_line is None or self.format not in _LINE_FORMATS or self._only_bookkeeping:
+            return Position(homes=homes)
+        offset, line = following.settled(file, self.bytes_read, self._next_line, torn=self._torn)
+        return Position(offset, line, following.seal(file, offset), self.format, self._transcript.session, homes)
 
     def __iter__(self) -> Iterator[Record]:
         refusal = ""
@@ -68,7 +101,10 @@ class Reader:
             refusal = str(error)
         except UnicodeError as error:
             refusal = f"its text cannot be decoded: {error}"
-        yield from map(self._labelled, self._transcript.flush())
+        if not (self._growing and self._only_bookkeeping):
+            yield from map(self._labelled, self._transcript.flush())
+        if self._growing and not self.is_log and not refusal and not self._problem_count:
+            return
         if self._source.damaged:
             refusal = "the gzip data is damaged or cut short; what came before that was read"
         if not self.is_log and not refusal and self._noise == self._problem_count:
@@ -81,14 +117,17 @@ class Reader:
             self.problems.append(Problem(self.name, None, one_line(refusal, 400)))
 
     def _records(self) -> Iterator[Record]:
-        text, head = open_text(self._source)
+        text, head = open_text(self._source, resumed=bool(self._start.offset))
         if cassette.is_cassette(head):
             self.format = "VCR cassette"
             yield from self._object(cassette.parse(text.read(MAX_CASSETTE + 1)), None)
         elif event_stream.is_stream(head) and '"message_start"' in head:
             yield from self._streams(text)
         else:
-            yield from self._values(Scanner(text))
+            scanner = Scanner(text, self._start.line)
+            yield from self._values(scanner)
+            if self._by_line and scanner.by_line and self._source.plain and self._marker is None:
+                self._next_line = scanner.line
 
     def _streams(self, text: TextIO) -> Iterator[Record]:
         whole = text.read(MAX_RECORD + 1)
@@ -103,7 +142,9 @@ class Reader:
         run: list[Value] = []
         for value in values:
             if isinstance(value, Unreadable):
-                self._problem(value.line, value.cause, noise=value.noise)
+                self._torn = value.torn
+                if not (self._growing and value.torn and (self.is_log or not value.noise)):
+                    self._problem(value.line, value.cause, noise=value.noise)
             elif chunks.is_line(value.data) or (self._transcript.session and _is_bookkeeping(value.data)):
                 yield from self._run(run)
                 run = []
@@ -123,6 +164,8 @@ class Reader:
         self.format = self.format or ("SDK stream" if "session_id" in value.data else "transcript")
         origin = self._origin(value.line)
         yield from map(self._labelled, self._transcript.before(value.data, origin))
+        self._sessions.add(self._transcript.session)
+        self._begun = self._begun or "cwd" in value.data or "message" in value.data
         try:
             self._transcript.add(value.data, origin)
         except BadRecord as error:
@@ -130,6 +173,7 @@ class Reader:
 
     def _run(self, run: list[Value]) -> Iterator[Record]:
         parts = [value.data for value in run]
+        self._by_line = self._by_line and not parts
         if parts and _is_event(parts[0]):
             yield from self._exchange("event stream", run[0].line, lambda: {"response": event_stream.as_stream(parts)})
         elif parts:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import sys
 import zlib
 from typing import IO, Any
 
@@ -14,8 +15,11 @@ HEAD_BYTES = 64 * 1024
 class Counted(io.RawIOBase):
     """Reads from a stream and knows how far it got."""
 
-    def __init__(self, source: IO[bytes]) -> None:
+    def __init__(self, source: IO[bytes], limit: int | None = None) -> None:
         self.count = 0
+        # False if offsets in the text are not those in the stream: for gzip, UTF-16 and UTF-32.
+        self.plain = True
+        self._limit = sys.maxsize if limit is None else limit
         # True if it is gzip data that could not be unpacked to its end.
         self.damaged = False
         self._source = source
@@ -24,7 +28,7 @@ class Counted(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._source.read(min(len(buffer), HEAD_BYTES))
+        data = self._source.read(min(len(buffer), HEAD_BYTES, self._limit - self.count))
         buffer[: len(data)] = data
         self.count += len(data)
         return len(data)
@@ -55,13 +59,15 @@ class _Unpacked(io.RawIOBase):
         return len(data)
 
 
-def open_text(source: Counted) -> tuple[io.TextIOWrapper, str]:
-    """The text, and its first few kilobytes to tell the format by."""
+def open_text(source: Counted, *, resumed: bool = False) -> tuple[io.TextIOWrapper, str]:
+    """The text, and its first few kilobytes to tell the format by. The rest of a file is plain, and has no head."""
     data: io.BufferedReader[Any] = io.BufferedReader(source, HEAD_BYTES)
-    if data.peek(2).startswith(b"\x1f\x8b"):
+    packed = not resumed and data.peek(2).startswith(b"\x1f\x8b")
+    if packed:
         data = io.BufferedReader(_Unpacked(data, source), HEAD_BYTES)
-    head = data.peek(HEAD_BYTES)
+    head = b"" if resumed else data.peek(HEAD_BYTES)
     encoding = json.detect_encoding(head)
+    source.plain = not packed and encoding.startswith("utf-8")
     text = io.TextIOWrapper(data, encoding, errors="surrogateescape")
     # The default of 8 KiB would take several trips through Python for each record.
     text._CHUNK_SIZE = HEAD_BYTES  # type: ignore[attr-defined]

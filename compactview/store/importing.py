@@ -1,18 +1,21 @@
 """Reads files into the archive, and keeps a note of how each went."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import IO
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from typing import IO, Any, NamedTuple
 
 from django.utils import timezone
 
 from compactview.history.records import Record
-from compactview.history.text import clean
+from compactview.history.text import clean, counted
 from compactview.history.values import digest
-from compactview.sources.limits import MIB
+from compactview.sources.following import Position, fingerprint, resume
+from compactview.sources.limits import MAX_PROBLEMS_PER_FILE, MIB
 from compactview.sources.paths import Input
 from compactview.sources.reader import Reader
+from compactview.sources.transcripts import chunks
 from compactview.store import worker
 from compactview.store.archiving import archive
 from compactview.store.models import ImportedFile
@@ -20,6 +23,12 @@ from compactview.store.models import ImportedFile
 # A batch is one transaction, and is held in memory until then.
 BATCH_RECORDS = 1000
 BATCH_BYTES = 8 * MIB
+
+
+class Reading(NamedTuple):
+    file: ImportedFile
+    # Those of its problems that it did not have before.
+    new_problems: list[list[Any]]
 
 
 @dataclass
@@ -30,46 +39,105 @@ class Importer:
     _homes: dict[str, str] = field(default_factory=dict)
 
     def read_path(self, source: Input) -> ImportedFile | None:
-        """None for a file in a folder that is no log."""
-        note = ImportedFile(name=clean(source.name))
-        try:
-            if (size := source.size) is None:
-                with source.open() as stream:
-                    return self.read(stream, note)
-            identity = digest(os.fsencode(source.path.resolve()), self.project, self.user).hex()
-            fingerprint = f"{size}:{source.path.stat().st_mtime_ns}"
-            note = ImportedFile.objects.filter(identity=identity).first() or note
-            if note.fingerprint == fingerprint:
-                note.added, note.duplicates = 0, note.added + note.duplicates
-                return note
-            note.name, note.identity, note.fingerprint, note.size = clean(source.name), identity, "", size
-            with source.open() as stream:
-                self.read(stream, note)
-        except OSError as error:
-            note.problems, note.finished = [[None, f"cannot be read: {error.strerror}"]], True
-            note.save()
-            return note
-        if note.format:
-            ImportedFile.objects.filter(pk=note.pk).update(fingerprint=fingerprint)
-        elif not source.named:
-            note.delete()
+        """Reads what is new in the file. None for a file in a folder that is no log."""
+        return self._read_path(source, self._note(source), growing=False)
+
+    def follow(self, source: Input) -> Reading | None:
+        """The same for a file that may be half written, or gone by now."""
+        note = self._note(source)
+        known = note.problems
+        if self._read_path(source, note, growing=True) is None:
             return None
-        return note
+        return Reading(note, [problem for problem in note.problems if problem not in known])
 
     def read(self, stream: IO[bytes], note: ImportedFile) -> ImportedFile:
         note.added = note.duplicates = 0
-        note.finished = False
         reader = Reader(stream, note.name, project=self.project, user=self.user, homes=self._homes)
-        for batch in self._batches(reader, note.size):
-            receipt = archive(batch)
-            worker.wake()
-            note.added += receipt.added
-            note.duplicates += receipt.duplicates
-            _save(note, reader)
-            note.projects.add(*receipt.projects)
+        self._archive(reader, note)
         note.finished = True
         _save(note, reader)
         return note
+
+    def _note(self, source: Input) -> ImportedFile:
+        if source.is_stream:
+            return ImportedFile(name=clean(source.name))
+        identity = digest(os.fsencode(source.path.resolve()), self.project, self.user).hex()
+        found = ImportedFile.objects.filter(identity=identity).first()
+        return found or ImportedFile(name=clean(source.name), identity=identity)
+
+    def _read_path(self, source: Input, note: ImportedFile, *, growing: bool) -> ImportedFile | None:
+        try:
+            with source.open() as stream:
+                if not note.identity:
+                    return self.read(stream, note)
+                status = os.fstat(stream.fileno())
+                if note.fingerprint == fingerprint(status):
+                    return self._unchanged(note)
+                note.name = clean(source.name)
+                reader = self._resume(stream, status, note, growing=growing)
+                self._archive(reader, note)
+                position = reader.position(stream)
+        except OSError as error:
+            if growing and isinstance(error, FileNotFoundError):
+                return None
+            note.problems, note.finished, note.fingerprint = [[None, f"cannot be read: {error.strerror}"]], True, ""
+            note.save()
+            return note
+        if not reader.is_log and not (source.named and reader.problems):
+            if note.pk:
+                note.delete()
+            return None
+        _update(note, reader)
+        note.finished, note.fingerprint = True, fingerprint(status) if reader.is_log else ""
+        note.bookmark = {
+            "position": asdict(position),
+            "size": status.st_size,
+            "count": note.added + note.duplicates,
+            "passed_over": note.passed_over,
+            # A torn last line is read again, and its problem is not carried over.
+            "problems": sum(line is not None and line < position.line for line, _ in note.problems),
+        }
+        note.save()
+        return note
+
+    def _unchanged(self, note: ImportedFile) -> ImportedFile:
+        for session, home in note.bookmark["position"]["homes"].items():
+            self._homes.setdefault(session, home)
+        note.added, note.duplicates = 0, note.added + note.duplicates
+        return note
+
+    def _resume(self, file: IO[bytes], status: os.stat_result, note: ImportedFile, *, growing: bool) -> Reader:
+        # A file that changed without growing was edited, perhaps where the seal does not reach.
+        grown = note.fingerprint and status.st_size > note.bookmark["size"]
+        start = resume(file, Position(**note.bookmark["position"]) if grown else Position())
+        if not start.offset:
+            note.fingerprint, note.bookmark, note.unit = "", {}, "call"
+        note.size, note.added, note.duplicates = status.st_size, 0, note.bookmark.get("count", 0)
+        return Reader(
+            file,
+            note.name,
+            project=self.project,
+            user=self.user,
+            homes=self._homes,
+            start=start,
+            end=status.st_size,
+            growing=growing,
+        )
+
+    def _archive(self, reader: Reader, note: ImportedFile) -> None:
+        note.finished = False
+        for batch in self._batches(reader, note.size):
+            projects: set[int] = set()
+            for records, weight in _countable(batch):
+                receipt = archive(records)
+                note.added += receipt.added * weight
+                note.duplicates += receipt.duplicates * weight
+                projects |= receipt.projects
+            worker.wake()
+            if any(record.format == chunks.FORMAT for record in batch):
+                note.unit = "line"
+            _save(note, reader)
+            note.projects.add(*projects)
 
     def _batches(self, reader: Reader, size: int | None) -> Iterator[list[Record]]:
         batch: list[Record] = []
@@ -85,8 +153,33 @@ class Importer:
             yield batch
 
 
+def summary(files: Sequence[ImportedFile]) -> str:
+    counts = []
+    for unit in ("call", "line"):
+        added = sum(file.added for file in files if file.unit == unit)
+        known = sum(file.duplicates for file in files if file.unit == unit)
+        if added or known:
+            counts.append(f"{counted(added, f'new {unit}')}, {known:,} already known")
+    return f"Read {counted(len(files), 'file')}: {'; '.join(counts) or 'no calls'}"
+
+
+def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:
+    """Runs of records that each stand for the same number of calls or lines, with that number."""
+    for weight, records in groupby(batch, lambda r: len(r.envelope["lines"]) if r.format == chunks.FORMAT else 1):
+        yield list(records), weight
+
+
+def _update(note: ImportedFile, reader: Reader) -> None:
+    """Adds what the reader has met to what lay before the bookmark."""
+    note.format, note.bytes_read = reader.format, reader.bytes_read
+    note.passed_over = note.bookmark.get("passed_over", 0) + reader.passed_over
+    earlier = note.problems[: note.bookmark.get("problems", 0)]
+    problems = earlier + [[problem.line, problem.message] for problem in reader.problems]
+    if earlier and len(problems) > MAX_PROBLEMS_PER_FILE:
+        problems[MAX_PROBLEMS_PER_FILE:] = [[None, "more lines could not be read"]]
+    note.problems, note.updated_at = problems, timezone.now()
+
+
 def _save(note: ImportedFile, reader: Reader) -> None:
-    note.format, note.bytes_read, note.passed_over = reader.format, reader.bytes_read, reader.passed_over
-    note.problems = [[problem.line, problem.message] for problem in reader.problems]
-    note.updated_at = timezone.now()
+    _update(note, reader)
     note.save()

@@ -65,3 +65,10 @@ def failed_compaction(stop_reason="max_tokens"):
     return call(
         "failed", request={"compaction": {"type": "summarize"}}, response={"content": [], "stop_reason": stop_reason}
     )
+
+
+def prompt(name, **fields):
+    """A line of a transcript in the project `shop`."""
+    message = {"role": "user", "content": f"A question about {name}"}
+    line = {"type": "user", "uuid": name, "sessionId": "s", "cwd": "/home/shop", "message": message}
+    return json.dumps(line | fields) + "\n"

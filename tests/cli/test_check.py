@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cli.running import call, failed_compaction
+from tests.cli.running import call, failed_compaction, prompt
 
 
 def test_a_clean_log_prints_its_counts_and_cost(cli):
@@ -64,3 +64,17 @@ def test_check_neither_imports_django_nor_creates_a_store(cli):
     assert "compactview" in packages
     assert "django" not in packages
     assert not cli.home.exists()
+
+
+def test_the_estimate_for_unrecorded_summaries_stands_apart_from_recorded_cost(cli):
+    reply = json.loads(call())["response"]
+    boundary = {"subtype": "compact_boundary", "compactMetadata": {"trigger": "auto", "preTokens": 1000}}
+    lines = [
+        prompt("a"),
+        prompt("b", type="assistant", parentUuid="a", message=reply),
+        prompt("c", type="system", logicalParentUuid="b", **boundary),
+        prompt("d", parentUuid="c", isCompactSummary=True),
+    ]
+    last = cli("check", cli.write("a.jsonl", "".join(lines))).stdout.splitlines()[-1]
+    assert last.startswith("Cost at list prices: $0.0045. Not included: 1 unrecorded summary call, estimated at $0.000")
+    assert "(warm cache) to $0.00" in last

@@ -9,15 +9,15 @@ def test_a_first_import_creates_the_store_and_reports_what_check_does(cli):
     result = cli("import", "logs")
     assert result.stdout == ""
     assert result.stderr.startswith("logs/a.jsonl:2: ")
-    assert result.stderr.endswith("2 new records, 0 already known; passed over 1 file of other kinds.\n")
+    assert result.stderr.endswith("2 new calls, 0 already known; passed over 1 file of other kinds.\n")
     assert cli.json("report") == cli.json("check", "logs")
     assert cli("report").stderr.startswith("logs/a.jsonl:2: ")
 
 
 def test_importing_again_adds_only_what_is_new(store):
     store("import", store.write("a.jsonl", call("a")))
-    assert "0 new records, 1 already known" in store("import", "a.jsonl").stderr
-    assert "1 new record, 1 already known" in store("import", "-", stdin=call("a") + call("b")).stderr
+    assert "0 new calls, 1 already known" in store("import", "a.jsonl").stderr
+    assert "1 new call, 1 already known" in store("import", "-", stdin=call("a") + call("b")).stderr
 
 
 def test_the_project_option_overrides_the_log_even_with_undecodable_bytes(store):

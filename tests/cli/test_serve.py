@@ -24,7 +24,7 @@ def status(port, host):
 def test_serve_imports_answers_only_its_own_host_and_stops_on_interrupt(store):
     with store.start("serve", store.write("a.jsonl", call()), "--port", "0") as server:
         try:
-            assert "1 new record" in server.stderr.readline()
+            assert "1 new call" in server.stderr.readline()
             port = urlsplit(server.stderr.readline().split()[3]).port
             assert status(port, f"localhost:{port}") == 200
             assert status(port, "foreign.invalid") == 400

@@ -111,10 +111,14 @@ class ImportedFile(models.Model):
     identity = models.CharField(max_length=32, db_index=True)
     # Size and modification time when it was last read to the end.
     fingerprint = models.CharField(max_length=60)
+    # Where that reading ended, and what it had counted by then. Void without a fingerprint.
+    bookmark = models.JSONField(default=dict)
     projects = models.ManyToManyField(Project, related_name="files")
     format = models.CharField(max_length=40)
     size = models.BigIntegerField(null=True)
     bytes_read = models.BigIntegerField(default=0)
+    # What `added` and `duplicates` count: "call", or "line" in a file that holds transcripts.
+    unit = models.CharField(max_length=10, default="call")
     added = models.IntegerField(default=0)
     duplicates = models.IntegerField(default=0)
     passed_over = models.IntegerField(default=0)
