@@ -1,4 +1,3 @@
-import gc
 import io
 import sys
 from typing import Any
@@ -26,8 +25,6 @@ class Commands(click.Group):
 @click.version_option(package_name="compactview")
 def main() -> None:
     """See what each compaction of a Claude conversation replaced, lost and cost."""
-    # Imports make millions of small objects and next to no garbage; the default would rescan them over and over.
-    gc.set_threshold(50_000, 20, 20)
 
 
 for command in (

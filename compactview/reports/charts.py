@@ -109,7 +109,9 @@ def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -
                 )
             )
     for name, colour, summarises in (("Cost", "reply", False), ("Cost of a summary", "summary", True)):
-        if priced := [call for call in calls if call.cost is not None and call.summarises == summarises]:
+        if priced := [
+            call for call in calls if call.is_recorded and call.cost is not None and call.summarises == summarises
+        ]:
             traces.append(
                 go.Bar(
                     name=name,

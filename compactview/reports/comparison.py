@@ -20,6 +20,7 @@ class Fate(Enum):
     VANISHED = "✕", "vanished"
     LEFT_BEHIND = "−", "left behind"
     CLEARED = "∅", "cleared"
+    UNKNOWN = "?", "kept or summarised"
     UNCHANGED = "·", "unchanged"
 
     def __init__(self, sign: str, word: str) -> None:
@@ -98,6 +99,10 @@ def compare(compaction: Compaction, findings: Iterable[Finding]) -> Comparison:
             return Fate.UNCHANGED
         if flagged.get(entry.position) in (Fate.LOST, Fate.VANISHED):
             return flagged[entry.position]
+        if entry.position in compaction.uncertain:
+            return Fate.UNKNOWN
+        if entry.position in compaction.call.cleared:
+            return Fate.CLEARED
         if entry.origin in replaced:
             return Fate.SUMMARISED
         return Fate.KEPT if entry.origin in kept else Fate.LEFT_BEHIND if compaction.swapped else Fate.UNCHANGED

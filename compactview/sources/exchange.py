@@ -70,12 +70,14 @@ def read(value: Json, origin: Origin, pool: Pool) -> Record | None:
         raise TooDeep from None
     _validate(envelope["record"], has_request=context is not None, has_reply="reply" in messages)
     keys = [message.key for message in messages.values()]
+    encoded = encode(envelope)
     return Record(
         format=FORMAT,
         project=_label(value, "project") or DEFAULT_PROJECT,
         origin=origin,
-        key=digest(encode(envelope), context.key if context else b"", remainder, *keys),
+        key=digest(encoded, context.key if context else b"", remainder, *keys),
         envelope=envelope,
+        encoded_envelope=encoded,
         context=context,
         messages=tuple(messages.values()),
         remainder=remainder,

@@ -14,7 +14,8 @@ SHORT_SIDE = 12
 SHORT_RUN = 2
 
 VIEWS: dict[str, Callable[[Marked], bool]] = {
-    "key": lambda m: m.entry.voice in ("human", "system", "summary") or m.fate.is_trouble or m.fate is Fate.CLEARED,
+    "key": lambda m: m.entry.voice in ("human", "system", "summary") or m.fate.is_trouble or m.fate is Fate.NEW,
+    "cleared": lambda marked: marked.fate is Fate.CLEARED or marked.entry.voice == "human",
     "lost": lambda marked: marked.fate.is_trouble,
     "user": lambda marked: marked.entry.voice == "human",
     "all": lambda marked: True,
@@ -36,7 +37,7 @@ class Fold:
 
 
 def lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold]:
-    if view == "key" and len(indexes) <= SHORT_SIDE:
+    if view in ("key", "cleared") and len(indexes) <= SHORT_SIDE:
         view = "all"
     result: list[Line | Fold] = []
     for shown, group in groupby(indexes, lambda index: VIEWS[view](side[index])):

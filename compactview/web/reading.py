@@ -89,16 +89,20 @@ class Reading:
     @property
     def line(self) -> str:
         if self.tool is not None and self.entry.voice == "tool":
-            output = tools.without_terminal_codes(full_text(self.message)[:2000])
+            output = full_text(self.message)[:2000]
             return one_line(f"{one_line(self.tool.subject, 40)} → {output}", 220)
         if self.tool is not None:
             return self.tool.subject or one_line(self.tool.details[:2000], 220)
+        if note := next((tools.client_note(b) for b in self.message.blocks[:1] if block_type(b) == "attachment"), None):
+            return one_line(f"{note.name} {note.subject or note.details[:2000]}", 220)
         if self.message.block is not None and not self.message.text:
             return "A compaction block without a summary"
+        if self.entry.voice == "human" and self.message.words:
+            return one_line(self.message.words, 220)
         if self.entry.voice in ("assistant", "summary") and (words := without_marks(self.message.text[:600]).strip()):
             return one_line(words, 220)
         kinds = ", ".join(dict.fromkeys(map(block_type, self.message.blocks)))
-        return one_line(tools.without_terminal_codes(self.message.text or full_text(self.message) or kinds), 220)
+        return one_line(self.message.text or full_text(self.message) or kinds, 220)
 
     @property
     def size(self) -> int:
@@ -125,6 +129,9 @@ class Reading:
                 call = tools.describe(block)
                 details = self._folded("diff" if call.is_diff else "call", call.details, FOLD_OUTPUT)
                 yield details._replace(heading=call.name, subject=call.subject)
+            elif kind == "attachment":
+                note = tools.client_note(block)
+                yield self._folded("other", note.details, FOLD_OUTPUT)._replace(heading=note.name, subject=note.subject)
             elif kind.endswith("tool_result"):
                 yield self._output(block)
             elif kind not in ("image", "document", "container_upload"):
@@ -132,23 +139,24 @@ class Reading:
 
     def _prose(self, text: str) -> Block:
         if self.entry.voice == "notice":
-            return self._folded("plain", tools.without_terminal_codes(text), FOLD_OUTPUT)
+            return self._folded("plain", text, FOLD_OUTPUT)
         block = self._folded("plain", text, FOLD_PROSE)
         return block._replace(kind="prose", text=markdown(block.text)) if len(block.text) <= MAX_MARKDOWN else block
 
     def _output(self, block: Json) -> Block:
         call = self.calls.get(as_text(block.get("tool_use_id")))
         name, subject, *_ = tools.describe(call) if call else ("tool", "", "")
-        output = self._folded("output", tools.without_terminal_codes(block_text(block)), FOLD_OUTPUT)
+        output = self._folded("output", block_text(block), FOLD_OUTPUT)
         return output._replace(heading=name, subject=subject, failed=bool(block.get("is_error")))
 
     def _folded(self, kind: str, text: str, limit: int) -> Block:
+        text = clean(text)
         shown = text if self.whole else text[:limit]
         if not self.whole and limit == FOLD_OUTPUT:
             shown = "\n".join(shown.split("\n")[:FOLD_LINES])
         # Folding away a few words costs the reader more than it saves.
         shown = text if len(text) - len(shown) < 100 else shown
-        return Block(kind, clean(shown), folded=len(text) - len(shown))
+        return Block(kind, shown, folded=len(text) - len(shown))
 
 
 def _joined_text(blocks: list[Json]) -> list[Json]:

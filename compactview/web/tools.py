@@ -1,10 +1,10 @@
 """How a tool call and its output read."""
 
-import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from compactview.history.content import block_text
 from compactview.history.text import one_line
 from compactview.history.values import Json, as_dict, as_text
 from compactview.web.markup import pretty_json
@@ -12,7 +12,6 @@ from compactview.web.markup import pretty_json
 _TELLING = ("command", "file_path", "path", "url", "query", "pattern", "description")
 _EDIT_NAMES = (("old_string", "new_string"), ("old_str", "new_str"))
 _TODO_MARKS = {"completed": "☑", "in_progress": "▶", "pending": "☐"}
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
 # Matching lines takes quadratic time. A longer edit shows as all of the old text, then all of the new.
 _MAX_MATCHED_LINES = 300
 
@@ -25,10 +24,6 @@ class ToolCall(NamedTuple):
     details: str
     # Each line of `details` starts with a diff's sign.
     is_diff: bool = False
-
-
-def without_terminal_codes(output: str) -> str:
-    return _TERMINAL_CODE.sub("", output)
 
 
 def describe(block: Json) -> ToolCall:
@@ -51,6 +46,16 @@ def describe(block: Json) -> ToolCall:
         arguments = [f" {line}" for argument in arguments for line in argument.split("\n")]
         shown = shown or next((one_line(line[4:], 160) for line in diff.split("\n") if line.startswith("+++ ")), "")
     return ToolCall(name, shown, "\n\n".join(filter(None, [body, "\n".join(arguments)])), bool(diff))
+
+
+def client_note(block: Json) -> ToolCall:
+    """Context that the client attached by itself."""
+    given = dict(as_dict(block.get("attachment")))
+    kind, path = as_text(given.pop("type", "")), one_line(as_text(given.pop("filename", "")))
+    if kind == "compact_file_reference":
+        return ToolCall("File, by name only", path, "")
+    text = as_text(as_dict(as_dict(given.get("content")).get("file")).get("content")) or as_text(given.get("content"))
+    return ToolCall(one_line(kind.replace("_", " ").capitalize(), 80), path, text or block_text(given))
 
 
 def _take_diff(given: Json) -> str:

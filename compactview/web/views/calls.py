@@ -1,5 +1,5 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from compactview.reports.comparison import Fate, Marked
@@ -22,12 +22,14 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
     """What the model saw."""
     found = _find(id)
     conversation = found.conversation
+    if not found.is_recorded:
+        return redirect(get_object_or_404(found.compactions))
     page = page_of(request, list(found.seen), 100)
     entries = entries_at(conversation, page, found.reply)
     fates = {position: Fate.CLEARED if position in found.cleared else Fate.UNCHANGED for position in page}
     lines = [panes.Line(Marked(entries[position], fates[position])) for position in page if position in entries]
     panes.fill(conversation, lines)
-    neighbours = conversation.call_set.filter(number__in=[found.number - 1, found.number + 1])
+    neighbours = conversation.call_set.filter(is_recorded=True, number__in=[found.number - 1, found.number + 1])
     context = {
         "call": found,
         "conversation": conversation,

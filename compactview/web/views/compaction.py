@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from compactview.reports.comparison import Comparison, Fate, Marked, compare
+from compactview.reports.originals import entries_at
 from compactview.store.models import Compaction
 from compactview.web import panes
 from compactview.web.exhibits import with_evidence
@@ -21,14 +22,17 @@ class PaneForm(forms.Form):
     show = forms.ChoiceField(required=False, choices=VIEW_NAMES)
 
 
-class LinesForm(PaneForm):
+class LinesForm(forms.Form):
+    show = forms.ChoiceField(required=False, choices={name: name for name in panes.VIEWS})
     side = forms.ChoiceField(choices={"before": "before", "after": "after"})
     start = forms.IntegerField(min_value=0)
     stop = forms.IntegerField(min_value=0)
 
 
 def _find(id: str) -> Compaction:
-    return get_object_or_404(Compaction.objects.select_related("conversation__project", "call", "next_call"), pk=id)
+    return get_object_or_404(
+        Compaction.objects.select_related("conversation__project", "call", "paid_by", "next_call"), pk=id
+    )
 
 
 @require_safe
@@ -38,11 +42,14 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
     view = filters(request, PaneForm).cleaned_data["show"] or "key"
     findings = list(found.finding_set.order_by("rank", "number"))
     comparison = compare(found, findings)
+    key = "cleared" if found.kind == "context-edit" else "key"
     bands: list[dict[str, Any]] = [
         {
             "kept": band.kept,
-            "before": panes.lines(comparison.before, band.before, "all" if band.kept else view),
-            "after": panes.lines(comparison.after, band.after, "all" if band.kept else "key"),
+            "before": panes.lines(
+                comparison.before, band.before, "all" if band.kept else key if view == "key" else view
+            ),
+            "after": panes.lines(comparison.after, band.after, "all" if band.kept else key),
         }
         for band in comparison.bands
     ]
@@ -65,7 +72,8 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
         "views": VIEW_NAMES,
         "legend": dict.fromkeys(marked.fate for marked in (*comparison.before, *comparison.after)),
         "unsent_summary": _unsent_summary(found, comparison, whole),
-        "iterations": found.call.iterations.order_by("index"),
+        "iterations": found.paid_by.iterations.order_by("index"),
+        "files": _files(found),
         "afterwards": _afterwards(found),
         **{"previous" if other.number < found.number else "next": other for other in neighbours},
     }
@@ -78,6 +86,11 @@ def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[in
     return readings.get(found.block or 0) if found.outcome == "ok" and not shown else None
 
 
+def _files(found: Compaction) -> list[dict[str, Any]]:
+    entries = entries_at(found.conversation, (note["position"] for note in found.files))
+    return [note | {"entry": entries.get(note["position"])} for note in found.files]
+
+
 def _afterwards(found: Compaction) -> list[panes.Line]:
     if found.outcome == "ok" and found.kind != "threshold":
         start = next(iter(found.next_call.reply), None) if found.next_call else None
@@ -85,7 +98,9 @@ def _afterwards(found: Compaction) -> list[panes.Line]:
         start = found.position + bool(found.block)
     if start is None:
         return []
-    entries = found.conversation.entry_set.filter(position__gte=start).order_by("position")[:NEXT_MESSAGES]
+    entries = found.conversation.entry_set.filter(agent=found.call.agent, position__gte=start).order_by("position")[
+        :NEXT_MESSAGES
+    ]
     lines = [panes.Line(Marked(entry, Fate.UNCHANGED)) for entry in entries]
     panes.fill(found.conversation, lines)
     return lines

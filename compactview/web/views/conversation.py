@@ -7,14 +7,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from compactview.reports import charts
+from compactview.reports.agents import Agent, agents_of
 from compactview.store.deleting import delete_conversation
 from compactview.store.models import Call, Compaction, Conversation, Entry
 from compactview.web.filters import page_of
+from compactview.web.navigation import link
 from compactview.web.reading import read
 from compactview.web.views.findings import WORST_FIRST
 
 MESSAGES_PER_PAGE = 40
-LISTED = 8
+LISTED = 12
 
 
 def find(id: str) -> Conversation:
@@ -23,8 +25,9 @@ def find(id: str) -> Conversation:
 
 
 def address_in_transcript(entry: Entry) -> str:
-    before = Entry.objects.filter(conversation=entry.conversation_id, position__lt=entry.position).count()
-    return f"{entry.conversation.get_absolute_url()}?page={before // MESSAGES_PER_PAGE + 1}#m{entry.position}"
+    own = Entry.objects.filter(conversation=entry.conversation_id, agent=entry.agent)
+    page = own.filter(position__lt=entry.position).count() // MESSAGES_PER_PAGE + 1
+    return f"{link('conversation', entry.conversation_id, agent=entry.agent, page=page)}#m{entry.position}"
 
 
 @require_safe
@@ -32,12 +35,16 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
     found = find(id)
     if found.id != id:
         return redirect(found.get_absolute_url() + (f"?{request.GET.urlencode()}" if request.GET else ""))
-    page = page_of(request, found.entry_set.order_by("position"), MESSAGES_PER_PAGE)
+    agents = agents_of(found)
+    agent = _agent(request, agents)
+    page = page_of(request, found.entry_set.filter(agent=agent).order_by("position"), MESSAGES_PER_PAGE)
     findings, compactions = found.finding_set.order_by(*WORST_FIRST), found.compaction_set.order_by("-number")
     context = {
         "conversation": found,
+        "agents": agents if len(agents) > 1 else [],
+        "agent": agent,
         "page": page,
-        "transcript": _transcript(found, list(page), is_last=not page.has_next()),
+        "transcript": _transcript(found, agent, list(page), is_last=not page.has_next()),
         "findings": findings[:LISTED],
         "finding_count": findings.count(),
         "compactions": list(compactions[:LISTED])[::-1],
@@ -46,11 +53,16 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
     return render(request, "conversation.html", context)
 
 
-def _transcript(found: Conversation, entries: list[Entry], *, is_last: bool) -> list[dict[str, Any]]:
+def _agent(request: HttpRequest, agents: list[Agent]) -> str:
+    names = [agent.name for agent in agents]
+    return asked if (asked := request.GET.get("agent", "")) in names else next(iter(names), "")
+
+
+def _transcript(found: Conversation, agent: str, entries: list[Entry], *, is_last: bool) -> list[dict[str, Any]]:
     """The page's messages, with a divider at each compaction, branch and failed call."""
     readings = read(found, entries)
     start, stop = (entries[0].position, entries[-1].position + is_last) if entries else (0, 1)
-    on_page = {"position__gte": start, "position__lte": stop}
+    on_page = {"call__agent": agent, "position__gte": start, "position__lte": stop}
     calls = found.call_set.in_bulk({entry.call_id for entry in entries})
     dividers: dict[int, list[Compaction | Call]] = defaultdict(list)
     for attempt in found.compaction_set.filter(**on_page).order_by("number"):
@@ -62,7 +74,12 @@ def _transcript(found: Conversation, entries: list[Entry], *, is_last: bool) -> 
         if call and call.branches and not entry.index:
             rows.append({"branch": call, "after": max((p for p in call.sent if p < entry.position), default=0)})
         ends_call = following is None or following.call_id != entry.call_id
-        rows.append({"reading": readings[entry.position], "call": call if entry.is_reply and ends_call else None})
+        rows.append(
+            {
+                "reading": readings[entry.position],
+                "call": call if call and call.is_recorded and entry.is_reply and ends_call else None,
+            }
+        )
         if call and call.error and not call.summarises and ends_call:
             rows.append({"failed": call})
     return rows + [{"compaction": attempt} for attempts in dividers.values() for attempt in attempts]
@@ -71,7 +88,8 @@ def _transcript(found: Conversation, entries: list[Entry], *, is_last: bool) -> 
 @require_safe
 def chart(request: HttpRequest, id: str) -> JsonResponse:
     found = find(id)
-    calls = found.call_set.order_by("number").defer("sent", "seen", "reply", "cleared")
+    calls = found.call_set.filter(agent=_agent(request, agents_of(found))).order_by("step")
+    calls = calls.defer("sent", "seen", "reply", "cleared")
     return JsonResponse(charts.context_per_call(list(calls), list(found.compaction_set.all())))
 
 
