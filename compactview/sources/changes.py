@@ -25,6 +25,8 @@ class Changes:
         # These are polled: to see a file replaced, the system would have to watch the folder around it.
         self._files = [path for path in paths if path not in self._folders]
         self._seen: dict[Path, str] = {}
+        self._failed: list[Path] = []
+        self._scan_due = 0.0
 
     def scan(self) -> list[Input]:
         """The files that have changed since they were last given."""
@@ -35,11 +37,19 @@ class Changes:
             if folders := self._present():
                 yield from self._follow(folders, stop)
             elif not stop.wait(TICK_MS / 1000):
-                yield self._changed(self._files)
+                yield self._look(prompted=False)
 
-    def forget(self, source: Input) -> None:
-        """Has the next scan give this file again."""
-        self._seen.pop(source.path, None)
+    def retry(self, source: Input) -> None:
+        """Gives this file again at the next regular scan, even if it has not changed."""
+        self._failed.append(source.path)
+
+    def _look(self, *, prompted: bool) -> list[Input]:
+        if time.monotonic() < self._scan_due:
+            return self._changed(self._paths if prompted else self._files)
+        self._scan_due = time.monotonic() + RESCAN_SECONDS
+        while self._failed:
+            self._seen.pop(self._failed.pop(), None)
+        return self.scan()
 
     def _follow(self, folders: dict[str, int], stop: threading.Event) -> Iterator[list[Input]]:
         """Ends when a folder goes or comes back, since a watch does not outlive its folder."""
@@ -53,16 +63,12 @@ class Changes:
             ignore_permission_denied=True,
         )
         # The first round scans too: only by then is the watch in place.
-        due = 0.0
+        self._scan_due = 0.0
         with closing(watch):
             for events in watch:
                 if self._present() != folders or any((watchfiles.Change.deleted, name) in events for name in folders):
                     return
-                if events or time.monotonic() >= due:
-                    due = time.monotonic() + RESCAN_SECONDS
-                    yield self.scan()
-                else:
-                    yield self._changed(self._files)
+                yield self._look(prompted=bool(events))
 
     def _present(self) -> dict[str, int]:
         return {str(folder.resolve()): folder.stat().st_ino for folder in self._folders if folder.is_dir()}

@@ -52,6 +52,6 @@ class Watcher(threading.Thread):
                     readings.append(reading)
             except Exception:
                 logger.exception("Importing %r failed, and will be tried again", source.name)
-                self._changes.forget(source)
+                self._changes.retry(source)
                 connection.close()
         return readings
