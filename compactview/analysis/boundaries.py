@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from compactview.analysis.clues import summary_text
-from compactview.analysis.compactions import Compaction
+from compactview.analysis.compactions import Compaction, Outcome
 from compactview.analysis.positions import Positions
 from compactview.analysis.steps import Step
 from compactview.analysis.timeline import Timeline
-from compactview.history.calls import Boundary
+from compactview.history.calls import Boundary, Call
 from compactview.history.values import public_id
 
 # How many calls before a boundary are searched for the one that wrote its summary.
@@ -23,7 +23,7 @@ def compaction_at(step: Step, boundary: Boundary, timeline: Timeline, writer: St
         timeline=timeline,
         step=step,
         mechanism="context-edit" if boundary.kind == "clearing" else "client",
-        outcome="no-summary" if boundary.kind == "failure" else "ok",
+        outcome=_outcome(step, boundary),
         replaced=step.seen,
         before=before if before and before.ordinary else None,
         writer=writer,
@@ -52,10 +52,16 @@ def compaction_at(step: Step, boundary: Boundary, timeline: Timeline, writer: St
     return compaction
 
 
-def find_writer(step: Step, earlier: Sequence[Step]) -> Step | None:
+def _outcome(step: Step, boundary: Boundary) -> Outcome:
+    if boundary.kind == "failure":
+        return "no-summary"
+    return "ok" if step.reply or boundary.kind == "clearing" else "unknown"
+
+
+def find_writer(call: Call, earlier: Sequence[Step]) -> Step | None:
     """The call in recorded API traffic whose reply became this boundary's summary."""
     traffic = [other for other in earlier[-WRITER_DISTANCE:] if not other.call.sessions and other.ordinary]
-    summary = " ".join(step.call.reply.text.split()) if traffic and step.call.reply else ""
+    summary = " ".join(call.reply.text.split()) if traffic and call.reply else ""
     for other in reversed(traffic):
         written = " ".join(summary_text(other.call.reply).split()) if other.call.reply else ""
         if written and written in summary:

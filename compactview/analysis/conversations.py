@@ -1,6 +1,7 @@
 """A conversation, built one call at a time, so that a new call costs only what it can have changed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from compactview.analysis import attempts, boundaries
@@ -43,7 +44,10 @@ class Conversation:
 
     def add(self, call: Call, links: Mapping[Tie, Call]) -> None:
         parents = {tie: self._steps[parent] for tie, parent in links.items() if parent in self._steps}
-        step = Step(call, call.id, len(self.steps) + 1, bill(call), self.totals.calls + call.is_recorded)
+        payer = (parents.get("writer") or boundaries.find_writer(call, self.steps)) if call.boundary else None
+        # What a stream's totals say of a summary is already counted, if the call that wrote it was recorded.
+        own = replace(call, usage=None) if payer and call.usage else call
+        step = Step(own, call.id, len(self.steps) + 1, bill(own), self.totals.calls + own.is_recorded)
         step.summarises = call.asks_for_summary or call.writes_summary or call.boundary is not None
         step.source = parents.get("thread") or parents.get("reply") or parents.get("account")
         self._place(step, parents)
@@ -54,7 +58,7 @@ class Conversation:
         if call.reply is not None:
             step.reply = self.timeline.place_reply(step, call.reply)
         if call.boundary is not None:
-            self._record_boundary(step, call.boundary, parents.get("writer"))
+            self._record_boundary(step, call.boundary, payer)
         for attempt in attempts.attempts(step, self.timeline):
             self._record(attempt)
         if step.source is not None and step.ordinary:
@@ -98,14 +102,15 @@ class Conversation:
 
     def _adopt_client_summary(self, writer: Step, summary: Entry) -> None:
         self.timeline.mark_summary(summary)
-        summary.written_by = next((known for known in writer.attempts if known.mechanism == "client"), None)
+        written = (known for known in self.compactions if known.mechanism == "client" and known.payer is writer)
+        summary.written_by = next(written, None)
         if summary.written_by is None:
             writer.summarises = True
             self._record(attempts.client_summary(writer, summary, self.timeline))
             self.compactions.sort(key=lambda compaction: compaction.step.number)
 
     def _record_boundary(self, step: Step, boundary: Boundary, writer: Step | None) -> None:
-        if writer := writer or boundaries.find_writer(step, self.steps):
+        if writer:
             writer.summarises = True
             self._touch(writer)
         compaction = boundaries.compaction_at(step, boundary, self.timeline, writer)

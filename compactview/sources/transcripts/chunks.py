@@ -1,7 +1,7 @@
 """Lines into archive records, and back."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from compactview.history.calls import Origin
@@ -14,6 +14,7 @@ from compactview.sources.limits import MIB
 from compactview.sources.pool import Pool
 
 FORMAT = "transcript"
+SYNTHETIC_MODEL = "<synthetic>"
 CHUNK_LINES = 1000
 CHUNK_BYTES = 2 * MIB
 
@@ -26,6 +27,8 @@ _ENVELOPE = frozenset(
     | {"compactMetadata", "compact_metadata", "microcompactMetadata", "compact_result", "compact_error"}
     | {"local_command_run", "local_command_outcome"}
 )
+_SIDE_LINK = (*_LINK, "isSidechain", "agentId")
+_BOUNDARY = _ENVELOPE | {"version"}
 _MACHINE_ORIGINS = ("task-notification", "coordinator", "channel", "peer")
 
 
@@ -62,14 +65,14 @@ class Chunk:
 
     def add(self, line: Json, origin: Origin) -> None:
         kind = line.get("type")
-        names = _LINK if kind == "progress" else _ENVELOPE
+        names = _envelope_names(line)
         fields = {name: value for name, value in line.items() if name in names}
         rest = {name: value for name, value in line.items() if name not in names}
         body = None
         if kind in ("user", "assistant"):
             fields["message"], body = _split_message(rest.pop("message", None), line)
         elif kind == "attachment" and isinstance(line.get("attachment"), dict):
-            body = _attachment(rest)
+            body = _attachment(rest, line)
         elif kind == "system":
             # A failed request is written down with its response's headers.
             rest |= {name: scrub(rest[name]) for name in ("error", "cause") if name in rest}
@@ -102,6 +105,18 @@ class Chunk:
         )
 
 
+def _envelope_names(line: Json) -> Container[str]:
+    if line.get("type") == "progress":
+        return _SIDE_LINK if line.get("isSidechain") else _LINK
+    return _BOUNDARY if line.get("subtype") == "compact_boundary" else _ENVELOPE
+
+
+def _by_machine(line: Json) -> bool:
+    # A subagent's prompt is written by the agent above it.
+    marked = any(map(line.get, ("isMeta", "isSynthetic", "isSidechain", "parent_tool_use_id")))
+    return marked or as_dict(line.get("origin")).get("kind") in _MACHINE_ORIGINS
+
+
 def _split_message(message: object, line: Json) -> tuple[Json, Json]:
     if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
         raise BadRecord("this line's message has no content")
@@ -109,21 +124,20 @@ def _split_message(message: object, line: Json) -> tuple[Json, Json]:
         Usage.parse(message["usage"])
     body = {"role": line["type"], "content": message["content"]}
     if line["type"] == "user":
-        # A subagent's prompt is written by the agent above it.
-        by_machine = any(map(line.get, ("isMeta", "isSynthetic", "isSidechain", "parent_tool_use_id")))
         if line.get("isCompactSummary"):
             body[VOICE_KEY] = "summary"
-        elif by_machine or as_dict(line.get("origin")).get("kind") in _MACHINE_ORIGINS:
+        elif _by_machine(line):
             body[VOICE_KEY] = "notice"
     return {name: value for name, value in message.items() if name != "content"}, body
 
 
-def _attachment(rest: Json) -> Json:
+def _attachment(rest: Json, line: Json) -> Json:
     attachment = rest["attachment"]
     prompt = attachment.get("prompt")
     if attachment.get("type") == "queued_command" and isinstance(prompt, str | list):
-        # What a person typed while the agent was working.
-        return {"role": "user", "content": prompt}
+        # What arrived while the agent was working: mostly a person's words.
+        voice = {VOICE_KEY: "notice"} if _by_machine(line) or _by_machine(attachment) else {}
+        return {"role": "user", "content": prompt} | voice
     return {
         "role": "user",
         "content": [{"type": "attachment", "attachment": rest.pop("attachment")}],
@@ -145,8 +159,8 @@ def ties(record: Record) -> set[tuple[str, str]]:
     """What a chunk shares with its session's other chunks, with forks of that session, and with API traffic."""
     found = {("session", record.envelope["session"])}
     for _, fields, _ in record.envelope["lines"]:
-        if fields["type"] == "assistant":
+        if fields["type"] == "assistant" and fields["message"].get("model") != SYNTHETIC_MODEL:
             found.add(("call", as_text(fields["message"].get("id"))))
-        elif fields.get("isCompactSummary"):
+        elif fields.get("isCompactSummary") or fields.get("subtype") == "compact_boundary":
             found.add(("line", as_text(fields.get("uuid"))))
     return {tie for tie in found if tie[1]}

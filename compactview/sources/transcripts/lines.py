@@ -9,11 +9,9 @@ from compactview.history.calls import Origin
 from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.unions import Unions
-from compactview.history.values import BadRecord, Json, as_dict, as_text, canonical, digest
+from compactview.history.values import BadRecord, Json, as_text, canonical, digest
 from compactview.sources.times import parse_time
-from compactview.sources.transcripts.chunks import ties
-
-SYNTHETIC_MODEL = "<synthetic>"
+from compactview.sources.transcripts.chunks import SYNTHETIC_MODEL, ties
 
 
 class Line:
@@ -25,7 +23,7 @@ class Line:
         self.fields = fields
         self.message: Message | None = None if index is None else record.messages[index]
         self.kind = as_text(fields.get("subtype") if fields["type"] == "system" else fields["type"])
-        if self.kind == "assistant" and fields["message"].get("model") == SYNTHETIC_MODEL:
+        if fields["type"] == "assistant" and fields["message"].get("model") == SYNTHETIC_MODEL:
             self.kind = "synthetic"
         self.uuid = as_text(fields.get("uuid")) or digest(self.session, canonical([number, fields])).hex()
 
@@ -52,6 +50,10 @@ class Line:
         """An SDK stream names no parents, and leaves out the user's prompts."""
         return "parentUuid" not in self.fields
 
+    @property
+    def named_agent(self) -> str:
+        return as_text(self.either("agentId", "parent_tool_use_id"))
+
     def either(self, camel: str, snake: str) -> object:
         return self.fields.get(camel, self.fields.get(snake))
 
@@ -77,16 +79,6 @@ def related_files(records: Iterable[Record]) -> Iterator[list[list[Line]]]:
 def _age(lines: list[Line]) -> tuple[object, ...]:
     """From content alone, so that the order in which files were imported does not matter."""
     first = next((line for line in lines if line.message and line.fields.get("timestamp")), lines[0])
-    return str(first.fields.get("timestamp")), first.is_streamed, first.session, -len(lines), first.uuid
-
-
-def compact_metadata(line: Line) -> Json:
-    """Its keys in lower case and without underscores, since files and streams spell them differently."""
-
-    def plain(value: Json) -> Json:
-        return {
-            name.replace("_", "").lower(): plain(item) if isinstance(item, dict) else item
-            for name, item in value.items()
-        }
-
-    return plain(as_dict(line.either("compactMetadata", "compact_metadata")))
+    # A line belongs to the first file that has it. Streams and subagents' files hold poorer copies of a session's.
+    copies = first.is_streamed, bool(first.fields.get("isSidechain"))
+    return *copies, str(first.fields.get("timestamp")), first.session, -len({line.uuid for line in lines}), first.uuid

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ from compactview.history.calls import Boundary, Call
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
 from compactview.history.records import Record
-from compactview.history.values import Json, as_count, as_dict, as_text
-from compactview.sources.transcripts import commands, summary_costs
-from compactview.sources.transcripts.lines import Line, compact_metadata, related_files
+from compactview.history.values import as_count, as_dict, as_text
+from compactview.sources.transcripts import boundaries, summary_costs
+from compactview.sources.transcripts.commands import Commands
+from compactview.sources.transcripts.lines import Line, related_files
 from compactview.sources.transcripts.replies import Reply, gather
 
 SUMMARY_AGENT = "acompact"
@@ -33,28 +35,15 @@ class Strand:
     """One agent's way through one file."""
 
     state: State
-    # A boundary line whose summary is still to come.
-    boundary: Line | None = None
-    # A `/compact` command, and an attempt, that no reply has followed yet.
-    instructions: str | None = None
-    attempt: Call | None = None
-
-
-@dataclass
-class Turn:
-    """What an SDK stream's next `result` line covers."""
-
-    earlier_result: Json = field(default_factory=dict)
-    boundaries: list[Call] = field(default_factory=list)
-    has_subagents: bool = False
+    commands: Commands = field(default_factory=Commands)
 
 
 def calls(records: Iterable[Record]) -> Iterator[Call]:
     for files in related_files(records):
-        replay = Replay(gather(chain.from_iterable(files)))
+        replay = Replay(gather(chain.from_iterable(files)), boundaries.summaries(files))
         for lines in files:
             replay.read(lines)
-        summary_costs.name_writers(replay.calls)
+        summary_costs.name_writers(replay.calls, replay.summary_calls)
         sequences = tuple(sorted({line.record.sequence for lines in files for line in lines}))
         sessions = tuple(sorted({lines[0].session for lines in files}))
         for call in replay.calls:
@@ -63,87 +52,105 @@ def calls(records: Iterable[Record]) -> Iterator[Call]:
 
 
 class Replay:
-    def __init__(self, replies: dict[str, Reply]) -> None:
+    def __init__(self, replies: dict[str, Reply], summaries: dict[str, Line]) -> None:
         self.calls: list[Call] = []
+        self.summary_calls: dict[Call, datetime | None] = {}
         self._replies = replies
+        self._summaries = summaries
+        self._summary_lines = {line.uuid for line in summaries.values()}
+        # By uuid: the state after each line, its parent, and the call that it opens.
         self._states: dict[str, State] = {}
         self._parents: dict[str, str] = {}
-        # Each line's message as contexts hold it: for a reply, all its lines in one.
-        self._messages: dict[str, Message] = {}
+        self._made: dict[str, Call] = {}
+        # What each line adds to a context, by uuid. For a reply that is all its lines in one, and its tool results.
+        self._messages: dict[str, dict[str, Message]] = {}
         self._after_reply: dict[str, State] = {}
+        self._after_summary: dict[tuple[bytes, datetime | None], State] = {}
+        self._below_cut: dict[tuple[str, Call | None], State] = {}
         self._records_attachments = False
 
     def read(self, lines: list[Line]) -> None:
         strands: dict[str, Strand] = {}
-        turn = Turn()
+        first_copies: dict[str, Line] = {}
         self._records_attachments = any(line.kind == "attachment" for line in lines)
         for line in lines:
-            if not line.fields.get("uuid") and not line.message and line.is_streamed and not _is_event(line):
+            if line.uuid in first_copies:
                 continue
+            first_copies[line.uuid] = line
             known = self._states.get(line.uuid)
             agent = known.agent if known else self._agent(line)
             strand = strands.get(agent) or strands.setdefault(agent, Strand(State(complete=False, agent=agent)))
             if known is not None:
-                # A fork's copy moves its strand along. A file that repeats itself must not move it back over a cut.
-                if strand.state.cut is None or self._follows_cut(known, strand.state.cut):
-                    strand.state = known
+                self._pass_copy(line, known, strand)
                 continue
-            count = len(self.calls)
-            state = self._advance(line, self._start(line, strand), strand)
-            self._states[line.uuid] = state
+            state = self._states[line.uuid] = self._advance(line, self._start(line, strand), strand)
             self._parents[line.uuid] = as_text(line.fields.get("parentUuid"))
-            # Progress lines hang off the side of the chain, so a missing parent is never looked for there.
-            if line.message or len(self.calls) > count or line.kind == "compact_boundary":
+            if _is_on_chain(line):
                 strand.state = state
-            turn = self._account(line, turn, self.calls[count:])
+        summary_costs.charge_turns(first_copies.values(), self._made)
 
-    def _follows_cut(self, state: State, cut: Call) -> bool:
-        return state.cut is not None and self.calls.index(state.cut) >= self.calls.index(cut)
+    def _pass_copy(self, line: Line, known: State, strand: Strand) -> None:
+        """A fork's copy moves its strand along, but a copy of the kept tail must not move it back over the cut."""
+        if self._cuts(line) and known.cut and known.cut.boundary:
+            strand.state = known
+            strand.commands.compacted(known.cut.boundary)
+        else:
+            strand.commands.read(line)
+            if _is_on_chain(line) and strand.state.cut in (None, known.cut):
+                strand.state = known
+
+    def _cuts(self, line: Line) -> bool:
+        return line.kind == "compact_boundary" or line.uuid in self._summaries
 
     def _agent(self, line: Line) -> str:
-        parent = self._states.get(as_text(line.fields.get("parentUuid")))
-        if named := as_text(line.either("agentId", "parent_tool_use_id")):
-            return named
-        if line.kind == "progress" or line.fields.get("isSidechain"):
-            return parent.agent if parent else "" if line.kind == "progress" else line.uuid[:8]
-        return ""
+        """Old clients wrote subagents into the session's own file, where only their chains tell them apart."""
+        if line.named_agent or not line.fields.get("isSidechain"):
+            return line.named_agent
+        parent = self._states.get(as_text(line.fields.get("parentUuid") or line.fields.get("logicalParentUuid")))
+        return parent.agent if parent and parent.agent else line.uuid[:8]
 
     def _start(self, line: Line, strand: Strand) -> State:
         """The state that a line continues."""
-        opens = line.kind == "compact_boundary" or line.fields.get("isCompactSummary")
-        named = line.either("logicalParentUuid", "logical_parent_uuid") if opens else line.fields.get("parentUuid")
-        parent = self._states.get(as_text(named))
-        if parent is not None and parent.agent == strand.state.agent:
-            # The line after a summary may name the kept tail, above the boundary, as its parent.
-            return parent if strand.state.cut in (None, parent.cut) else strand.state
-        if opens or line.is_streamed:
-            return strand.state
-        if named:
-            return strand.state._replace(complete=False)
-        return State(agent=strand.state.agent, cut=strand.state.cut)
+        here = strand.state
+        marks = line.kind.endswith("compact_boundary") or line.uuid in self._summary_lines
+        logical = line.either("logicalParentUuid", "logical_parent_uuid") if marks else None
+        named = as_text(logical or line.fields.get("parentUuid"))
+        parent = self._states.get(named)
+        if parent is not None and parent.agent == here.agent:
+            if here.cut in (None, parent.cut):
+                return parent
+            # The line after a summary may name the kept tail, above the boundary. So may a rewind to that line.
+            if here.last is here.cut:
+                self._below_cut[named, here.cut] = here
+            return self._below_cut.get((named, here.cut), here)
+        if marks or line.is_streamed:
+            return here
+        return here._replace(complete=False) if named else State(agent=here.agent, cut=here.cut)
 
     def _advance(self, line: Line, state: State, strand: Strand) -> State:
-        if line.kind == "compact_boundary":
-            strand.boundary = line
+        if self._cuts(line):
+            state = self._compact(line, self._summaries.get(line.uuid), state)
+            if state.cut and state.cut.boundary:
+                strand.commands.compacted(state.cut.boundary)
             return state
-        if line.kind == "user" and (strand.boundary or line.fields.get("isCompactSummary")):
-            return self._compact(line, state, strand)
+        if line.uuid in self._summary_lines:
+            return state
         if line.kind == "microcompact_boundary":
-            metadata = as_dict(line.fields.get("microcompactMetadata"))
-            cleared = Boundary(kind="clearing", cleared=frozenset(_texts(metadata.get("compactedToolIds"))))
+            tools = boundaries.texts(as_dict(line.fields.get("microcompactMetadata")).get("compactedToolIds"))
+            cleared = Boundary(kind="clearing", cleared=frozenset(tools))
             return state._replace(last=self._call(line, state, line.uuid, cleared))
+        if failed := strand.commands.read(line):
+            self._call(line, state, line.uuid, failed)
         if reply := self._replies.get(line.uuid):
-            strand.instructions = strand.attempt = None
             return self._reply(reply, state)
-        self._note_command(line, state, strand)
         # A synthetic reply is the client's own notice, and is never sent to the model.
         if line.message is None or line.kind == "synthetic":
             return state
-        self._messages[line.uuid] = line.message
+        self._messages[line.uuid] = {line.uuid: line.message}
         return state._replace(context=Context(state.context, line.message))
 
     def _reply(self, reply: Reply, state: State) -> State:
-        first = next(iter(reply.lines.values()))
+        first, last = next(iter(reply.lines.values())), next(reversed(reply.lines.values()))
         if after := self._after_reply.get(first.uuid):
             # Already in the context whole, unless the chain has left it.
             return state if state.last is after.last or state.cut is not after.cut else after
@@ -151,67 +158,48 @@ class Replay:
         response, call.reply, call.usage = reply.response(), reply.message(), reply.usage()
         call.response, call.model, call.response_id = response, as_text(response.get("model")), first.response_id
         call.request_id = as_text(first.fields.get("requestId"))
-        call.writes_summary = state.agent.startswith(SUMMARY_AGENT)
-        results = {uuid: line.message for uuid, line in reply.results.items() if line.message}
-        self._messages |= dict.fromkeys(reply.lines, call.reply) | results
-        after = state._replace(context=state.context.extended([call.reply, *results.values()]), last=call)
+        if state.agent.startswith(SUMMARY_AGENT):
+            call.writes_summary, self.summary_calls[call] = True, last.time
+        if state.cut and not state.cut.model:
+            state.cut.model = call.model  # The file starts at that boundary.
+        added = {first.uuid: call.reply} | {uuid: line.message for uuid, line in reply.results.items() if line.message}
+        self._messages |= dict.fromkeys([*reply.lines, *reply.results], added)
+        after = state._replace(context=state.context.extended(added.values()), last=call)
         self._after_reply[first.uuid] = after
         return after
 
-    def _compact(self, summary: Line, state: State, strand: Strand) -> State:
-        assert summary.message
-        marker, strand.boundary = strand.boundary or summary, None
-        metadata = compact_metadata(marker)
-        listed = self._tail(metadata)
-        held = set(state.context.messages()) if listed else set()
-        kept = tuple(dict.fromkeys(self._messages[uuid] for uuid in listed if self._messages.get(uuid) in held))
-        after = EMPTY.extended([summary.message, *kept])
+    def _compact(self, marker: Line, summary: Line | None, state: State) -> State:
+        """Without its summary, which may be damaged or not written yet, a boundary still cuts the history."""
+        written = [summary.message] if summary and summary.message else []
+        # A fork may give its copies new uuids.
+        identity = (written[0].key, summary.time) if summary and written and summary.time else None
+        if identity in self._after_summary and identity:
+            return self._after_summary[identity]._replace(agent=state.agent)
+        metadata = boundaries.metadata_of(marker)
+        listed = boundaries.kept_lines(metadata, self._parents)
+        tail = {uuid: message for line in listed for uuid, message in self._messages.get(line, {}).items()}
+        kept = tuple(tail.values())
+        if kept:
+            # The logical parent may be the last line summarised, above the tail.
+            held = set(state.context.messages())
+            state = state._replace(context=state.context.extended(message for message in kept if message not in held))
+        context = EMPTY.extended([*written, *kept])
         boundary = Boundary(
             kind="summary",
             trigger=as_text(metadata.get("trigger")),
-            instructions=strand.instructions or "",
             tokens=as_count(metadata.get("pretokens")),
             kept=kept,
-            after=after,
-            unresolved=0 if kept else len(listed),
-            records_attachments=self._records_attachments,
+            after=context,
+            unresolved=0 if kept else sum(uuid not in self._states for uuid in listed),
+            records_attachments=self._records_attachments and not boundaries.predates_attachments(marker),
         )
-        call = strand.attempt = self._call(marker, state, marker.uuid, boundary)
-        call.reply, call.duration_ms = summary.message, as_count(metadata.get("durationms"))
-        call.started_at = marker.time or summary.time or call.started_at
-        strand.instructions = None
-        self._messages[summary.uuid] = summary.message
-        return State(after, call, call, not summary.is_streamed, state.agent)
-
-    def _tail(self, metadata: Json) -> list[str]:
-        if listed := _texts(as_dict(metadata.get("preservedmessages")).get("uuids")):
-            return listed
-        segment = as_dict(metadata.get("preservedsegment"))
-        head, walked = as_text(segment.get("headuuid")), {as_text(segment.get("tailuuid")): None}
-        while (last := next(reversed(walked))) != head and self._parents.get(last, last) not in ("", *walked):
-            walked[self._parents[last]] = None
-        # A walk that misses the head would keep the whole history.
-        return [uuid for uuid in (reversed(walked) if head in walked else (head, next(iter(walked)))) if uuid]
-
-    def _note_command(self, line: Line, state: State, strand: Strand) -> None:
-        attempt = strand.attempt.boundary if strand.attempt else None
-        if (instructions := commands.instructions(line)) is not None:
-            # The command is written after the boundary that it made, but before a failure.
-            if attempt and attempt.trigger == "manual" and attempt.kind == "summary":
-                attempt.instructions = instructions or attempt.instructions
-            else:
-                strand.instructions = instructions
-            strand.attempt = None
-        elif (error := commands.failure(line, after_command=strand.instructions is not None)) is not None:
-            # A stream can report one failure twice.
-            if not (attempt and attempt.kind == "failure"):
-                trigger = "" if strand.instructions is None else "manual"
-                failed = Boundary(kind="failure", trigger=trigger, instructions=strand.instructions or "", error=error)
-                strand.attempt, strand.instructions = self._call(line, state, line.uuid, failed), None
-        elif line.kind == "result":
-            strand.attempt = None
-        elif line.message and line.message.text.startswith("<command-"):
-            strand.instructions = None
+        call = self._call(marker, state, marker.uuid, boundary)
+        call.reply, call.duration_ms = next(iter(written), None), as_count(metadata.get("durationms"))
+        call.started_at = marker.time or (summary and summary.time) or call.started_at
+        after = State(context, call, call, bool(written) and not boundary.unresolved, state.agent)
+        if identity:
+            self._after_summary[identity] = after
+        return after
 
     def _call(self, line: Line, state: State, name: str, boundary: Boundary | None = None) -> Call:
         call = Call(
@@ -229,24 +217,10 @@ class Replay:
             boundary=boundary,
         )
         self.calls.append(call)
+        self._made[line.uuid] = call
         return call
 
-    @staticmethod
-    def _account(line: Line, turn: Turn, made: list[Call]) -> Turn:
-        if line.kind != "result":
-            turn.boundaries += [call for call in made if call.boundary and call.boundary.kind == "summary"]
-            turn.has_subagents |= any(call.agent for call in made)
-            return turn
-        # The remainder cannot be shared out between several summaries, or told from what subagents used.
-        if len(turn.boundaries) == 1 and not turn.has_subagents:
-            (call,) = turn.boundaries
-            call.usage = summary_costs.remainder(line.fields, turn.earlier_result, call.model)
-        return Turn(line.fields)
 
-
-def _is_event(line: Line) -> bool:
-    return line.kind in ("result", "status", "compact_boundary")
-
-
-def _texts(value: object) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+def _is_on_chain(line: Line) -> bool:
+    """Progress lines hang off the side of the chain, so a missing parent is never looked for there."""
+    return line.message is not None or line.kind.endswith("compact_boundary")

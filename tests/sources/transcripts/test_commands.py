@@ -1,0 +1,45 @@
+import pytest
+
+from tests.builders import codes
+from tests.transcripts import Session, conversation
+
+ERROR = "<local-command-stderr>Error: Error during compaction: Conversation too long</local-command-stderr>"
+OUTCOME = {"local_command_run": {"command": "compact"}, "local_command_outcome": {"kind": "failed"}}
+FAILURES = {
+    "user": lambda session: session.say(ERROR),
+    "system": lambda session: session.add("system", subtype="local_command", content=ERROR),
+    "status": lambda session: session.add("system", subtype="status", compact_result="failed", compact_error="Long"),
+    "synthetic": lambda session: session.reply("Too long", model="<synthetic>", **OUTCOME),
+}
+
+
+@pytest.mark.parametrize("form", FAILURES)
+def test_each_form_of_failure_is_a_finding(form):
+    session = Session().talk(1)
+    session.command("Keep the plan")
+    FAILURES[form](session)
+    assert codes(session.lines) == ["no-summary"]
+    assert conversation(session.lines).compactions[0].instructions == "Keep the plan"
+
+
+def test_a_stream_reports_one_failure_twice():
+    session = Session().talk(1)
+    FAILURES["status"](session)
+    FAILURES["synthetic"](session)
+    assert codes(session.stream) == ["no-summary"]
+
+
+def test_a_quoted_error_and_another_commands_error_are_no_failures():
+    session = Session()
+    session.turn(f"What is {ERROR}?")
+    session.command(name="model")
+    session.say("<local-command-stderr>No such model</local-command-stderr>")
+    assert codes(session.lines) == []
+
+
+def test_a_cancelled_command_is_no_failure_and_instructs_no_later_compaction():
+    session = Session().talk(1)
+    session.command("Keep the plan")
+    session.say("<local-command-stderr>Error: Compaction canceled.</local-command-stderr>")
+    session.compact()
+    assert [(found.outcome, found.instructions) for found in conversation(session.lines).compactions] == [("ok", "")]
