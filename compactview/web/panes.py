@@ -12,6 +12,7 @@ MAX_LINES = 60
 # A side this short is shown whole, and so is a run that a fold would barely shorten.
 SHORT_SIDE = 12
 SHORT_RUN = 2
+LAST_MESSAGES = 4
 
 VIEWS: dict[str, Callable[[Marked], bool]] = {
     "key": lambda m: m.entry.voice in ("human", "system", "summary") or m.fate.is_trouble or m.fate is Fate.NEW,
@@ -40,7 +41,9 @@ def lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold
     if view in ("key", "cleared") and len(indexes) <= SHORT_SIDE:
         view = "all"
     result: list[Line | Fold] = []
-    for shown, group in groupby(indexes, lambda index: VIEWS[view](side[index])):
+    # What the agent was in the middle of matters most to what it does next.
+    ending = indexes[-LAST_MESSAGES:] if view == "key" and side[indexes[-1]].fate is Fate.SUMMARISED else ()
+    for shown, group in groupby(indexes, lambda index: index in ending or VIEWS[view](side[index])):
         run = list(group)
         if not shown and (view != "key" or len(run) > SHORT_RUN):
             result.append(_fold(side, range(run[0], run[-1] + 1)))

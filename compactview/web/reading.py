@@ -90,9 +90,11 @@ class Reading:
     def line(self) -> str:
         if self.tool is not None and self.entry.voice == "tool":
             output = full_text(self.message)[:2000]
-            return one_line(f"{one_line(self.tool.subject, 40)} → {output}", 220)
+            return one_line(f"{one_line(_file_name(self.tool.subject), 40)} → {output or 'no text'}", 220)
+        if pages := [item.label for item in self.items if item.kind == "url"]:
+            return one_line(", ".join(pages), 220)
         if self.tool is not None:
-            return self.tool.subject or one_line(self.tool.details[:2000], 220)
+            return _file_name(self.tool.subject) or one_line(self.tool.details[:2000], 220)
         if note := next((tools.client_note(b) for b in self.message.blocks[:1] if block_type(b) == "attachment"), None):
             return one_line(f"{note.name} {note.subject or note.details[:2000]}", 220)
         if self.message.block is not None and not self.message.text:
@@ -103,6 +105,12 @@ class Reading:
             return one_line(words, 220)
         kinds = ", ".join(dict.fromkeys(map(block_type, self.message.blocks)))
         return one_line(self.message.text or full_text(self.message) or kinds, 220)
+
+    @property
+    def other_tools(self) -> str:
+        """The tools that a reply calls besides what its one line shows."""
+        names = [tools.describe(block).name for block in self.message.tool_calls.values()]
+        return ", ".join(dict.fromkeys(names[1:] if self.tool else names))
 
     @property
     def size(self) -> int:
@@ -157,6 +165,12 @@ class Reading:
         # Folding away a few words costs the reader more than it saves.
         shown = text if len(text) - len(shown) < 100 else shown
         return Block(kind, shown, folded=len(text) - len(shown))
+
+
+def _file_name(subject: str) -> str:
+    """The end of a long absolute path, since its start is the same on every line."""
+    is_long_path = len(subject) > 40 and subject.startswith("/") and " " not in subject
+    return "…/" + "/".join(subject.split("/")[-2:]) if is_long_path else subject
 
 
 def _joined_text(blocks: list[Json]) -> list[Json]:

@@ -1,6 +1,7 @@
 import pytest
 
-from compactview.web.tools import describe, without_terminal_codes
+from compactview.history.text import clean
+from compactview.web.tools import describe
 
 
 def call(**arguments):
@@ -39,4 +40,4 @@ def test_an_argument_of_unexpected_shape_is_shown_as_it_is(name):
 
 
 def test_terminal_codes_are_dropped():
-    assert without_terminal_codes("\x1b[1;31mFAILED\x1b[0m \x1b]0;title\x07[0m]") == "FAILED [0m]"
+    assert clean("\x1b[1;31mFAILED\x1b[0m \x1b]0;title\x07[0m]") == "FAILED [0m]"

@@ -3,11 +3,15 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from compactview.history.content import Item
+from compactview.history.values import as_text
 from compactview.reports.files import as_file
 from compactview.store.models import Call, Entry
 from compactview.web.fragments import is_fragment
 from compactview.web.reading import Reading, read
 from compactview.web.views.conversation import address_in_transcript
+
+_RESULTS_SEARCHED = 30
 
 
 def _find(call: str, index: int) -> Reading:
@@ -37,12 +41,23 @@ def raw(request: HttpRequest, call: str, index: int) -> JsonResponse:
     return JsonResponse(_find(call, index).message.body, json_dumps_params={"indent": 2})
 
 
+def _with_result(reading: Reading, item: Item) -> Item:
+    """A page that a client fetched is known by its tool call, but its text is in the result."""
+    if item.block.get("type") != "tool_use":
+        return item
+    entry = reading.entry
+    later = entry.conversation.entry_set.filter(voice="tool", position__gt=entry.position).order_by("position")
+    results = (other.message.tool_results for other in read(entry.conversation, later[:_RESULTS_SEARCHED]).values())
+    tool = as_text(item.block.get("id"))
+    return item._replace(block=next((found[tool] for found in results if tool in found), item.block))
+
+
 @require_safe
 def item(request: HttpRequest, call: str, index: int, item: int) -> HttpResponse:
     reading = _find(call, index)
     if item >= len(reading.items):
         raise Http404
-    file = as_file(reading.items[item])
+    file = as_file(_with_result(reading, reading.items[item]))
     download = "download" in request.GET or file.media_type in ("application/octet-stream", "application/pdf")
     name = f"{reading.items[item].kind}-{reading.entry.position}-{item + 1}{file.extension}"
     disposition = content_disposition_header(download, name)
