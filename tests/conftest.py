@@ -1,7 +1,20 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.fake_api import FakeApi
 
 pytest.register_assert_rewrite("tests.builders")
 
 settings.register_profile("compactview", deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("compactview")
+
+
+@pytest.fixture
+def fake_api(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("ANTHROPIC_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    with FakeApi() as api:
+        yield api
