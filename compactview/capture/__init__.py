@@ -1,0 +1,1 @@
+"""What runs inside other people's programs. It needs neither Django nor the rest of compactview."""

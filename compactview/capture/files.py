@@ -1,0 +1,76 @@
+"""A private log file that several processes append to."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from compactview.capture.alarms import Alarm
+
+if sys.platform != "win32":
+    import fcntl
+
+
+class LogFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path.expanduser().absolute()
+        self._unwritable = Alarm()
+
+    def write(self, lines: list[bytes]) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            # Opened anew each time, so that a rotated file is let go.
+            with open_private(self._path, "a+") as file, locked(file):
+                for line in lines:
+                    _append(file, line)
+        except OSError as error:
+            self._unwritable.warn("calls are not recorded while %s cannot be written: %s", self._path, error)
+        else:
+            self._unwritable.clear()
+
+    def flush(self) -> None:
+        """A written line is already where it belongs."""
+
+    def after_fork(self) -> None:
+        """Nothing is kept open between writes."""
+
+
+def open_private(path: Path, mode: str) -> FileIO:
+    return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def write_all(file: FileIO, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+
+
+@contextmanager
+def locked(file: FileIO, *, wait: bool = True) -> Iterator[None]:
+    """Raises BlockingIOError if another holds the lock and `wait` is false."""
+    if sys.platform == "win32":
+        yield
+        return
+    fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    try:
+        yield
+    finally:
+        # Closing is not enough: a child forked meanwhile would keep the lock.
+        fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def _append(file: FileIO, line: bytes) -> None:
+    size = os.fstat(file.fileno()).st_size
+    if size:
+        file.seek(size - 1)
+        if file.read(1) != b"\n":
+            # A killed writer left half a line, which must not spoil this one.
+            line = b"\n" + line
+    try:
+        write_all(file, line)
+    except OSError:
+        with suppress(OSError):
+            file.truncate(size)
+        raise

@@ -1,0 +1,90 @@
+"""Batches that wait on disk for a server. Each is a gzipped exchange log, which `compactview import` can read too."""
+
+import gzip
+import hashlib
+import os
+import re
+import secrets
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from compactview.capture.alarms import Alarm
+from compactview.capture.files import locked, open_private, write_all
+
+MAX_BYTES = 512 * 1024 * 1024
+MAX_BATCHES = 10_000
+_BYTES_PER_REQUEST = 4 * 1024 * 1024
+_BATCHES_PER_REQUEST = 32
+# The size is in the name, so that keeping the bound takes one listing.
+_NAME = re.compile(r"\d+-(?P<receiver>\w+)-\w+-(?P<size>\d+)\.jsonl\.gz(?P<unfinished>\.part)?")
+
+
+class Spool:
+    def __init__(self, url: str, token: str) -> None:
+        home = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactview", appauthor=False))
+        self.folder = home.expanduser().absolute() / "unsent"
+        # A token may decide the project, so a batch is never sent with another one.
+        self._receiver = hashlib.sha256(f"{url} {token}".encode()).hexdigest()[:16]
+        self._full = Alarm()
+
+    def add(self, batch: bytes) -> None:
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self._make_room(len(batch))
+        name = f"{time.time_ns()}-{self._receiver}-{secrets.token_hex(4)}-{len(batch)}.jsonl.gz"
+        unfinished = self.folder / f"{name}.part"
+        try:
+            with open_private(unfinished, "x") as file:
+                write_all(file, batch)
+            unfinished.rename(self.folder / name)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+    def waiting(self) -> list[str]:
+        """Oldest first."""
+        return [name[0] for name in self._names() if name["receiver"] == self._receiver and not name["unfinished"]]
+
+    @contextmanager
+    def claim(self, names: Iterable[str]) -> Iterator[dict[str, bytes]]:
+        """The lines of as many batches as make one request, passing over those that another process is sending."""
+        claimed: dict[str, bytes] = {}
+        with ExitStack() as held:
+            for name in names:
+                try:
+                    with ExitStack() as attempt:
+                        file = attempt.enter_context(FileIO(self.folder / name))
+                        attempt.enter_context(locked(file, wait=False))
+                        claimed[name] = gzip.decompress(file.readall())
+                        held.push(attempt.pop_all())
+                except (OSError, EOFError, zlib.error):
+                    continue
+                if len(claimed) >= _BATCHES_PER_REQUEST or sum(map(len, claimed.values())) >= _BYTES_PER_REQUEST:
+                    break
+            yield claimed
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self.folder / name).unlink(missing_ok=True)
+
+    def _make_room(self, needed: int) -> None:
+        names = self._names()
+        if not names:
+            self._full.clear()
+        size, count = needed + sum(int(name["size"]) for name in names), len(names) + 1
+        for name in names:
+            if size <= MAX_BYTES and count <= MAX_BATCHES:
+                break
+            self._full.warn("%s is full, so the oldest unsent calls are dropped", self.folder)
+            self.remove([name[0]])
+            size, count = size - int(name["size"]), count - 1
+
+    def _names(self) -> list[re.Match[str]]:
+        with suppress(OSError):
+            return list(filter(None, map(_NAME.fullmatch, sorted(os.listdir(self.folder)))))  # noqa: PTH208
+        return []
