@@ -1,4 +1,4 @@
-"""Measures `compactview import` on an exchange log: time against `json.loads`, peak memory, and store growth."""
+"""Measures `compactview import` on an exchange log or a folder of transcripts: time against `json.loads`, peak memory, and store growth."""
 
 import argparse
 import json
@@ -20,12 +20,17 @@ class Cost(NamedTuple):
     memory: int = 0
 
 
+def files(path: Path) -> list[Path]:
+    return sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
+
+
 def parse(log: Path) -> Cost:
     wall, cpu = time.perf_counter(), time.process_time()
-    with log.open("rb") as lines:
-        for line in lines:
-            if not line.isspace():
-                json.loads(line)
+    for file in files(log):
+        with file.open("rb") as lines:
+            for line in lines:
+                if not line.isspace():
+                    json.loads(line)
     return Cost(time.perf_counter() - wall, time.process_time() - cpu)
 
 
@@ -48,7 +53,9 @@ def size(folder: Path) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log", type=Path, help="an uncompressed exchange log, one call a line")
+    parser.add_argument(
+        "log", type=Path, help="an uncompressed exchange log, one call a line, or a folder of transcripts"
+    )
     log = parser.parse_args().log
     try:
         floor = min(parse(log) for _ in range(3))
@@ -60,11 +67,13 @@ def main() -> None:
         empty = size(home)
         cost = run(home, "import", str(log))
         growth = size(home) - empty
+        again = run(home, "import", str(log))
     print(f"Machine       {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print(f"Log           {log.stat().st_size / MB:.1f} MB")
+    print(f"Log           {sum(file.stat().st_size for file in files(log)) / MB:.1f} MB")
     print(f"json.loads    {floor.wall:.2f} s wall, {floor.cpu:.2f} s CPU")
     print(f"Import        {cost.wall:.2f} s wall, {cost.cpu:.2f} s CPU")
     print(f"Ratio         {cost.wall / floor.wall:.1f} wall, {cost.cpu / floor.cpu:.1f} CPU")
+    print(f"Unchanged     {again.wall:.2f} s wall, {again.wall / cost.wall:.2f} of the first")
     print(f"Peak memory   {cost.memory / MB:.0f} MB")
     print(f"Store growth  {growth / MB:.2f} MB")
 

@@ -40,6 +40,8 @@ class Compaction:
     carriers: list[Step] = field(default_factory=list)
     # Every later request that descends from the compacted history, but carries neither this summary nor a newer one.
     strays: list[Step] = field(default_factory=list)
+    # Later requests that share nothing with the conversation but its label.
+    strangers: list[Step] = field(default_factory=list)
     in_background: bool = False
     # Where the response itself measures the context before, and has a charge for reading the one after.
     measured_before: int | None = None
@@ -87,8 +89,19 @@ class Compaction:
         origins = {entry.origin for entry in self.timeline.at(self.replaced)}
         seen = list(self.timeline.at(self.before.seen.plus(self.before.reply)))
         start = next((index for index, entry in enumerate(seen) if entry.origin in origins), 0)
-        rest = [entry for entry in seen[start:] if entry.origin not in origins]
-        return self.replaced.plus(entry.position for entry in rest)
+        # Each of the others goes after the summarised message that it followed.
+        others: dict[int, list[int]] = {}
+        anchor = 0
+        for entry in seen[start:]:
+            if entry.origin in origins:
+                anchor = entry.origin
+            else:
+                others.setdefault(anchor, []).append(entry.position)
+        last = others.pop(anchor, [])
+        merged = (
+            p for entry in self.timeline.at(self.replaced) for p in (entry.position, *others.get(entry.origin, ()))
+        )
+        return Positions.of(merged).plus(last)
 
     @property
     def next_request(self) -> Step | None:
@@ -186,6 +199,12 @@ class Compaction:
         costs = [self.step.bill.charges[index].total for index in self.charges]
         return costs[0] if costs else None
 
+    @property
+    def without_block(self) -> list[Step]:
+        """The accepted strays, but for those that did send the block and only lost its text."""
+        accepted = (step for step in self.strays if step.accepted)
+        return [s for s in accepted if all(entry.written_by is not self for entry in self.timeline.blocks_sent(s))]
+
     def note_carrier(self, step: Step) -> None:
         self.carriers.append(step)
         if self.after is not None or not step.accepted or not step.call.is_recorded:
@@ -194,11 +213,13 @@ class Compaction:
         if self.mechanism == "on-demand":
             stayed = [stray for stray in self.strays if stray.ordinary and self.still_holds(stray)]
             self.before = stayed[-1] if stayed else self.before
-            self.in_background = any(_started_later(stray, self.step) for stray in stayed)
+            self.in_background = any(started_later(stray, self.step) for stray in stayed)
             self.kept = self._tail(step)
 
     def still_holds(self, step: Step) -> bool:
         """Whether the model of that call read any of the replies that the summary stands for."""
+        if any(entry.message.voice == "assistant" for entry in self.timeline.at(step.seen.within(self.replaced))):
+            return True
         seen = {entry.origin for entry in self.timeline.at(step.seen)}
         replaced = list(self.timeline.at(self.replaced))
         replies = [entry for entry in replaced if entry.message.voice == "assistant"]
@@ -217,5 +238,5 @@ class Compaction:
         return Positions.of(entry.position for entry in tail)
 
 
-def _started_later(step: Step, other: Step) -> bool:
+def started_later(step: Step, other: Step) -> bool:
     return step.call.started_at is None or step.call.started_at != other.call.started_at

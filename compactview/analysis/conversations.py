@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 
 from compactview.analysis import attempts, boundaries
 from compactview.analysis.clues import Tie
 from compactview.analysis.compactions import Compaction
+from compactview.analysis.positions import Positions
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
 from compactview.analysis.totals import Totals
@@ -27,6 +29,7 @@ class Conversation:
         # Steps from this number on, and their compactions, have changed since `settle` was last called.
         self.changed_from = 1
         self._steps: dict[Call, Step] = {}
+        self._failed: dict[tuple[Positions, bool], list[Step]] = {}
 
     @property
     def id(self) -> str:
@@ -61,6 +64,7 @@ class Conversation:
             self._record_boundary(step, call.boundary, payer)
         for attempt in attempts.attempts(step, self.timeline):
             self._record(attempt)
+        self._note_retries(step)
         if step.source is not None and step.ordinary:
             step.branches = step.source.continued and step.carried is step.source.carried
             step.source.continued = True
@@ -87,9 +91,9 @@ class Conversation:
             step.cleared = account.cleared
         for entry in step.entries:
             if entry.message.block is not None:
-                entry.written_by = self._writer_of(entry)
+                entry.written_by = self._writer_of(entry, step)
 
-    def _writer_of(self, entry: Entry) -> Compaction | None:
+    def _writer_of(self, entry: Entry, step: Step) -> Compaction | None:
         """The attempt behind a block that did not come back as it was given."""
         if entry.revises is not None:
             return entry.revises.written_by
@@ -98,6 +102,10 @@ class Conversation:
                 for compaction in reversed(self.compactions):
                     if compaction.block and (compaction.block.message.block or {}).get(field) == value:
                         return compaction
+        # An unsigned block with other text is still known by the rest of the reply that it opened.
+        following = list(islice(self.timeline.at(step.sent.starting_at(entry.position)), 1, 2))
+        if following and following[0].is_reply and following[0].message.part:
+            return self.timeline[following[0].position - 1].written_by
         return None
 
     def _adopt_client_summary(self, writer: Step, summary: Entry) -> None:
@@ -133,9 +141,23 @@ class Conversation:
         if step.source is not None and step.source.call.boundary and not step.source.reply:
             # A clearing has no summary to carry, so its first reader is simply the call that follows it.
             step.source.attempts[0].carriers.append(step)
+        if step.call.label and step.sent and step.source is None and summary is None and step.ordinary:
+            for latest in [known for known in self.compactions if known.summary][-1:]:
+                latest.strangers.append(step)
+                self._touch(latest.step)
         if step.under is not None and step.under is not step.carried:
             step.under.strays.append(step)
             self._touch(step.under.step)
+
+    def _note_retries(self, step: Step) -> None:
+        if step.accepted and not self._failed:
+            return
+        request = (step.sent, step.call.asks_for_summary)
+        if not step.accepted:
+            self._failed.setdefault(request, []).append(step)
+        for failed in self._failed.pop(request, ()) if step.accepted else ():
+            failed.retried = True
+            self._touch(failed)
 
     def _record(self, attempt: Compaction) -> None:
         step = attempt.step
@@ -146,6 +168,7 @@ class Conversation:
         for earlier in reversed(self.compactions):
             if earlier.outcome == "ok":
                 break
+            earlier.step.retried |= attempt.summary is not None
             self._touch(earlier.step)
         self.compactions.append(attempt)
         self._touch(step)

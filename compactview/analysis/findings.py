@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from compactview.analysis.compactions import Compaction
-from compactview.analysis.steps import Step
+from compactview.analysis.steps import Entry, Step
+from compactview.analysis.timeline import Timeline
+from compactview.history.calls import ApiError
 
 Severity = Literal["error", "warning", "info"]
 Group = Literal["swap", "content"]
@@ -22,6 +24,10 @@ class Exhibit(TypedDict):
     label: str
 
 
+def exhibits(entries: Iterable[Entry]) -> list[Exhibit]:
+    return [Exhibit(position=entry.position, index=None, label="") for entry in entries]
+
+
 @dataclass(slots=True, kw_only=True)
 class Finding:
     """A rule sets what it knows; the rest comes from the rule's own defaults and from what was being checked."""
@@ -33,6 +39,10 @@ class Finding:
     cost: int | None = None
     step: Step | None = None
     compaction: Compaction | None = None
+    # Findings of one rule with the same cause are one finding.
+    cause: str = ""
+    # Tells apart several findings of one rule on one compaction.
+    variant: str = ""
     code: str = ""
     id: str = ""
     file: str = ""
@@ -54,4 +64,14 @@ class Rule:
     finds: str
     matters: str
     fix: str
-    check: Callable[[Compaction], Iterable[Finding]]
+    # A rule looks at each compaction with all that followed it, at each request by itself, or at both.
+    check: Callable[[Compaction], Iterable[Finding]] | None = None
+    inspect: Callable[[Step, Timeline], Iterable[Finding]] | None = None
+    # What the code or the message of an API error holds when it is about this rule's mistake.
+    signs: tuple[str, ...] = ()
+    # Explains a refusal only where no other rule does.
+    is_last_resort: bool = False
+
+    def is_named_by(self, error: ApiError) -> tuple[bool, bool]:
+        """By its code, and by its message: the first says more."""
+        return error.code in self.signs, any(sign in error.message for sign in self.signs)

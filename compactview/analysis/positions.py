@@ -60,6 +60,10 @@ class Positions:
                 runs.append((position, position + 1))
         return Positions(runs)
 
+    def within(self, other: "Positions") -> "Positions":
+        shared = ((max(a, c), min(b, d)) for a, b in self.runs for c, d in other.runs)
+        return Positions((start, stop) for start, stop in shared if start < stop)
+
     def starting_at(self, position: int) -> "Positions":
         index = max(n for n, (start, stop) in enumerate(self.runs) if start <= position < stop)
         return Positions([(position, self.runs[index][1]), *self.runs[index + 1 :]])

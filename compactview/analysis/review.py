@@ -1,13 +1,18 @@
 """Runs the rules over a conversation, again only where it has changed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.conversations import Conversation
-from compactview.analysis.findings import Finding
+from compactview.analysis.findings import Finding, Rule
 from compactview.analysis.rules import RULES
-from compactview.history.text import clean
+from compactview.analysis.steps import Step
+from compactview.history.calls import ApiError
+from compactview.history.text import clean, counted, one_line
 from compactview.history.values import public_id
+
+_BY_PRECEDENCE = sorted(RULES.values(), key=lambda rule: rule.is_last_resort)
 
 
 class Review:
@@ -18,20 +23,62 @@ class Review:
     def findings(self) -> list[Finding]:
         for step in self.conversation.steps[self.conversation.changed_from - 1 :]:
             self._by_step.pop(step.number, None)
-            if found := [finding for attempt in step.attempts for finding in _check(attempt)]:
+            found = self._inspect(step) + [finding for attempt in step.attempts for finding in _check(attempt)]
+            if found:
                 self._by_step[step.number] = found
-        return [finding for number in sorted(self._by_step) for finding in self._by_step[number]]
+        causes: dict[str, list[Finding]] = {}
+        for number in sorted(self._by_step):
+            for finding in self._by_step[number]:
+                causes.setdefault(f"{finding.code} {finding.cause or finding.id}", []).append(finding)
+        return [_as_one(repeats) for repeats in causes.values()]
+
+    def _inspect(self, step: Step) -> list[Finding]:
+        # A transcript holds no requests, only what can be rebuilt of them.
+        if step.call.context is None or step.call.sessions:
+            return []
+        error = step.call.error
+        refusal = error if error and error.is_refusal else None
+        found: list[tuple[Rule, Finding]] = []
+        for rule in _BY_PRECEDENCE:
+            if rule.inspect and not (rule.is_last_resort and refusal and found):
+                found += ((rule, finding) for finding in rule.inspect(step, self.conversation.timeline))
+        if refusal and found:
+            found = [_explanation(found, refusal)]
+        concerned = next((attempt for attempt in step.attempts if step.summarises), step.carried or step.under)
+        return [_complete(finding, rule, step.id, step, concerned) for rule, finding in found]
+
+
+def _explanation(found: list[tuple[Rule, Finding]], error: ApiError) -> tuple[Rule, Finding]:
+    """Of the rules that could explain a refusal, the one that the API names."""
+    rule, finding = max(found, key=lambda pair: pair[0].is_named_by(error))
+    if not rule.is_last_resort:
+        finding.message += f" The API said: “{one_line(error.message or error.code, 300)}”"
+    return rule, finding
 
 
 def _check(compaction: Compaction) -> Iterator[Finding]:
     for rule in RULES.values():
-        for finding in rule.check(compaction):
-            finding.code = rule.code
-            finding.id = public_id(compaction.id, rule.code)
-            finding.message = clean(finding.message)
-            finding.fix = clean(finding.fix or rule.fix)
-            finding.severity = finding.severity or rule.severity
-            finding.step = finding.step or compaction.step
-            finding.file, finding.line = finding.step.call.origin
-            finding.compaction = compaction
-            yield finding
+        for finding in rule.check(compaction) if rule.check else ():
+            yield _complete(finding, rule, compaction.id, compaction.step, compaction)
+
+
+def _complete(finding: Finding, rule: Rule, anchor: str, step: Step, compaction: Compaction | None) -> Finding:
+    finding.code = rule.code
+    finding.id = public_id(anchor, rule.code, finding.variant)
+    finding.message = clean(finding.message)
+    finding.fix = clean(finding.fix or rule.fix)
+    finding.severity = finding.severity or rule.severity
+    finding.step = finding.step or step
+    finding.file, finding.line = finding.step.call.origin
+    finding.compaction = finding.compaction or compaction
+    return finding
+
+
+def _as_one(repeats: list[Finding]) -> Finding:
+    """One cause gives one finding, however many calls repeat it."""
+    first = repeats[0]
+    if len(repeats) == 1:
+        return first
+    costs = [finding.cost for finding in repeats if finding.cost is not None]
+    message = f"{first.message} It happened {counted(len(repeats) - 1, 'more time')}."
+    return replace(first, message=message, cost=sum(costs) if costs else None)

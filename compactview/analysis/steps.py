@@ -33,6 +33,10 @@ class Entry:
         self.items = items(self.message)
 
     @property
+    def is_signed(self) -> bool:
+        return bool(self.message.block and self.message.block.get("signature"))
+
+    @property
     def origin(self) -> int:
         return (self.revises or self).position
 
@@ -72,6 +76,8 @@ class Step:
     # Whether all it did was to ask for a summary.
     summarises: bool = False
     continued: bool = False
+    # Whether it failed, and a later call did what it had tried.
+    retried: bool = False
     # Whether another call had already continued from the same reply.
     branches: bool = False
 

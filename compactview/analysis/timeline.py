@@ -19,6 +19,7 @@ class Timeline:
         # Which entry with a given meaning has followed a given position. Retries and rewinds find their turns here.
         self._followers: dict[tuple[int | str, bytes], Entry] = {}
         self._blocks: dict[bytes, Entry] = {}
+        self._block_positions: list[int] = []
 
     def __getitem__(self, position: int) -> Entry:
         return self.entries[position - 1]
@@ -36,6 +37,14 @@ class Timeline:
             if index and self._summaries[index - 1] >= start:
                 return self[self._summaries[index - 1]]
         return None
+
+    def blocks_sent(self, step: Step) -> list[Entry]:
+        """The compaction blocks in the request itself, and not in the history that a thread keeps on the server."""
+        if step.call.thread_parent:
+            return [entry for entry in step.entries if entry.message.block is not None and not entry.is_reply]
+        places = self._block_positions
+        runs = (places[bisect_left(places, start) : bisect_left(places, stop)] for start, stop in step.sent.runs)
+        return [self[position] for run in runs for position in run] if places else []
 
     def mark_summary(self, entry: Entry) -> None:
         if not entry.is_summary:
@@ -101,6 +110,7 @@ class Timeline:
         self._followers[previous or step.call.agent, part.meaning] = entry
         if part.block is not None:
             self._blocks[part.meaning] = entry
+            self._block_positions.append(entry.position)
         if part.voice == "summary" and part.text:
             self.mark_summary(entry)
         return entry

@@ -24,17 +24,24 @@ _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
     show_default=True,
     help="Exit with 1 on a finding at or above this severity.",
 )
-def check(paths: tuple[Path, ...], as_json: bool, fail_on: str) -> None:
+@click.option("--ignore", multiple=True, metavar="CODES", help="Leave out these finding codes, separated by commas.")
+def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[str, ...]) -> None:
     """Analyse logs without storing them, and print the findings with their fixes."""
     from compactview.analysis.projects import Analysis
     from compactview.analysis.report import report
+    from compactview.analysis.rules import RULES
     from compactview.sources import formats
 
+    ignored = {code.strip() for codes in ignore for code in codes.split(",")} - {""}
+    if unknown := sorted(ignored - RULES.keys()):
+        raise click.BadParameter(f"no finding has the code {inert(unknown[0])}", param_hint="--ignore")
     with progress() as show:
         projects, problems = _read(paths, show)
         show("Analysing", 0, None)
         reviews = [review for records in projects.values() for review in Analysis(formats.calls(records)).reviews]
         result = report(reviews, problems)
+    for conversation in result["conversations"]:
+        conversation["findings"] = [finding for finding in conversation["findings"] if finding["code"] not in ignored]
     for problem in problems:
         note(problem)
     if not reviews:
@@ -61,7 +68,7 @@ def _read(paths: Iterable[Path], show: Progress) -> tuple[dict[str, list[Record]
                 reader, size = Reader(stream, source.name, pool=pool, homes=homes), source.size
                 for record in reader:
                     record.sequence = sequence = sequence + 1
-                    record.remainder = b""
+                    record.remainder = record.encoded_envelope = b""
                     projects[record.project].setdefault(record.key, record)
                     show(source.name, reader.bytes_read, size)
         except OSError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from compactview.cli.opening import analyse_pending, open_store
+from compactview.cli.second_core import SecondCore
 from compactview.cli.terminal import PATH, NothingReadable, inert, note, progress
 from compactview.cli.watching import check_watchable, watch_option, watching
 from compactview.history.records import Problem
@@ -45,9 +46,15 @@ def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None
     from compactview.sources.paths import inputs
     from compactview.store.importing import Importer, summary
 
-    with progress() as show:
-        importer = Importer(project, user, show)
+    with progress() as show, SecondCore() as second_core:
+
+        def advance(name: str, done: int, total: int | None) -> None:
+            second_core.notice(name, done)
+            show(name, done, total)
+
+        importer = Importer(project, user, advance)
         results = [importer.read_path(source) for source in inputs(paths)]
+        show("Analysing", 0, None)
     files = [file for file in results if file is not None]
     for file in files:
         for line, message in file.problems:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from compactview.history.contexts import Context
-from compactview.history.messages import Message
+from compactview.history.messages import Message, blocks_of
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, public_id
 
@@ -22,6 +22,16 @@ class ApiError(NamedTuple):
     type: str
     code: str
     message: str
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether the same request may well succeed later. Without a status, the connection or the stream broke."""
+        return self.status in (408, 409, 429) or (self.status or 0) >= 500 or not (self.status or self.is_refusal)
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the API found fault with the request itself."""
+        return self.status in (400, 413, 422) or (self.status is None and self.type == "invalid_request_error")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -107,6 +117,11 @@ class Call:
     @property
     def thread_parent(self) -> str:
         return as_text(as_dict(self.parameters.get("thread")).get("previous_message_id"))
+
+    @property
+    def system(self) -> str:
+        prompt = self.preamble.body.get("system") if self.preamble else None
+        return "\n".join(as_text(block.get("text")).strip() for block in blocks_of(prompt))
 
     @property
     def edits(self) -> list[Json]:

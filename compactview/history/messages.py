@@ -98,6 +98,11 @@ class Message:
         return "\n".join(as_text(block.get("text")) for block in self.blocks if block.get("type") == "text")
 
     @cached_property
+    def size(self) -> int:
+        """In bytes of JSON."""
+        return len(encode(self.blocks))
+
+    @cached_property
     def tool_calls(self) -> dict[str, Json]:
         return {as_text(block.get("id")): block for block in self.blocks if block_type(block) in TOOL_CALLS}
 

@@ -1,12 +1,17 @@
 """The two sides of a compaction: what became of each message, with the kept ones opposite each other."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
 from compactview.reports.originals import entries_at
-from compactview.store.models import Compaction, Entry, Finding
+from compactview.store.models import Call, Compaction, Entry, Finding
+
+_SHOWN_IN_REQUEST = frozenset(
+    {"block-dropped", "summary-unused", "history-after-block", "block-misplaced", "multiple-blocks", "block-altered"}
+    | {"messages-vanished", "tool-pair-split"}
+)
 
 
 class Fate(Enum):
@@ -51,6 +56,8 @@ class Comparison:
     after: list[Marked]
     # The block that the response held, which a request may have changed or left out.
     block: Entry | None
+    # The call whose request the second side is.
+    request: Call | None
 
     @property
     def bands(self) -> list[Band]:
@@ -82,23 +89,36 @@ class Comparison:
         return _count(self.after)
 
 
-def compare(compaction: Compaction, findings: Iterable[Finding]) -> Comparison:
+def request_shown(compaction: Compaction, findings: Iterable[Finding]) -> Call | None:
+    """The request that got the swap wrong, if one did, even a late one; else the first after the swap."""
+    swaps = (finding for finding in findings if finding.code in _SHOWN_IN_REQUEST)
+    return next((f.call for f in swaps if f.call_id != compaction.call_id), compaction.next_call)
+
+
+def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
+    request = request_shown(compaction, findings)
+    sent = compaction.after
+    if request is not None and request != compaction.next_call:
+        sent = request.sent if request.error else request.seen
     block = [compaction.block] if compaction.block else []
-    entries = entries_at(compaction.conversation, compaction.before, compaction.after, compaction.kept, block)
+    entries = entries_at(compaction.conversation, compaction.before, sent, compaction.kept, block)
     flagged: dict[int, Fate] = {}
     for finding in findings:
         if fate := _fate_by(finding):
             flagged |= {exhibit["position"]: fate for exhibit in finding.exhibits}
     replaced, kept = (_origins(entries, positions) for positions in (compaction.replaced, compaction.kept))
     earlier = _origins(entries, compaction.before)
+    carried = any(
+        entries[p].voice == "summary" and entries[p].origin not in replaced for p in sent or () if p in entries
+    )
 
     def before(entry: Entry) -> Fate:
         if compaction.kind == "context-edit":
             return Fate.CLEARED if entry.origin in replaced else Fate.UNCHANGED
-        if compaction.outcome != "ok":
-            return Fate.UNCHANGED
         if flagged.get(entry.position) in (Fate.LOST, Fate.VANISHED):
             return flagged[entry.position]
+        if compaction.outcome != "ok":
+            return Fate.UNCHANGED
         if entry.position in compaction.uncertain:
             return Fate.UNKNOWN
         if entry.position in compaction.call.cleared:
@@ -110,18 +130,22 @@ def compare(compaction: Compaction, findings: Iterable[Finding]) -> Comparison:
     def after(entry: Entry) -> Fate:
         if compaction.kind == "context-edit":
             return before(entry)
-        if entry.voice == "summary" and (entry.origin not in replaced or compaction.swapped):
+        if entry.voice == "summary" and (entry.origin not in replaced or carried):
             return Fate.SUMMARY
         if entry.origin in kept:
             return Fate.KEPT
-        if entry.origin in replaced and compaction.swapped:
+        if entry.origin in replaced and carried and compaction.swapped:
             return Fate.TWICE if Fate.TWICE in flagged.values() else Fate.PUT_BACK
         return Fate.UNCHANGED if entry.origin in earlier else Fate.NEW
 
+    # Turns that went missing between two requests are in neither of them.
+    vanished = {position for position, fate in flagged.items() if fate is Fate.VANISHED} - set(compaction.before)
+    entries |= entries_at(compaction.conversation, vanished)
     return Comparison(
-        [Marked(entries[p], before(entries[p])) for p in compaction.before if p in entries],
-        [Marked(entries[p], after(entries[p])) for p in compaction.after or () if p in entries],
+        [Marked(entries[p], before(entries[p])) for p in (*compaction.before, *sorted(vanished)) if p in entries],
+        [Marked(entries[p], after(entries[p])) for p in sent or () if p in entries],
         entries.get(compaction.block or 0),
+        request,
     )
 
 

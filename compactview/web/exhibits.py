@@ -7,7 +7,7 @@ from compactview.reports.originals import entries_at
 from compactview.store.models import Conversation, Finding
 from compactview.web.reading import Attachment, Reading, read
 
-MAX_EXHIBITS = 24
+MAX_EXHIBITS = 12
 
 
 class Exhibit(NamedTuple):

@@ -6,9 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from compactview.analysis.blocks import Difference, differences
+from compactview.history.text import clean
 from compactview.reports.comparison import Comparison, Fate, Marked, compare
 from compactview.reports.originals import entries_at
-from compactview.store.models import Compaction
+from compactview.store.models import Compaction, Finding
 from compactview.web import panes
 from compactview.web.exhibits import with_evidence
 from compactview.web.filters import filters
@@ -35,12 +37,16 @@ def _find(id: str) -> Compaction:
     )
 
 
+def _findings(found: Compaction) -> list[Finding]:
+    return list(found.finding_set.select_related("call").order_by("rank", "number"))
+
+
 @require_safe
 def compaction(request: HttpRequest, id: str) -> HttpResponse:
     found = _find(id)
     conversation = found.conversation
     view = filters(request, PaneForm).cleaned_data["show"] or "key"
-    findings = list(found.finding_set.order_by("rank", "number"))
+    findings = _findings(found)
     comparison = compare(found, findings)
     key = "cleared" if found.kind == "context-edit" else "key"
     bands: list[dict[str, Any]] = [
@@ -72,6 +78,7 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
         "views": VIEW_NAMES,
         "legend": dict.fromkeys(marked.fate for marked in (*comparison.before, *comparison.after)),
         "unsent_summary": _unsent_summary(found, comparison, whole),
+        "alterations": _alterations(found, findings),
         "iterations": found.paid_by.iterations.order_by("index"),
         "files": _files(found),
         "afterwards": _afterwards(found),
@@ -82,8 +89,18 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
 
 def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[int, Reading]) -> Reading | None:
     """The summary as it was given, where the next request does not show it."""
-    shown = any(marked.entry.position == found.block for marked in comparison.after)
+    newer = (marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY)
+    shown = any(entry.position >= (found.block or 0) for entry in newer)
     return readings.get(found.block or 0) if found.outcome == "ok" and not shown else None
+
+
+def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]:
+    altered = [finding.exhibits[0]["position"] for finding in findings if finding.code == "block-altered"]
+    if not altered or found.block is None:
+        return []
+    readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())
+    found_in_block = differences(readings[found.block].message.block, readings[altered[0]].message.block or {})
+    return [Difference(*map(clean, difference)) for difference in found_in_block]
 
 
 def _files(found: Compaction) -> list[dict[str, Any]]:
@@ -110,7 +127,7 @@ def _afterwards(found: Compaction) -> list[panes.Line]:
 def more_lines(request: HttpRequest, id: str) -> HttpResponse:
     found = _find(id)
     asked = filters(request, LinesForm).cleaned_data
-    side = getattr(compare(found, found.finding_set.all()), asked["side"])
+    side = getattr(compare(found, _findings(found)), asked["side"])
     lines = panes.lines(side, range(asked["start"], min(asked["stop"], len(side))), asked["show"] or "all")
     panes.fill(found.conversation, lines)
     return render(request, "partials/lines.html", {"compaction": found, "lines": lines, "side": asked["side"]})

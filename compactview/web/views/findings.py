@@ -3,6 +3,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from compactview.analysis.api_errors import ERROR_CODES
 from compactview.analysis.findings import SEVERITIES
 from compactview.analysis.rules import RULES
 from compactview.store.models import Finding
@@ -42,5 +43,12 @@ def rule(request: HttpRequest, code: str) -> HttpResponse:
     form = filters(request, FindingFilters)
     found = _chosen(form).filter(code=code).select_related("conversation").order_by(*WORST_FIRST)
     return render(
-        request, "rule.html", {"rule": RULES[code], "form": form.with_choices(), "page": page_of(request, found)}
+        request,
+        "rule.html",
+        {
+            "rule": RULES[code],
+            "error_codes": ERROR_CODES if RULES[code].is_last_resort else None,
+            "form": form.with_choices(),
+            "page": page_of(request, found),
+        },
     )

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from compactview.analysis.blocks import differences
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    for entry in timeline.blocks_sent(step):
+        original = entry.written_by.block if entry.written_by else None
+        if entry.is_reply or entry.message.block is None:
+            continue
+        if found := differences(original.message.block if original else None, entry.message.block):
+            yield Finding(
+                message=f"The block was not sent back as it was given: {'; '.join(map(str, found[:4]))}.",
+                compaction=entry.written_by,
+                cause=" ".join(f"{difference.field} {difference.how}" for difference in found),
+                exhibits=exhibits([entry]),
+            )
+            return
+
+
+RULE = Rule(
+    code="block-altered",
+    title="Block altered",
+    group="swap",
+    severity="error",
+    finds="A block whose text, signature, encrypted_content or tool_changes changed or went missing, "
+    "or that has a foreign field or empty text. Adding cache_control is fine.",
+    matters="The API rejects the request or, if the signature is gone, no longer treats the summary as its own.",
+    fix="Store the block as the JSON that the API returned, and send that back. In Python, use client.beta.messages.",
+    inspect=inspect,
+    signs=(
+        "compaction_signature_invalid",
+        "compaction_content_mismatch",
+        "compaction_tool_changes_mismatch",
+        ".compaction.",
+    ),
+)

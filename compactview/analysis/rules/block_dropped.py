@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.steps import Step
+from compactview.history.text import counted
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    summary = compaction.summary
+    if summary is None or summary.message.block is None:
+        return
+    swap = compaction.after.number if compaction.after else 0
+    blind = [step for step in compaction.without_block if step.number > swap and not compaction.still_holds(step)]
+    if blind := [step for step in blind if not _is_side_call(step)]:
+        yield Finding(
+            message=f"The compaction block is left out, and so is what it replaced: {counted(len(blind), 'call')} "
+            "ran without either.",
+            step=blind[0],
+            exhibits=exhibits([summary]),
+        )
+    elif not compaction.carriers and not compaction.strays:
+        own_prompt = compaction.step.call.system
+        if fresh := next((step for step in compaction.strangers if step.call.system == own_prompt), None):
+            yield Finding(
+                message="The block is never sent, and the next request under this label starts afresh with the "
+                "same system prompt.",
+                severity="warning",
+                step=fresh,
+                exhibits=exhibits([summary]),
+            )
+
+
+def _is_side_call(step: Step) -> bool:
+    """Such as a title written from the last turns: it has its own system prompt, and nothing continues it."""
+    return step.source is not None and step.call.system != step.source.call.system and not step.continued
+
+
+RULE = Rule(
+    code="block-dropped",
+    title="Block left out",
+    group="swap",
+    severity="error",
+    finds="A later request that has neither the compaction block, nor a newer one, nor the messages that it replaced. "
+    "It is a warning where only the label ties that request to the conversation.",
+    matters="The API answers with HTTP 200, and the model has lost everything from before the compaction.",
+    fix="Keep the block as the first content of every later request. Check what stores, trims or converts the history.",
+    check=check,
+)

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from compactview.analysis.api_errors import explain
+from compactview.analysis.findings import Finding, Rule, Severity
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+from compactview.history.text import one_line
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    error = step.call.error
+    rejected = any(attempt.outcome == "rejected" for attempt in step.attempts)
+    if error is None or not (rejected or error.code.startswith("compaction_")):
+        return
+    cause, fix = explain(error)
+    severity: Severity = "error" if not error.is_passing else "info" if step.retried else "warning"
+    subject = "The compaction request" if rejected else "A request with a compaction block"
+    name = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", one_line(error.code, 60))))
+    said = f" The API said: “{one_line(error.message, 300)}”" if error.message else ""
+    yield Finding(
+        message=f"{subject} failed{f' with {name}' if name else ''}: "
+        f"{cause}.{said}{' A retry succeeded.' if step.retried else ''}",
+        fix=fix,
+        severity=severity,
+        cause=f"{name} {severity} {step.under.id if step.under else ''}",
+    )
+
+
+RULE = Rule(
+    code="compaction-rejected",
+    title="Compaction rejected",
+    group="swap",
+    severity="error",
+    finds="An error on a compaction request, or one with a compaction error code, that no other rule explains. "
+    "A 429 or 5xx is a warning, and only information once a retry has succeeded.",
+    matters="No summary was written, so the history is as long as before.",
+    fix="Follow the fix that is given for the error's code.",
+    inspect=inspect,
+    is_last_resort=True,
+)

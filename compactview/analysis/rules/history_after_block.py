@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.positions import Positions
+from compactview.analysis.steps import Step
+from compactview.history.text import counted
+from compactview.history.values import encode
+from compactview.pricing.money import dollars
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    if compaction.summary is None or compaction.summary.message.block is None:
+        return
+    repeats = ((step, step.seen.within(compaction.replaced)) for step in compaction.carriers if step.accepted)
+    guilty = [(step, twice) for step, twice in repeats if _is_mistake(compaction, twice)]
+    if not guilty:
+        return
+    costs = [cost for step, twice in guilty if (cost := _share_of_prompt(compaction, step, twice)) is not None]
+    first, twice = guilty[0]
+    paid = f"cost about {dollars(sum(costs))} extra" if costs else "went on"
+    yield Finding(
+        message=f"The block is followed by {counted(compaction.timeline.count(twice), 'message')} that it summarises. "
+        f"That {paid} over {counted(len(guilty), 'call')}.",
+        step=first,
+        cost=sum(costs) if costs else None,
+        exhibits=exhibits(compaction.timeline.at(twice)),
+    )
+
+
+def _is_mistake(compaction: Compaction, twice: Positions) -> bool:
+    timeline = compaction.timeline
+    if not any(entry.message.voice == "assistant" for entry in timeline.at(twice)):
+        return False
+    # A pause exists so that the client can put the latest turns back.
+    paused = compaction.mechanism == "threshold" and compaction.step.reply.last == (
+        compaction.block and compaction.block.position
+    )
+    oldest = next(entry for entry in timeline.at(compaction.replaced) if not entry.is_summary)
+    return not paused or oldest.position in twice
+
+
+def _share_of_prompt(compaction: Compaction, step: Step, twice: Positions) -> int | None:
+    """What the call paid for its prompt, times the share of that prompt's text that was sent twice."""
+    costs = [charge.cost for charge in step.bill.charges]
+    if not costs or None in costs:
+        return None
+    paid = sum(cost.input + cost.cache_read + cost.cache_write for cost in costs if cost)
+    preamble = len(encode(step.call.preamble.body)) if step.call.preamble else 0
+    repeated, whole = (sum(entry.message.size for entry in compaction.timeline.at(part)) for part in (twice, step.seen))
+    return paid * repeated // max(1, whole + preamble)
+
+
+RULE = Rule(
+    code="history-after-block",
+    title="History left after the block",
+    group="swap",
+    severity="error",
+    finds="A reply that the summary stands for is sent again after the block. "
+    "Its cost is each prompt's price times the share of its text that is repeated.",
+    matters="The API answers with HTTP 200. The model reads the summary and the history, both are paid for, and "
+    "nothing is saved.",
+    fix="Replace the summarised messages with the block. To keep recent turns, leave them out of the compaction "
+    "request.",
+    check=check,
+)

@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
+    if len(blocks) > 1 and any(entry.is_signed for entry in blocks):
+        yield Finding(
+            message=f"The request holds {len(blocks)} compaction blocks, and a signed block must be the only one.",
+            compaction=max(blocks, key=lambda entry: entry.position).written_by,
+            cause=str(min(entry.position for entry in blocks)),
+            exhibits=exhibits(blocks),
+        )
+
+
+RULE = Rule(
+    code="multiple-blocks",
+    title="Several blocks",
+    group="swap",
+    severity="error",
+    finds="A request with several blocks that have content, one of them signed.",
+    matters="The API rejects the request. The newest summary already covers the older ones.",
+    fix="Send only the newest block.",
+    inspect=inspect,
+    signs=("compaction_block_ambiguous",),
+)

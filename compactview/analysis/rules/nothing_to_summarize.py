@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+
+from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    if not step.call.asks_for_summary or not step.complete:
+        return
+    spoken = (entry.message for entry in timeline.at(step.sent) if entry.message.role != "system")
+    if not any(message.text.strip() or any(b.get("type") != "text" for b in message.blocks) for message in spoken):
+        yield Finding(message="The compaction request has no user or assistant content.", cause="empty")
+
+
+RULE = Rule(
+    code="nothing-to-summarize",
+    title="Nothing to summarise",
+    group="swap",
+    severity="error",
+    finds="A compaction request with no user or assistant content.",
+    matters="The API rejects the request. Often the tail to keep was the whole history.",
+    fix="Compact only when messages remain once the tail is set aside.",
+    inspect=inspect,
+    signs=("compaction_nothing_to_summarize",),
+)

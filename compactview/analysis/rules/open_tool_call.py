@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+from compactview.history.text import one_line
+from compactview.history.values import as_text
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    if not step.call.asks_for_summary:
+        return
+    last = next((entry for entry in timeline.at(reversed(step.sent)) if entry.message.role != "system"), None)
+    if last is None:
+        return
+    for tool, call in last.message.tool_calls.items():
+        if tool not in last.message.tool_results:
+            name = one_line(as_text(call.get("name")), 60)
+            message = f"The compaction request ends on a call of {name} whose result has not been sent."
+            yield Finding(message=message, cause=tool, exhibits=exhibits([last]))
+            return
+
+
+RULE = Rule(
+    code="open-tool-call",
+    title="Compaction in the middle of a tool call",
+    group="swap",
+    severity="error",
+    finds="A compaction request that ends on a tool call without its result.",
+    matters="The API rejects the request.",
+    fix="Add the tool results first, or leave the open call out of the request and keep it as the tail.",
+    inspect=inspect,
+    signs=("compaction_incomplete_turn",),
+)

@@ -1,0 +1,69 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.steps import Step
+from compactview.history.text import counted
+
+# One request on the old history is what a background swap looks like.
+PATIENCE = 2
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    summary = compaction.summary
+    if summary is None or summary.message.block is None:
+        return
+    if compaction.mechanism == "on-demand" and compaction.carriers:
+        return
+    stayed = [step for step in compaction.without_block if step.ordinary and compaction.still_holds(step)]
+    if compaction.mechanism == "on-demand":
+        stayed = [step for step in stayed if _started_after(step, compaction.step)]
+        if len(stayed) < PATIENCE:
+            return
+        message = (
+            f"The summary is never sent: {counted(len(stayed), 'call')} went on with the full history. A "
+            "swap may still be pending."
+        )
+    elif stayed:
+        message = (
+            f"The reply came back without its compaction block, so {counted(len(stayed), 'call')} read the "
+            "full history again."
+        )
+    else:
+        return
+    yield Finding(
+        message=message,
+        step=stayed[0],
+        cost=compaction.cost,
+        cause=_first_unused(compaction).id,
+        exhibits=exhibits([summary]),
+    )
+
+
+def _started_after(step: Step, request: Step) -> bool:
+    if step.call.started_at is None or request.call.started_at is None:
+        return True
+    return step.call.started_at >= request.call.started_at + timedelta(milliseconds=request.call.duration_ms or 0)
+
+
+def _first_unused(compaction: Compaction) -> Compaction:
+    """A client that strips every block pays for a new summary on each call, for one cause."""
+    while compaction.step.under not in (None, compaction.step.carried):
+        assert compaction.step.under is not None
+        compaction = compaction.step.under
+    return compaction
+
+
+RULE = Rule(
+    code="summary-unused",
+    title="Summary never used",
+    group="swap",
+    severity="warning",
+    finds="A client that stays on the full history: it returns a threshold reply without its block, "
+    "or starts two requests after an on-demand summary arrived and never sends that summary.",
+    matters="The summary was paid for, and every later call still pays for the whole history.",
+    fix="On demand, swap the block in for the messages it summarises. With a threshold, keep the whole reply in "
+    "the history, block included.",
+    check=check,
+)

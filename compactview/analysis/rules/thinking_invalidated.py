@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+from compactview.history.text import counted, one_line
+from compactview.history.values import as_dicts, as_text
+
+_REFUSAL = "bound to a different conversation"
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    changes = as_dicts(step.call.response.get("input_transformations"))
+    stale = [change for change in changes if as_text(change.get("type")).startswith("thinking_")]
+    refused = step.call.error is not None and _REFUSAL in step.call.error.message
+    if not (stale or refused) or (summary := timeline.last_summary(step.sent)) is None:
+        return
+    what = counted(len(stale), "thinking block") if stale else "the kept thinking"
+    reasons = ", ".join(dict.fromkeys(filter(None, (one_line(as_text(change.get("reason")), 60) for change in stale))))
+    yield Finding(
+        message=f"After the swap, the API found {what} no longer valid{f' ({reasons})' if reasons else ''}.",
+        cause=str(summary.position),
+    )
+
+
+RULE = Rule(
+    code="thinking-invalidated",
+    title="Thinking invalidated",
+    group="swap",
+    severity="warning",
+    finds="The API reports dropped or mismatched thinking in a request that carries a summary.",
+    matters="Thinking is bound to everything before it. Once that changes, it is dropped or the request is rejected.",
+    fix="Keep the tail unchanged and right after the block, and keep system and tools the same across the swap; "
+    "or remove the tail's thinking blocks.",
+    inspect=inspect,
+    signs=(_REFUSAL,),
+)
