@@ -1,4 +1,4 @@
-"""Measures `compactview import` on an exchange log or a folder of transcripts: time against `json.loads`, peak memory, and store growth."""
+"""Measures `compactview import` on a log or a folder: time against `json.loads`, peak memory, and store growth."""
 
 import argparse
 import json

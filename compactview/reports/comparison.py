@@ -81,6 +81,10 @@ class Comparison:
         return bands
 
     @property
+    def vanished(self) -> list[Entry]:
+        return [marked.entry for marked in self.before if marked.fate is Fate.VANISHED]
+
+    @property
     def messages_before(self) -> int:
         return _count(self.before)
 

@@ -100,7 +100,10 @@ def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]
         return []
     readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())
     found_in_block = differences(readings[found.block].message.block, readings[altered[0]].message.block or {})
-    return [Difference(*map(clean, difference)) for difference in found_in_block]
+    return [
+        Difference(*(clean(text.replace("\n", "↵").replace("\r", "␍")) for text in difference))
+        for difference in found_in_block
+    ]
 
 
 def _files(found: Compaction) -> list[dict[str, Any]]:
