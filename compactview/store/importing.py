@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from django.utils import timezone
 
-from compactview.history.records import Record
+from compactview.history.records import Problem, Record
 from compactview.history.text import clean, counted
 from compactview.history.values import digest
 from compactview.sources.following import Position, fingerprint, resume
@@ -17,12 +17,15 @@ from compactview.sources.paths import Input
 from compactview.sources.reader import Reader
 from compactview.sources.transcripts import chunks
 from compactview.store import worker
-from compactview.store.archiving import archive
+from compactview.store.archiving import Receipt, archive
+from compactview.store.locks import writing
 from compactview.store.models import ImportedFile
 
 # A batch is one transaction, and is held in memory until then.
 BATCH_RECORDS = 1000
 BATCH_BYTES = 8 * MIB
+# The format of a note that stands for all the batches of one sender.
+SENDER = "sender"
 
 
 class Reading(NamedTuple):
@@ -57,6 +60,30 @@ class Importer:
         note.finished = True
         _save(note, reader)
         return note
+
+    def receive(self, stream: IO[bytes], sender: str) -> tuple[Receipt, list[Problem]]:
+        """Reads one batch from a sender, and adds how it went to that sender's note."""
+        # With the format given, each bad line is a problem of its own even if no line is good.
+        reader = Reader(stream, "API batch", project=self.project, start=Position(format="exchange log"))
+        receipt = Receipt()
+        for batch in self._batches(reader, None):
+            _store(batch, receipt)
+        self.note_sender(sender, receipt, reader.problems)
+        return receipt, reader.problems
+
+    def note_sender(self, sender: str, receipt: Receipt, problems: Sequence[Problem]) -> None:
+        identity, now = digest(SENDER, sender, self.project).hex(), timezone.now()
+        with writing(identity):
+            new = {"name": sender, "format": SENDER, "finished": True}
+            note = ImportedFile.objects.get_or_create(identity=identity, defaults=new)[0]
+            note.added += receipt.added
+            note.duplicates += receipt.duplicates
+            note.updated_at = now
+            if problems:
+                note.problems = [[problem.line, problem.message] for problem in problems]
+                note.bookmark = {"problems_at": f"{now:%Y-%m-%d %H:%M %Z}"}
+            note.save()
+            note.projects.add(*receipt.projects)
 
     def _note(self, source: Input) -> ImportedFile:
         if source.is_stream:
@@ -127,17 +154,13 @@ class Importer:
     def _archive(self, reader: Reader, note: ImportedFile) -> None:
         note.finished = False
         for batch in self._batches(reader, note.size):
-            projects: set[int] = set()
-            for records, weight in _countable(batch):
-                receipt = archive(records)
-                note.added += receipt.added * weight
-                note.duplicates += receipt.duplicates * weight
-                projects |= receipt.projects
-            worker.wake()
+            _store(batch, receipt := Receipt())
+            note.added += receipt.added
+            note.duplicates += receipt.duplicates
             if any(record.format == chunks.FORMAT for record in batch):
                 note.unit = "line"
             _save(note, reader)
-            note.projects.add(*projects)
+            note.projects.add(*receipt.projects)
 
     def _batches(self, reader: Reader, size: int | None) -> Iterator[list[Record]]:
         batch: list[Record] = []
@@ -161,6 +184,15 @@ def summary(files: Sequence[ImportedFile]) -> str:
         if added or known:
             counts.append(f"{counted(added, f'new {unit}')}, {known:,} already known")
     return f"Read {counted(len(files), 'file')}: {'; '.join(counts) or 'no calls'}"
+
+
+def _store(batch: list[Record], total: Receipt) -> None:
+    for records, weight in _countable(batch):
+        receipt = archive(records)
+        total.added += receipt.added * weight
+        total.duplicates += receipt.duplicates * weight
+        total.projects |= receipt.projects
+    worker.wake()
 
 
 def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:

@@ -50,13 +50,24 @@ class _Work:
     loader: Loader
     analysis: Analysis = field(default_factory=Analysis)
     family_of: dict[int, int] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
     last_record: int = 0
 
     def unread(self) -> list[Record]:
         stored = models.Record.objects.filter(family__in=self.families, pk__gt=self.last_record)
         self.family_of |= (found := dict(stored.values_list("pk", "family_id")))
         self.last_record = max(found, default=self.last_record)
-        return self.loader.records(stored.filter(pk__lte=self.last_record))
+        loaded = self.loader.records(stored.filter(pk__lte=self.last_record))
+        self.records += loaded
+        return loaded
+
+    def catch_up(self) -> bool:
+        """Analyses the unread records. True if they only continued the analysis, False if it began again."""
+        begun, new = bool(self.records), self.unread()
+        if begun and all(map(formats.stands_alone, new)) and self.analysis.extend(formats.calls(new)):
+            return True
+        self.analysis = Analysis(formats.calls(self.records))
+        return False
 
 
 class Analyst:
@@ -129,11 +140,8 @@ class Analyst:
         if outdated := [family for family in batch if family.version != VERSION]:
             _link_again(project, outdated)
             batch = list(models.Family.objects.filter(pk__in=[family.pk for family in batch]))
-        work = self._continued(batch)
-        grown = work is not None
-        if work is None:
-            work = _Work(batch, Loader(project))
-            work.analysis.extend(formats.calls(work.unread()))
+        work = self._kept(batch) or _Work(batch, Loader(project))
+        grown = work.catch_up()
         changed = [r for r in work.analysis.reviews if r.conversation.changed_from <= len(r.conversation.steps)]
         parts = [Derived() for _ in changed] if grown else [Derived()]
         for index, review in enumerate(changed):
@@ -146,11 +154,12 @@ class Analyst:
                     part.replace_end()
                 else:
                     part.replace_families([family.pk for family in batch])
+            models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
         if self._keep_live and len(batch) == 1:
             self._keep(work)
 
-    def _continued(self, batch: Sequence[models.Family]) -> _Work | None:
-        """The kept analysis with the new records added, if these only continue it."""
+    def _kept(self, batch: Sequence[models.Family]) -> _Work | None:
+        """The earlier work on this family, if records were only added since."""
         work = self._live.pop(batch[0].pk, None) if len(batch) == 1 else None
         if work is None:
             return None
@@ -159,10 +168,7 @@ class Analyst:
         if now.reshapes != then.reshapes or now.writes != then.writes + 1:
             return None
         work.families = batch
-        records = work.unread()
-        if all(map(formats.stands_alone, records)) and work.analysis.extend(formats.calls(records)):
-            return work
-        return None
+        return work
 
     def _keep(self, work: _Work) -> None:
         self._live[work.families[0].pk] = work

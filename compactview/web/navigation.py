@@ -39,5 +39,6 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "sections": sections,
         "all_projects": Project.objects.all(),
         "current_project": project,
+        "live": getattr(request, "live", None),
         "plotly_script": f"{settings.PLOTLY_PREFIX}/plotly.min.js",
     }

@@ -62,4 +62,4 @@ def test_an_upload_is_read(page):
     file = {"name": "mine.jsonl", "mimeType": "text/plain", "buffer": log(Client().talk(2).records)}
     page.locator("[name=files]").set_input_files(file)
     page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.locator("main")).to_contain_text("2 new records")
+    expect(page.locator("main")).to_contain_text("2 new calls")

@@ -11,6 +11,7 @@ from compactview.sources import export
 from compactview.store import exporting, models
 from compactview.store.deleting import delete_conversation, delete_project
 from compactview.store.importing import Importer
+from compactview.store.loading import Loader
 from compactview.store.pending import Analyst
 from tests.builders import archive, check, image, placeless, store
 from tests.transcripts import Session, calls
@@ -66,3 +67,18 @@ def test_a_deleted_session_does_not_come_back_when_it_grows(files):
     delete_conversation(models.Conversation.objects.get())
     for number, lines in enumerate(files):
         assert store(lines, f"{number}.jsonl")["conversations"] == []
+
+
+def test_a_growing_file_is_not_loaded_again(files, monkeypatch):
+    analyst, loaded, load = Analyst(keep_live=True), [], Loader.records
+
+    def counting(loader, *arguments):
+        loaded.extend(records := load(loader, *arguments))
+        return records
+
+    monkeypatch.setattr(Loader, "records", counting)
+    for count in range(2, len(files[0]) + 1):
+        archive(files[0][:count])
+        while analyst.work():
+            pass
+    assert len(loaded) == models.Record.objects.count()

@@ -88,6 +88,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("synthetic", models.BooleanField(default=False)),
+                ("writes", models.BigIntegerField(default=0)),
             ],
             options={
                 "ordering": ["name"],

@@ -9,6 +9,8 @@ from compactview.history.records import MAX_PROJECT_NAME
 class Project(models.Model):
     name = models.CharField(max_length=MAX_PROJECT_NAME, unique=True)
     synthetic = models.BooleanField(default=False)
+    # Counts the times that its derived rows were written, which tells an open page that it is behind.
+    writes = models.BigIntegerField(default=0)
 
     class Meta:
         ordering = ["name"]

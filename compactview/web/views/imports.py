@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from django.contrib import messages
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -9,10 +9,10 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRedirect
 
 from compactview import samples as sample_data
-from compactview.history.text import counted, one_line
+from compactview.history.text import one_line
 from compactview.store import deleting, pending
 from compactview.store.demo import NameTaken, load_samples
-from compactview.store.importing import Importer
+from compactview.store.importing import SENDER, Importer, summary
 from compactview.store.models import Family, ImportedFile, Project
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
@@ -21,16 +21,19 @@ from compactview.web.navigation import link
 # An unfinished import that has been silent for this long was interrupted.
 SILENCE = timedelta(minutes=2)
 LISTED_PROBLEMS = 3
+LISTED_SENDERS = 20
 
 
 @require_safe
 def imports(request: HttpRequest) -> HttpResponse:
     files = ImportedFile.objects.order_by("-updated_at", "-pk").prefetch_related("projects")
     if project := one_line(request.GET.get("project", "")):
-        files = files.filter(projects__name=project)
+        # What could not be read at all belongs to no project, and may be what the reader is missing.
+        files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
     alive_since = timezone.now() - SILENCE
     context = {
-        "page": page_of(request, files),
+        "page": page_of(request, files.exclude(format=SENDER)),
+        "senders": files.filter(format=SENDER)[:LISTED_SENDERS],
         "alive_since": alive_since,
         "reading": ImportedFile.objects.filter(finished=False, updated_at__gte=alive_since).exists(),
         "waiting": pending.stale().count(),
@@ -59,10 +62,7 @@ def upload(request: HttpRequest) -> HttpResponse:
     if not files:
         messages.error(request, "Choose at least one file.")
     elif any(file.added or file.duplicates for file in files):
-        added, known = sum(file.added for file in files), sum(file.duplicates for file in files)
-        messages.success(
-            request, f"Read {counted(len(files), 'file')}: {counted(added, 'new record')}, {known:,} already known."
-        )
+        messages.success(request, f"{summary(files)}.")
     else:
         messages.error(request, "No Messages call could be read. The list below says why.")
     return HttpResponseClientRedirect(link("imports")) if is_fragment(request) else redirect("imports")

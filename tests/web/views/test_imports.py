@@ -11,8 +11,8 @@ def upload(client, data):
 
 def test_a_second_upload_adds_nothing(client):
     data = log(Client().talk(2).records)
-    assert "2 new records" in upload(client, data)
-    assert "0 new records, 2 already known" in upload(client, data)
+    assert "2 new calls" in upload(client, data)
+    assert "0 new calls, 2 already known" in upload(client, data)
 
 
 def test_a_file_that_is_no_log_is_explained(client):
@@ -22,7 +22,7 @@ def test_a_file_that_is_no_log_is_explained(client):
 
 def test_an_uploaded_key_is_in_no_row(client):
     headers = {"x-api-key": "dummy-key"}
-    assert "1 new record" in upload(client, log(Client(headers=headers, request_headers=headers).talk(1).records))
+    assert "1 new call" in upload(client, log(Client(headers=headers, request_headers=headers).talk(1).records))
     for model in apps.get_app_config("store").get_models():
         assert "dummy-key" not in repr(list(model.objects.values_list()))
 

@@ -1,0 +1,70 @@
+"""Measures appending one call, analysis included, to a long conversation against a short one."""
+
+import argparse
+import io
+import os
+import platform
+import statistics
+import tempfile
+import time
+
+import django
+from agent import CALLS_PER_COMPACTION, Agent
+from django.core.management import call_command
+
+SHORT = 20
+ROUNDS = 3
+
+
+def measure(lengths: tuple[int, ...]) -> tuple[dict[int, list[float]], dict[int, list[float]]]:
+    """CPU seconds for each length: of the first append after a start, and of the appends after that."""
+    from compactview.store.importing import Importer
+    from compactview.store.pending import Analyst
+
+    def append(lines: bytes, analyst: Analyst) -> float:
+        start = time.process_time()
+        receipt, problems = Importer().receive(io.BytesIO(lines), "benchmark")
+        while analyst.work():
+            pass
+        if problems or not receipt.added:
+            raise SystemExit(f"The calls were not stored: {problems}")
+        return time.process_time() - start
+
+    cold: dict[int, list[float]] = {length: [] for length in lengths}
+    warm: dict[int, list[float]] = {length: [] for length in lengths}
+    for round_ in range(ROUNDS):
+        agents = {length: Agent(f"{round_}-{length:09}") for length in lengths}
+        for length, agent in agents.items():
+            append(b"".join(agent.call() for _ in range(length)), Analyst())
+        analyst = Analyst(keep_live=True)
+        # A whole cycle each, so that both send the same sizes; in turn, so that both meet the same noise.
+        for step in range(CALLS_PER_COMPACTION + 1):
+            for length, agent in agents.items():
+                (warm if step else cold)[length].append(append(agent.call(), analyst))
+    return cold, warm
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=2000, help="the length of the long conversation")
+    long = parser.parse_args().calls
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(
+            COMPACTVIEW_HOME=home, COMPACTVIEW_DATABASE_URL="", DJANGO_SETTINGS_MODULE="compactview.settings"
+        )
+        django.setup()
+        call_command("migrate", verbosity=0)
+        cold, warm = measure((SHORT, long))
+    print(f"Machine: {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(f"{'CPU time':<26}{f'{SHORT} calls':>12}{f'{long:,} calls':>14}{'Ratio':>8}")
+    for name, times, average in (
+        ("Append, mean", warm, statistics.mean),
+        ("Append, median", warm, statistics.median),
+        ("First append after start", cold, statistics.median),
+    ):
+        few, many = average(times[SHORT]) * 1000, average(times[long]) * 1000
+        print(f"{name:<26}{few:>9.1f} ms{many:>11.1f} ms{many / few:>8.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""A request's body as a stream, unpacked and within the limits."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable
+from typing import IO, Any
+
+from django.http import HttpRequest
+from ninja.errors import HttpError
+
+from compactview.sources.limits import MAX_RECORD, MIB
+
+MAX_BODY = 256 * MIB
+TOO_LARGE = f"A request may hold at most {MAX_BODY // MIB} MiB, packed or unpacked. Send smaller batches."
+_PIECE = 64 * 1024
+
+
+class _Limited(io.RawIOBase):
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read = read
+        self._total = self._line = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._read(min(len(buffer), _PIECE))
+        except (gzip.BadGzipFile, zlib.error, EOFError):
+            raise HttpError(400, "The body is not gzip data, or is damaged or cut short.") from None
+        self._total += len(data)
+        if self._total > MAX_BODY:
+            raise HttpError(413, TOO_LARGE)
+        first, last = data.find(b"\n"), data.rfind(b"\n")
+        if self._line + (len(data) if first < 0 else first) > MAX_RECORD:
+            raise HttpError(413, f"A line may hold at most {MAX_RECORD // MIB} MiB.")
+        self._line = self._line + len(data) if last < 0 else len(data) - last - 1
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def body_of(request: HttpRequest) -> IO[bytes]:
+    """Reading it raises an `HttpError` where it is damaged or passes a limit."""
+    encoding = request.headers.get("Content-Encoding", "").strip().lower()
+    if encoding not in ("", "identity", "gzip"):
+        raise HttpError(415, "The only Content-Encoding accepted is gzip.")
+    if declares_too_much(request.headers.get("Content-Length", "")):
+        raise HttpError(413, TOO_LARGE)
+    body = io.BufferedReader(_Limited(request.read))
+    # The reader would unpack undeclared gzip by itself, and so pass these limits.
+    if encoding == "gzip" or body.peek(2).startswith(b"\x1f\x8b"):
+        return io.BufferedReader(_Limited(gzip.GzipFile(fileobj=body).read))
+    return body
+
+
+def declares_too_much(content_length: str) -> bool:
+    return content_length.isdecimal() and int(content_length) > MAX_BODY

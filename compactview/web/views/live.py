@@ -1,0 +1,81 @@
+"""Lets an open page ask whether it is behind, for the price of one small query. The asking is in live.js."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple
+
+from django.db.models import F, Max, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from compactview.history.text import one_line
+from compactview.history.values import digest
+from compactview.store import pending
+from compactview.store.models import Family, Finding, ImportedFile, Project
+
+SEEN_HEADER = "Compactview-Seen"
+ANNOUNCED_FINDINGS = 5
+
+View = Callable[..., HttpResponse]
+
+
+class Scope(NamedTuple):
+    # Anything that differs whenever the page might.
+    state: object
+    # Those that the page announces when they are new, even if it has no room to list them.
+    findings: QuerySet[Finding] | None = None
+
+
+def page(view: View, scope_of: Callable[..., Scope]) -> View:
+    """The view, answering 204 to a request that has already seen the current marker."""
+
+    @wraps(view)
+    def live_view(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        # Read before the view reads anything, so that a page is never older than its marker.
+        scope = scope_of(request, **arguments)
+        marker, seen = digest(repr(scope.state)).hex(), request.headers.get(SEEN_HEADER)
+        if seen == marker:
+            return HttpResponse(status=204, headers={"Cache-Control": "no-store"})
+        state = {"marker": marker, "is_update": seen is not None, "findings": _latest(scope, worded=seen is not None)}
+        request.live = state  # type: ignore[attr-defined]
+        return view(request, **arguments)
+
+    return live_view
+
+
+def projects(request: HttpRequest, **_: str) -> Scope:
+    name = one_line(request.GET.get("project", ""))
+    shown = Project.objects.filter(name=name) if name else Project.objects.all()
+    return Scope(list(shown.values_list("pk", "writes")))
+
+
+def overview(request: HttpRequest) -> Scope:
+    name = one_line(request.GET.get("project", ""))
+    findings = Finding.objects.exclude(severity="info")
+    return Scope(projects(request).state, findings.filter(conversation__project__name=name) if name else findings)
+
+
+def imports(request: HttpRequest) -> Scope:
+    return Scope((projects(request).state, ImportedFile.objects.aggregate(Max("updated_at")), pending.stale().exists()))
+
+
+def conversation(request: HttpRequest, id: str) -> Scope:
+    return _one_conversation(conversation__call=id)
+
+
+def compaction(request: HttpRequest, id: str) -> Scope:
+    return _one_conversation(conversation__compaction=id)
+
+
+def _one_conversation(**lookup: str) -> Scope:
+    return Scope(list(Family.objects.filter(**lookup).values_list("pk", "writes")), Finding.objects.filter(**lookup))
+
+
+def _latest(scope: Scope, *, worded: bool) -> list[dict[str, str]]:
+    """A first load needs only to know which findings are old."""
+    if scope.findings is None:
+        return []
+    latest = scope.findings.order_by(F("started_at").desc(nulls_last=True), "-number", "id")[:ANNOUNCED_FINDINGS]
+    return [
+        {"id": f.id} | ({"url": f.get_absolute_url(), "severity": f.severity, "message": f.message} if worded else {})
+        for f in latest
+    ]

@@ -1,0 +1,191 @@
+// Keeps an open page current. Only what the server now renders differently is touched, so the reader's state stays.
+"use strict";
+
+(() => {
+  const POLL_MS = 700;
+  // Not the whole body, to which plotly.js and browser extensions add their own elements.
+  const PARTS = ["header.top", "main"];
+  const FINDINGS = ".findings, .finding-list";
+  const news = document.getElementById("news");
+  const announced = news.querySelector("ul");
+  const [show, dismiss] = news.querySelectorAll("button");
+  const stateOf = (page) => JSON.parse(page.getElementById("live-state").textContent);
+  let { marker, findings } = stateOf(document);
+  const known = new Set(findings.map(({ id }) => id));
+  let swaps = 0;
+
+  // Each node as the server last rendered it. A node without an entry was loaded by the reader.
+  const served = new WeakMap();
+  function remember(node, copy = node.cloneNode(true)) {
+    served.set(node, copy);
+    node.childNodes.forEach((child, index) => remember(child, copy.childNodes[index]));
+    return node;
+  }
+
+  function inView(element) {
+    const { top, bottom } = element.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  }
+  const isSelected = (node) => !getSelection().isCollapsed && getSelection().containsNode(node, true);
+  const has = (node, selector) => node.matches?.(selector) || node.querySelector?.(selector);
+  const inUse = (node) => isSelected(node) || has(node, ":focus, details[open]");
+
+  function nameOf(element) {
+    if (element.id) return `#${element.id}`;
+    if (element.matches("tr, li")) return `row ${element.querySelector("a")?.getAttribute("href").split("?")[0]}`;
+    const heading = element.querySelector(":scope > :is(h2, dt)")?.firstChild?.textContent.trim();
+    return `${element.tagName} ${element.classList[0]} ${heading}`;
+  }
+
+  function childrenByKey(parent) {
+    const children = new Map();
+    const counts = new Map();
+    let previous = "";
+    for (const child of parent.childNodes) {
+      if (child.matches?.("[data-once]")) continue;
+      const name = child.tagName ? nameOf(child) : `after ${previous}`;
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+      const key = `${name} ${counts.get(name)}`;
+      if (child.tagName) previous = key;
+      children.set(key, child);
+    }
+    return children;
+  }
+
+  function wouldDisturb(parent, present, wanted) {
+    if ([...present].some(([key, child]) => !wanted.has(key) && inUse(child))) return true;
+    if (!parent.matches("#results tbody, #results ul") || !inView(parent)) return false;
+    const order = [...wanted.keys()];
+    return [...present.keys()].some((key, index) => key !== order[index]);
+  }
+
+  // Each of these returns false if it held something back.
+  function patchChildren(parent, fresh, force) {
+    const [present, wanted] = [childrenByKey(parent), childrenByKey(fresh)];
+    if (!force && [...present.values()].some((child) => !served.has(child))) return false;
+    const held = !force && wouldDisturb(parent, present, wanted);
+    let complete = !held;
+    if (!held) for (const [key, child] of present) if (!wanted.has(key)) child.remove();
+    let last = null;
+    for (const [key, next] of wanted) {
+      let child = present.get(key);
+      if (child) complete = patch(child, next, force) && complete;
+      else if (!held || (has(next, FINDINGS) && !parent.closest("#results"))) child = remember(document.importNode(next, true));
+      else continue;
+      let place = last ? last.nextSibling : parent.firstChild;
+      while (place?.matches?.("[data-once]")) place = place.nextSibling;
+      if (child !== place && !(held && child.isConnected)) parent.insertBefore(child, place);
+      last = child;
+    }
+    return complete;
+  }
+
+  function patch(node, fresh, force) {
+    if (served.get(node)?.isEqualNode(fresh) || node.matches?.("form, [data-chart]")) return true;
+    if (!node.tagName) {
+      if (!force && isSelected(node)) return false;
+      node.data = fresh.data;
+      served.set(node, fresh.cloneNode());
+      return true;
+    }
+    // A new call can move messages from one pane to the other.
+    if (!force && node.matches("#comparison") && inView(node)) return false;
+    for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+      const value = fresh.getAttribute(name);
+      if (name === "open" || value === node.getAttribute(name)) continue;
+      if (value === null) node.removeAttribute(name);
+      else node.setAttribute(name, value);
+    }
+    const complete = patchChildren(node, fresh, force);
+    served.set(node, fresh.cloneNode(complete));
+    return complete;
+  }
+
+  // At the very top of a page, a new finding is meant to push the rest down.
+  function keepingPlace(change) {
+    const selection = getSelection();
+    const selected = !selection.isCollapsed && selection.anchorNode.parentElement;
+    const anchor = selected && inView(selected) ? selected : scrollY && document.elementFromPoint(innerWidth / 3, innerHeight / 3);
+    const top = anchor && anchor.getBoundingClientRect().top;
+    change();
+    if (anchor?.isConnected) scrollBy({ top: anchor.getBoundingClientRect().top - top, behavior: "instant" });
+  }
+
+  // `themed` and `tabulate` are those of charts.js.
+  async function redraw(chart) {
+    const plot = chart.querySelector(".plot");
+    const figure = await (await fetch(chart.dataset.chart)).json();
+    if (!plot.layout) return;
+    const next = themed(figure);
+    const { autorange, range } = plot.layout.xaxis;
+    if (autorange === false) next.layout.xaxis = { ...next.layout.xaxis, autorange, range };
+    for (const trace of next.data) trace.visible = plot.data.find(({ name }) => name === trace.name)?.visible;
+    await Plotly.react(plot, next);
+    if (!inUse(chart.querySelector("details"))) tabulate(figure, chart.querySelector(".table"));
+  }
+
+  function announce({ id, url, severity, message }) {
+    const listed = document.querySelector(`#finding-${id}, main a[href$="#finding-${id}"]`);
+    if (listed && inView(listed)) return;
+    const item = document.createElement("li");
+    item.append(
+      Object.assign(document.createElement("b"), { className: `${severity} nowrap`, textContent: `New ${severity}` }),
+      Object.assign(document.createElement("a"), { href: url, textContent: message }),
+    );
+    announced.prepend(item);
+    announced.children[3]?.remove();
+  }
+
+  function showNews() {
+    announced.hidden = dismiss.hidden = !announced.children.length;
+    news.hidden = show.hidden && announced.hidden;
+  }
+
+  async function update(force) {
+    const before = swaps;
+    const answer = await fetch(location.href, { headers: { "Compactview-Seen": force ? "none" : marker }, cache: "no-store" });
+    if (answer.status !== 200) return answer.ok;
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    // The reader has filtered or paged meanwhile, so this is the wrong page.
+    if (swaps !== before) return true;
+    ({ marker, findings } = stateOf(page));
+    const charts = [...document.querySelectorAll("[data-chart]")];
+    force ||= !!document.getElementById("welcome");
+    keepingPlace(() => {
+      const complete = PARTS.map((part) => patch(document.querySelector(part), page.querySelector(part), force));
+      show.hidden = complete.every(Boolean);
+    });
+    document.title = page.title;
+    htmx.process(document.body);
+    htmx.trigger(document.body, "htmx:load");
+    for (const finding of findings.reverse()) {
+      if (!known.has(finding.id)) announce(finding);
+      known.add(finding.id);
+    }
+    showNews();
+    await Promise.all(charts.filter((chart) => chart.isConnected).map(redraw));
+    return true;
+  }
+
+  async function poll() {
+    const idle = document.hidden || document.querySelector(".htmx-request");
+    // A server that is restarting is simply asked again, a little later.
+    const answered = idle || (await update(false).catch(() => false));
+    setTimeout(poll, answered ? POLL_MS : 3 * POLL_MS);
+  }
+
+  for (const part of PARTS) remember(document.querySelector(part));
+  document.addEventListener("htmx:afterSwap", ({ target }) => {
+    swaps += 1;
+    if (!target.matches("#results, #comparison")) return;
+    remember(target);
+    show.hidden = true;
+    showNews();
+  });
+  show.addEventListener("click", () => update(true));
+  dismiss.addEventListener("click", () => {
+    announced.replaceChildren();
+    showNews();
+  });
+  setTimeout(poll, POLL_MS);
+})();
