@@ -30,12 +30,6 @@ class LogFile:
         else:
             self._unwritable.clear()
 
-    def flush(self) -> None:
-        """A written line is already where it belongs."""
-
-    def after_fork(self) -> None:
-        """Nothing is kept open between writes."""
-
 
 def open_private(path: Path, mode: str) -> FileIO:
     return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))

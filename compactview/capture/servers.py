@@ -6,12 +6,13 @@ import time
 from contextlib import suppress
 from functools import cache
 from ssl import SSLContext
+from weakref import WeakValueDictionary
 
 import httpx2
 
 from compactview.capture.alarms import Alarm
 from compactview.capture.exchanges import public_url
-from compactview.capture.spool import Spool
+from compactview.capture.spool import Spool, unsent_folder
 
 ENDPOINT = "/api/v1/exchanges"
 FLUSH_SECONDS = 3.0
@@ -40,11 +41,11 @@ class Server:
             self._headers["Authorization"] = f"Bearer {token}"
         self._spool = Spool(str(self._url), token)
         self._outage, self._lost, self._unreadable = Alarm(), Alarm(), Alarm()
-        self.after_fork()
+        self.reset()
         if self._spool.waiting():
             self._start_sending()
 
-    def after_fork(self) -> None:
+    def reset(self) -> None:
         self._lock = threading.Lock()
         self._hurry = threading.Event()
         self._sender: threading.Thread | None = None
@@ -102,7 +103,7 @@ class Server:
             last_try = self._closing
             try:
                 progressed, pause = self._send_some(), FIRST_PAUSE
-            except (Undelivered, OSError) as error:
+            except Exception as error:
                 self._report(error)
                 progressed, pause = False, min(pause * 2, _LONGEST_PAUSE)
             with self._lock:
@@ -161,6 +162,19 @@ class Server:
             "calls cannot be sent to %s (%s). They wait in %s and are sent later",
             *(self._shown, error, self._spool.folder),
         )
+
+
+_servers: WeakValueDictionary[tuple[object, ...], Server] = WeakValueDictionary()
+
+
+def server_at(url: str, token: str) -> Server:
+    """Shared, so that a recorder made for each task does not add a sender and a warning to an outage."""
+    key = (url, token, unsent_folder())
+    return _servers.get(key) or _servers.setdefault(key, Server(url, token))
+
+
+def known_servers() -> list[Server]:
+    return list(_servers.values())
 
 
 def _endpoint(url: str) -> httpx2.URL:

@@ -4,6 +4,7 @@ import atexit
 import json
 import multiprocessing.util
 import os
+import sys
 import threading
 import weakref
 from collections import deque
@@ -14,7 +15,7 @@ from pathlib import Path
 from compactview.capture.alarms import Alarm
 from compactview.capture.exchanges import Json
 from compactview.capture.files import LogFile
-from compactview.capture.servers import Server
+from compactview.capture.servers import Server, known_servers, server_at
 
 MAX_QUEUED_BYTES = 128 * 1024 * 1024
 CLOSE_SECONDS = 10.0
@@ -45,6 +46,8 @@ class Sink:
 
     def defer(self, make_line: Callable[[], bytes | None], size: int) -> None:
         """Has the sink's thread make the line. `size` is the memory that `make_line` holds on to."""
+        if sys.is_finalizing():
+            return  # A thread started now would never run, and the process would hang.
         size += _BYTES_PER_ENTRY
         with self._changed:
             if not (full := self._queued_bytes + size > MAX_QUEUED_BYTES):
@@ -64,9 +67,10 @@ class Sink:
 
     def close(self) -> None:
         """Waits, for a bounded time, until all that was put has arrived. Later records are still taken."""
-        if not self._wait(CLOSE_SECONDS):
-            self._overflow.warn("some calls were still not written after %d seconds", CLOSE_SECONDS)
-        self._destination.flush()
+        if not sys.is_finalizing():
+            self._drain()
+            if isinstance(self._destination, Server):
+                self._destination.flush()
 
     def report(self, error: BaseException) -> None:
         # The error's own text may quote the conversation.
@@ -79,6 +83,10 @@ class Sink:
         self._queued_bytes = 0
         self._writing = False
         self._awaited = threading.Event()
+
+    def _drain(self) -> None:
+        if not self._wait(CLOSE_SECONDS):
+            self._overflow.warn("some calls were still not written after %d seconds", CLOSE_SECONDS)
 
     def _wait(self, seconds: float) -> bool:
         with self._changed:
@@ -129,7 +137,7 @@ def open_sink(target: str | os.PathLike[str], token: str | None = None) -> Sink:
     """Raises ValueError for a target or token that can never work. Nothing that happens later raises."""
     if isinstance(target, str) and "://" in target:
         token = os.environ.get("COMPACTVIEW_TOKEN", "") if token is None else token
-        return Sink(Server(target.strip(), token.strip()))
+        return Sink(server_at(target.strip(), token.strip()))
     if not os.fspath(target):
         raise ValueError("Name a file or a server's URL to record to.")
     return Sink(LogFile(Path(target)))
@@ -149,7 +157,9 @@ def _close_all() -> None:
     if not _exiting.is_set():
         _exiting.set()
         for sink in list(_sinks):
-            sink.close()
+            sink._drain()
+        for server in known_servers():
+            server.flush()
 
 
 @cache
@@ -162,7 +172,8 @@ def _after_fork() -> None:
     """What is queued is the parent's to write, and its threads are gone."""
     for sink in _sinks:
         sink._reset()
-        sink._destination.after_fork()
+    for server in known_servers():
+        server.reset()
 
 
 if hasattr(os, "register_at_fork"):

@@ -25,13 +25,18 @@ _BATCHES_PER_REQUEST = 32
 _NAME = re.compile(r"\d+-(?P<receiver>\w+)-\w+-(?P<size>\d+)\.jsonl\.gz(?P<unfinished>\.part)?")
 
 
+def unsent_folder() -> Path:
+    home = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactview", appauthor=False))
+    return home.expanduser().absolute() / "unsent"
+
+
 class Spool:
     def __init__(self, url: str, token: str) -> None:
-        home = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactview", appauthor=False))
-        self.folder = home.expanduser().absolute() / "unsent"
+        self.folder = unsent_folder()
         # A token may decide the project, so a batch is never sent with another one.
         self._receiver = hashlib.sha256(f"{url} {token}".encode()).hexdigest()[:16]
-        self._full = Alarm()
+        self._full, self._damage = Alarm(), Alarm()
+        self._damaged: set[str] = set()
 
     def add(self, batch: bytes) -> None:
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -48,7 +53,8 @@ class Spool:
 
     def waiting(self) -> list[str]:
         """Oldest first."""
-        return [name[0] for name in self._names() if name["receiver"] == self._receiver and not name["unfinished"]]
+        own = (name[0] for name in self._names() if name["receiver"] == self._receiver and not name["unfinished"])
+        return [name for name in own if name not in self._damaged]
 
     @contextmanager
     def claim(self, names: Iterable[str]) -> Iterator[dict[str, bytes]]:
@@ -62,7 +68,10 @@ class Spool:
                         attempt.enter_context(locked(file, wait=False))
                         claimed[name] = gzip.decompress(file.readall())
                         held.push(attempt.pop_all())
-                except (OSError, EOFError, zlib.error):
+                except (gzip.BadGzipFile, EOFError, zlib.error):
+                    self._damaged.add(name)
+                    self._damage.warn("%s is damaged and is not sent", self.folder / name)
+                except OSError:
                     continue
                 if len(claimed) >= _BATCHES_PER_REQUEST or sum(map(len, claimed.values())) >= _BYTES_PER_REQUEST:
                     break
