@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from compactview.cli import check, importing, maintenance, serve
+from compactview.cli import check, importing, maintenance, proxy, serve
 
 INTERRUPTED = 130
 
@@ -31,6 +31,7 @@ for command in (
     serve.serve,
     importing.import_,
     check.check,
+    proxy.proxy,
     maintenance.report,
     maintenance.export,
     maintenance.rebuild,
