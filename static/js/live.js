@@ -96,7 +96,9 @@
       if (value === null) node.removeAttribute(name);
       else node.setAttribute(name, value);
     }
-    const complete = patchChildren(node, fresh, force);
+    // The server renders only a placeholder for what a fold has loaded.
+    const loaded = node.matches("details") && [...node.querySelectorAll("*")].some((each) => !served.has(each));
+    const complete = loaded ? patch(node.firstElementChild, fresh.firstElementChild, force) : patchChildren(node, fresh, force);
     served.set(node, fresh.cloneNode(complete));
     return complete;
   }

@@ -84,6 +84,7 @@ def test_a_compaction_shows_new_findings_and_holds_back_its_panes(page, agent, s
     expect(page.locator("#comparison")).not_to_contain_text("Ship it")
     page.get_by_role("button", name="New calls · show").click()
     expect(page.locator("#comparison")).to_contain_text("Ship it")
+    expect(page.locator(".side.before").get_by_text("raw JSON")).to_be_visible()
 
 
 def test_a_list_holds_back_new_rows_and_keeps_its_filters(page, agent, send):
@@ -102,3 +103,9 @@ def test_a_list_holds_back_new_rows_and_keeps_its_filters(page, agent, send):
     show.click()
     expect(rows).to_have_count(2)
     expect(show).to_be_hidden()
+
+
+def test_the_imports_page_shows_a_problem_as_it_comes(page):
+    page.goto("/imports/")
+    page.request.post("/api/v1/exchanges", data=b"oops\n", headers={"Content-Type": "application/x-ndjson"})
+    expect(page.locator("#senders")).to_contain_text("Line 1: not a JSON record")

@@ -12,6 +12,8 @@ from ninja.errors import HttpError
 from compactview.sources.limits import MAX_RECORD, MIB
 
 MAX_BODY = 256 * MIB
+# Each line takes time however short it is, and a few packed kilobytes can hold millions.
+MAX_LINES = 500_000
 TOO_LARGE = f"A request may hold at most {MAX_BODY // MIB} MiB, packed or unpacked. Send smaller batches."
 _PIECE = 64 * 1024
 
@@ -19,7 +21,7 @@ _PIECE = 64 * 1024
 class _Limited(io.RawIOBase):
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read = read
-        self._total = self._line = 0
+        self._total = 0
 
     def readable(self) -> bool:
         return True
@@ -29,15 +31,28 @@ class _Limited(io.RawIOBase):
             data = self._read(min(len(buffer), _PIECE))
         except (gzip.BadGzipFile, zlib.error, EOFError):
             raise HttpError(400, "The body is not gzip data, or is damaged or cut short.") from None
+        self._check(data)
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _check(self, data: bytes) -> None:
         self._total += len(data)
         if self._total > MAX_BODY:
             raise HttpError(413, TOO_LARGE)
+
+
+class _LimitedLines(_Limited):
+    _lines = _line_length = 0
+
+    def _check(self, data: bytes) -> None:
+        super()._check(data)
+        self._lines += data.count(b"\n")
+        if self._lines > MAX_LINES:
+            raise HttpError(413, f"A request may hold at most {MAX_LINES:,} lines. Send smaller batches.")
         first, last = data.find(b"\n"), data.rfind(b"\n")
-        if self._line + (len(data) if first < 0 else first) > MAX_RECORD:
+        if self._line_length + (len(data) if first < 0 else first) > MAX_RECORD:
             raise HttpError(413, f"A line may hold at most {MAX_RECORD // MIB} MiB.")
-        self._line = self._line + len(data) if last < 0 else len(data) - last - 1
-        buffer[: len(data)] = data
-        return len(data)
+        self._line_length = self._line_length + len(data) if last < 0 else len(data) - last - 1
 
 
 def body_of(request: HttpRequest) -> IO[bytes]:
@@ -49,9 +64,8 @@ def body_of(request: HttpRequest) -> IO[bytes]:
         raise HttpError(413, TOO_LARGE)
     body = io.BufferedReader(_Limited(request.read))
     # The reader would unpack undeclared gzip by itself, and so pass these limits.
-    if encoding == "gzip" or body.peek(2).startswith(b"\x1f\x8b"):
-        return io.BufferedReader(_Limited(gzip.GzipFile(fileobj=body).read))
-    return body
+    packed = encoding == "gzip" or body.peek(2).startswith(b"\x1f\x8b")
+    return io.BufferedReader(_LimitedLines(gzip.GzipFile(fileobj=body).read if packed else body.read))
 
 
 def declares_too_much(content_length: str) -> bool:

@@ -30,12 +30,10 @@ def imports(request: HttpRequest) -> HttpResponse:
     if project := one_line(request.GET.get("project", "")):
         # What could not be read at all belongs to no project, and may be what the reader is missing.
         files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
-    alive_since = timezone.now() - SILENCE
     context = {
         "page": page_of(request, files.exclude(format=SENDER)),
         "senders": files.filter(format=SENDER)[:LISTED_SENDERS],
-        "alive_since": alive_since,
-        "reading": ImportedFile.objects.filter(finished=False, updated_at__gte=alive_since).exists(),
+        "alive_since": timezone.now() - SILENCE,
         "waiting": pending.stale().count(),
         "failures": Family.objects.exclude(failure="").values_list("failure", flat=True)[:LISTED_PROBLEMS],
         "projects": Project.objects.annotate(

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple
 
-from django.db.models import F, Max, QuerySet
+from django.db.models import Count, F, Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from compactview.history.text import one_line
 from compactview.history.values import digest
 from compactview.store import pending
 from compactview.store.models import Family, Finding, ImportedFile, Project
+from compactview.web.views.imports import SILENCE
 
 SEEN_HEADER = "Compactview-Seen"
 ANNOUNCED_FINDINGS = 5
@@ -55,7 +57,9 @@ def overview(request: HttpRequest) -> Scope:
 
 
 def imports(request: HttpRequest) -> Scope:
-    return Scope((projects(request).state, ImportedFile.objects.aggregate(Max("updated_at")), pending.stale().exists()))
+    reading = Q(finished=False, updated_at__gte=timezone.now() - SILENCE)
+    files = ImportedFile.objects.aggregate(Max("updated_at"), reading=Count("pk", filter=reading))
+    return Scope((projects(request).state, files, pending.stale().count()))
 
 
 def conversation(request: HttpRequest, id: str) -> Scope:

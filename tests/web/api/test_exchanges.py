@@ -73,6 +73,11 @@ def test_past_a_limit_the_batch_is_refused(monkeypatch, limit, pack):
     assert ImportedFile.objects.get().problems == [[None, response.json()["detail"]]]
 
 
+def test_a_flood_of_short_lines_is_refused(monkeypatch):
+    monkeypatch.setattr(bodies, "MAX_LINES", 10)
+    assert [post(gzip.compress(b"\n" * lines)).status_code for lines in (10, 11)] == [200, 413]
+
+
 def test_the_limit_on_a_line_is_not_one_on_the_batch(monkeypatch):
     monkeypatch.setattr(bodies, "MAX_RECORD", 100_000)
     assert post(log(Client().talk(50).records)).json()["added"] == 50
