@@ -50,30 +50,31 @@ def timed_call(api: anthropic.Anthropic, stream: bool) -> tuple[float, float]:
 
 
 def compare(log: Path, stream: bool, calls: int, latency: float) -> None:
-    """The two clients take turns, ten calls at a time, so that each bears its own background work."""
+    """The two clients take turns, two calls at a time, so that each bears its own background work."""
     recorder = Recorder(log)
     clients = client(stream, latency), client(stream, latency, recorder)
     times: tuple[list[tuple[float, float]], ...] = [], []
     process_cpu = [0.0, 0.0]
-    for _ in range(calls // 10):
+    for _ in range(calls // 2):
         for side, api in enumerate(clients):
             started = time.process_time()
-            times[side].extend(timed_call(api, stream) for _ in range(10))
+            times[side].extend(timed_call(api, stream) for _ in range(2))
             recorder.close()
             process_cpu[side] += time.process_time() - started
     with log.open("rb") as lines:
         assert sum(1 for _ in lines) == len(times[1])
-    (wall, cpu), (recorded_wall, recorded_cpu) = (map(statistics.median, zip(*side, strict=True)) for side in times)
+    pairs = list(zip(*times, strict=True))
+    wall, cpu = (statistics.median(recorded[clock] - plain[clock] for plain, recorded in pairs) for clock in (0, 1))
     print(
-        f"{'streamed' if stream else 'whole':8}  calling thread {(recorded_cpu - cpu) * 1000:+.2f} ms CPU"
-        f" (on {cpu * 1000:.2f}), {(recorded_wall - wall) * 1000:+.2f} ms elapsed;"
+        f"{'streamed' if stream else 'whole':8}  calling thread {cpu * 1000:+.2f} ms CPU"
+        f" (on {statistics.median(plain[1] for plain in times[0]) * 1000:.2f}), {wall * 1000:+.2f} ms elapsed;"
         f" all threads {(process_cpu[1] - process_cpu[0]) / len(times[1]) * 1000:+.2f} ms CPU"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=100, help="for each client; at least 10")
+    parser.add_argument("--calls", type=int, default=100, help="for each client; at least 2")
     parser.add_argument("--latency", type=float, default=0.05, help="seconds that the model takes to answer")
     options = parser.parse_args()
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

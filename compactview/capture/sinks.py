@@ -1,5 +1,6 @@
 """Takes records off the calling thread and hands them to a file or a server."""
 
+import _thread
 import atexit
 import json
 import multiprocessing.util
@@ -81,7 +82,7 @@ class Sink:
         self._changed = threading.Condition(threading.RLock())
         self._queue: deque[tuple[Callable[[], bytes | None], int]] = deque()
         self._queued_bytes = 0
-        self._writing = False
+        self._writing: bool = False
         self._awaited = threading.Event()
 
     def _drain(self) -> None:
@@ -97,7 +98,8 @@ class Sink:
         _flush_when_worker_ends(os.getpid())
         self._awaited.clear()
         try:
-            threading.Thread(target=self._write_all, name="compactview-writer", daemon=True).start()
+            # `Thread.start` would wait until the new thread runs, which takes milliseconds on a busy machine.
+            _thread.start_new_thread(self._write_all, ())
         except RuntimeError:
             # No thread starts while the interpreter exits.
             self._write_all()
