@@ -30,6 +30,8 @@ _POOL_WORKER_SECONDS = 0.25
 class Sink:
     """Its thread lives only while there is work, so a sink that is never closed leaks nothing."""
 
+    _writing: bool
+
     def __init__(self, destination: LogFile | Server) -> None:
         self._destination = destination
         self._overflow, self._failure = Alarm(), Alarm()
@@ -82,7 +84,7 @@ class Sink:
         self._changed = threading.Condition(threading.RLock())
         self._queue: deque[tuple[Callable[[], bytes | None], int]] = deque()
         self._queued_bytes = 0
-        self._writing: bool = False
+        self._writing = False
         self._awaited = threading.Event()
 
     def _drain(self) -> None:
