@@ -9,6 +9,7 @@ from compactview.analysis import attempts, boundaries
 from compactview.analysis.clues import Tie
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.positions import Positions
+from compactview.analysis.preferences import Preferences
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
 from compactview.analysis.totals import Totals
@@ -19,7 +20,8 @@ from compactview.pricing.bills import bill
 
 
 class Conversation:
-    def __init__(self) -> None:
+    def __init__(self, preferences: Preferences) -> None:
+        self.preferences = preferences
         self.steps: list[Step] = []
         self.timeline = Timeline()
         self.totals = Totals()
@@ -84,7 +86,8 @@ class Conversation:
         else:
             base = step.source or parents.get("block")
             if base is not None and base.call.asks_for_summary and base.attempts:
-                base = self._latest_on_history(base.attempts[0]) or base
+                attempt = base.attempts[0]
+                base = attempt.carriers[-1] if attempt.carriers else self._latest_on_history(attempt) or base
             step.sent = self.timeline.place_request(step, context, base)
             step.complete = step.call.complete and not step.call.thread_parent
         if account := parents.get("account"):

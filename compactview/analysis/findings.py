@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from compactview.analysis.compactions import Compaction
+from compactview.analysis.preferences import Preferences
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
 from compactview.history.calls import ApiError
@@ -67,6 +68,8 @@ class Rule:
     # A rule looks at each compaction with all that followed it, at each request by itself, or at both.
     check: Callable[[Compaction], Iterable[Finding]] | None = None
     inspect: Callable[[Step, Timeline], Iterable[Finding]] | None = None
+    # Or at each compaction in the light of what the project's people have set.
+    consult: Callable[[Compaction, Preferences], Iterable[Finding]] | None = None
     # What the code or the message of an API error holds when it is about this rule's mistake.
     signs: tuple[str, ...] = ()
     # Explains a refusal only where no other rule does.

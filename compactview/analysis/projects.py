@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from compactview.analysis.conversations import Conversation
 from compactview.analysis.duplicates import distinct
 from compactview.analysis.linking import Linker
+from compactview.analysis.preferences import NO_PREFERENCES, Preferences
 from compactview.analysis.review import Review
 from compactview.history.calls import Call
 
@@ -13,7 +14,8 @@ VERSION = 1
 
 
 class Analysis:
-    def __init__(self, calls: Iterable[Call] = ()) -> None:
+    def __init__(self, calls: Iterable[Call] = (), preferences: Preferences = NO_PREFERENCES) -> None:
+        self._preferences = preferences
         self._linker = Linker()
         self._reviews: dict[int, Review] = {}
         self.extend(calls)
@@ -33,6 +35,6 @@ class Analysis:
         for call in ordered:
             number = self._linker.conversation_of(call)
             if number not in self._reviews:
-                self._reviews[number] = Review(Conversation())
+                self._reviews[number] = Review(Conversation(self._preferences))
             self._reviews[number].conversation.add(call, self._linker.parents[call])
         return True

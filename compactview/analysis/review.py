@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from compactview.analysis.api_errors import ERROR_CODES
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.conversations import Conversation
 from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.preferences import Preferences
 from compactview.analysis.rules import RULES
 from compactview.analysis.steps import Step
 from compactview.history.calls import ApiError
@@ -13,6 +15,8 @@ from compactview.history.text import clean, counted, one_line
 from compactview.history.values import public_id
 
 _BY_PRECEDENCE = sorted(RULES.values(), key=lambda rule: rule.is_last_resort)
+# Codes for faults that no rule can see in a request: whatever else is wrong with it was not the reason.
+_UNFORESEEABLE = ERROR_CODES.keys() - {sign for rule in RULES.values() for sign in rule.signs}
 
 
 class Review:
@@ -23,7 +27,9 @@ class Review:
     def findings(self) -> list[Finding]:
         for step in self.conversation.steps[self.conversation.changed_from - 1 :]:
             self._by_step.pop(step.number, None)
-            found = self._inspect(step) + [finding for attempt in step.attempts for finding in _check(attempt)]
+            found = self._inspect(step) + [
+                finding for attempt in step.attempts for finding in _check(attempt, self.conversation.preferences)
+            ]
             if found:
                 self._by_step[step.number] = found
         causes: dict[str, list[Finding]] = {}
@@ -39,7 +45,8 @@ class Review:
         error = step.call.error
         refusal = error if error and error.is_refusal else None
         found: list[tuple[Rule, Finding]] = []
-        for rule in _BY_PRECEDENCE:
+        unforeseeable = refusal and refusal.code in _UNFORESEEABLE
+        for rule in _BY_PRECEDENCE[-1:] if unforeseeable else _BY_PRECEDENCE:
             if rule.inspect and not (rule.is_last_resort and refusal and found):
                 found += ((rule, finding) for finding in rule.inspect(step, self.conversation.timeline))
         if refusal and found:
@@ -56,9 +63,10 @@ def _explanation(found: list[tuple[Rule, Finding]], error: ApiError) -> tuple[Ru
     return rule, finding
 
 
-def _check(compaction: Compaction) -> Iterator[Finding]:
+def _check(compaction: Compaction, preferences: Preferences) -> Iterator[Finding]:
     for rule in RULES.values():
-        for finding in rule.check(compaction) if rule.check else ():
+        found = rule.check(compaction) if rule.check else rule.consult(compaction, preferences) if rule.consult else ()
+        for finding in found:
             yield _complete(finding, rule, compaction.id, compaction.step, compaction)
 
 

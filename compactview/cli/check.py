@@ -1,12 +1,9 @@
 import json
-from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from compactview.cli.terminal import PATH, NothingReadable, Progress, inert, note, progress
-from compactview.history.records import Problem, Record
+from compactview.cli.terminal import PATH, NothingReadable, inert, note, progress
 from compactview.history.text import counted
 from compactview.history.values import Json
 from compactview.pricing.money import NANO, dollars
@@ -30,15 +27,15 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
     from compactview.analysis.projects import Analysis
     from compactview.analysis.report import report
     from compactview.analysis.rules import RULES
-    from compactview.sources import formats
+    from compactview.sources.gathering import gather
 
     ignored = {code.strip() for codes in ignore for code in codes.split(",")} - {""}
     if unknown := sorted(ignored - RULES.keys()):
         raise click.BadParameter(f"no finding has the code {inert(unknown[0])}", param_hint="--ignore")
     with progress() as show:
-        projects, problems = _read(paths, show)
+        projects, problems = gather(paths, show)
         show("Analysing", 0, None)
-        reviews = [review for records in projects.values() for review in Analysis(formats.calls(records)).reviews]
+        reviews = [review for calls in projects for review in Analysis(calls).reviews]
         result = report(reviews, problems)
     for conversation in result["conversations"]:
         conversation["findings"] = [finding for finding in conversation["findings"] if finding["code"] not in ignored]
@@ -51,32 +48,6 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
         finding["severity"] for conversation in result["conversations"] for finding in conversation["findings"]
     }
     raise SystemExit(1 if severities & {"error", fail_on} else 0)
-
-
-def _read(paths: Iterable[Path], show: Progress) -> tuple[dict[str, list[Record]], list[Problem]]:
-    from compactview.sources.paths import inputs
-    from compactview.sources.pool import Pool
-    from compactview.sources.reader import Reader
-
-    projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
-    problems: list[Problem] = []
-    homes: dict[str, str] = {}
-    pool, sequence = Pool(capacity=None), 0
-    for source in inputs(paths):
-        try:
-            with source.open() as stream:
-                reader, size = Reader(stream, source.name, pool=pool, homes=homes), source.size
-                for record in reader:
-                    record.sequence = sequence = sequence + 1
-                    record.remainder = record.encoded_envelope = b""
-                    projects[record.project].setdefault(record.key, record)
-                    show(source.name, reader.bytes_read, size)
-        except OSError as error:
-            problems.append(Problem(source.name, None, f"cannot be read: {error.strerror}"))
-            continue
-        if reader.is_log or source.named:
-            problems += reader.problems
-    return {name: list(records.values()) for name, records in projects.items()}, list(dict.fromkeys(problems))
 
 
 def print_report(report: Json, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from compactview.cli.serve import _listen
+from compactview.cli.serve import listen
 from compactview.cli.terminal import Refusal, note
 
 HOST = "127.0.0.1"
@@ -31,7 +31,7 @@ def proxy(target: str, upstream: str, port: int) -> None:
         application = Proxy(upstream, sink)
     except ValueError as error:
         raise Refusal(str(error)) from None
-    listener = _listen(HOST, port)
+    listener = listen(HOST, port)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
     if urlsplit(upstream).netloc.lower() in (f"{HOST}:{port}", f"localhost:{port}"):

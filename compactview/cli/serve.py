@@ -32,7 +32,7 @@ def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int
         )
     if watch:
         check_watchable(paths)
-    listener = _listen(host, port)
+    listener = listen(host, port)
     with open_store():
         from compactview.store.demo import NameTaken, load_samples
 
@@ -55,7 +55,7 @@ def _is_loopback(host: str) -> bool:
         return False
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     """Before any import, so that a port in use is noticed at once."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -70,11 +70,14 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     from django.core.asgi import get_asgi_application
 
     from compactview.store.worker import Worker
+    from compactview.web.api.gate import gated
 
     settings.ALLOWED_HOSTS.append(host)
     # Accepted connections inherit this. Without it a small response can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(get_asgi_application(), lifespan="off", log_level="warning", timeout_graceful_shutdown=3)
+    config = uvicorn.Config(
+        gated(get_asgi_application()), lifespan="off", log_level="warning", timeout_graceful_shutdown=3
+    )
     worker = Worker()
     worker.start()
     url = f"http://{host}:{listener.getsockname()[1]}/"

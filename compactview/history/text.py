@@ -18,5 +18,10 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def folded(text: str) -> str:
+    """For matching a phrase: letter case and runs of white space make no difference."""
+    return " ".join(text.casefold().split())
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

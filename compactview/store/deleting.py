@@ -1,6 +1,7 @@
 """Removes conversations and projects, and with them every byte that nothing else needs."""
 
 from django.db import connection
+from django.db.models import F
 
 from compactview.store import bulk, models, pending, tombstones
 from compactview.store.exporting import record_ids
@@ -24,6 +25,7 @@ def delete_conversation(conversation: models.Conversation) -> None:
         family.filter(record=None).delete()
         pending.mark_outdated(family)
         sweep(project)
+        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
     _shed_deleted_bytes()
 
 

@@ -19,6 +19,7 @@ from compactview.store import families, models
 from compactview.store.deriving import Derived
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
+from compactview.store.preferences import preferences_of
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,11 @@ def stale() -> QuerySet[models.Family]:
 
 def mark_outdated(outdated: QuerySet[models.Family]) -> None:
     outdated.update(stale=True, version=0, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
+
+
+def analyse_again(chosen: QuerySet[models.Family]) -> None:
+    """After a change that leaves their links as they are."""
+    chosen.update(stale=True, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
 
 
 def notice_upgrade() -> None:
@@ -66,7 +72,7 @@ class _Work:
         begun, new = bool(self.records), self.unread()
         if begun and all(map(formats.stands_alone, new)) and self.analysis.extend(formats.calls(new)):
             return True
-        self.analysis = Analysis(formats.calls(self.records))
+        self.analysis = Analysis(formats.calls(self.records), preferences_of(self.loader.project))
         return False
 
 

@@ -1,5 +1,4 @@
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -39,16 +38,7 @@ def _place(entry: dict[str, Any]) -> str:
 def _report(log: Path) -> dict[str, Any]:
     from compactview.analysis.projects import Analysis
     from compactview.analysis.report import report
-    from compactview.history.records import Record
-    from compactview.sources import formats
-    from compactview.sources.pool import Pool
-    from compactview.sources.reader import Reader
+    from compactview.sources.gathering import gather
 
-    projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
-    with log.open("rb") as stream:
-        reader = Reader(stream, str(log), pool=Pool(capacity=None))
-        for sequence, record in enumerate(reader, 1):
-            record.sequence = sequence
-            projects[record.project].setdefault(record.key, record)
-    analyses = (Analysis(formats.calls(list(records.values()))) for records in projects.values())
-    return report([review for analysis in analyses for review in analysis.reviews], reader.problems)
+    projects, problems = gather([log])
+    return report([review for calls in projects for review in Analysis(calls).reviews], problems)

@@ -12,9 +12,11 @@ from compactview.web.views import (
     errors,
     findings,
     imports,
+    lineage,
     live,
     messages,
     overview,
+    pins,
 )
 
 
@@ -39,6 +41,9 @@ urlpatterns = [
     path("compactions/chart/", compactions.chart, name="outcomes-chart"),
     path("compactions/<id:id>/", live.page(compaction.compaction, live.compaction), name="compaction"),
     path("compactions/<id:id>/lines/", compaction.more_lines, name="compaction-lines"),
+    path("compactions/<id:id>/lineage/", lineage.lineage, name="lineage"),
+    path("pins/", pins.pins, name="pins"),
+    path("pins/<int:id>/delete/", pins.unpin, name="unpin"),
     path("findings/", live.page(findings.findings, live.projects), name="findings"),
     path("findings/<slug:code>/", live.page(findings.rule, live.projects), name="rule"),
     path("costs/", live.page(costs.costs, live.projects), name="costs"),

@@ -320,6 +320,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Pin",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("phrase", models.CharField(max_length=500)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="store.project"),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("project", "phrase"), name="pin_once")],
+            },
+        ),
+        migrations.CreateModel(
             name="Node",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.preferences import Preferences
+from compactview.history.content import full_text
+from compactview.history.text import folded, one_line
+
+
+def consult(compaction: Compaction, preferences: Preferences) -> Iterator[Finding]:
+    clears = compaction.mechanism == "context-edit"
+    if not preferences.pins or not (clears or compaction.swapped):
+        return
+    step, summary = compaction.step, compaction.summary
+    gone = [position for position in compaction.replaced if clears or position not in step.cleared]
+    left = {*(compaction.context_after or ()), *compaction.uncertain, *([summary.position] if summary else [])}
+    texts = {entry.position: folded(full_text(entry.message)) for entry in compaction.timeline.at({*gone, *left})}
+    reader = compaction.next_request or step
+    visible = [texts[position] for position in left if position not in step.cleared] + [folded(reader.call.system)]
+    for pin in preferences.pins:
+        phrase = folded(pin)
+        holders = [position for position in gone if phrase in texts[position]]
+        if holders and not any(phrase in text for text in visible):
+            yield Finding(
+                message=f"The pinned phrase “{one_line(pin, 120)}” is no longer in the context, word for word.",
+                variant=phrase,
+                exhibits=exhibits(compaction.timeline.at(holders)),
+            )
+
+
+RULE = Rule(
+    code="lost-pinned-fact",
+    title="Pinned fact dropped",
+    group="content",
+    severity="warning",
+    finds="A compaction after which a phrase that was pinned for the project is in neither the summary, "
+    "the messages that follow it nor the system prompt. Pins live in the store, so check does not report this.",
+    matters="A reviewer has said that these very words must survive.",
+    fix="Name the phrase in the instructions as one to copy word for word, or put it in the system prompt.",
+    consult=consult,
+)

@@ -1,0 +1,50 @@
+"""How a summary descends from earlier ones, and what changed from one to the next."""
+
+import re
+from typing import NamedTuple
+
+from compactview.history.text import clean
+from compactview.store.models import Compaction
+
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=\S)|\n+")
+_WORD = re.compile(r"\w+")
+# The share of its words that a sentence must have in common with another to count as that one reworded.
+_REWORDED = 0.5
+MAX_SENTENCES = 1500
+
+
+class Sentence(NamedTuple):
+    text: str
+    # "same", "reworded", or "own" if the other summary has nothing like it.
+    match: str
+
+
+def ancestry(compaction: Compaction, limit: int) -> list[Compaction]:
+    """This compaction, then the one whose summary it summarised, and so on."""
+    earlier = compaction.conversation.compaction_set.filter(outcome="ok", number__lt=compaction.number)
+    line = [compaction]
+    for candidate in earlier.exclude(block=None).order_by("-number").iterator():
+        if len(line) < limit and candidate.block is not None and candidate.block in line[-1].replaced:
+            line.append(candidate)
+    return line
+
+
+def compare_summaries(older: str, newer: str) -> tuple[list[Sentence], list[Sentence]]:
+    old, new = _sentences(older), _sentences(newer)
+    return _against(old, new), _against(new, old)
+
+
+def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
+    pieces = (piece.strip() for piece in _SENTENCE_END.split(clean(text), MAX_SENTENCES))
+    return [(piece, words) for piece in pieces if (words := frozenset(_WORD.findall(piece.casefold())))]
+
+
+def _against(own: list[tuple[str, frozenset[str]]], others: list[tuple[str, frozenset[str]]]) -> list[Sentence]:
+    texts = {text for text, _ in others}
+
+    def match(text: str, words: frozenset[str]) -> str:
+        if text in texts:
+            return "same"
+        return "reworded" if any(len(words & other) >= _REWORDED * len(words) for _, other in others) else "own"
+
+    return [Sentence(text, match(text, words)) for text, words in own]

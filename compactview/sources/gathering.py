@@ -1,0 +1,43 @@
+"""Reads files into memory, for an analysis without a store."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from compactview.history.calls import Call
+from compactview.history.records import Problem, Record
+from compactview.sources import formats
+from compactview.sources.paths import inputs
+from compactview.sources.pool import Pool
+from compactview.sources.reader import Reader
+
+
+class Gathered(NamedTuple):
+    # Each project's calls.
+    projects: list[list[Call]]
+    problems: list[Problem]
+
+
+def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], None] | None = None) -> Gathered:
+    projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
+    problems: list[Problem] = []
+    homes: dict[str, str] = {}
+    pool, sequence = Pool(capacity=None), 0
+    for source in inputs(paths):
+        try:
+            with source.open() as stream:
+                reader, size = Reader(stream, source.name, pool=pool, homes=homes), source.size
+                for record in reader:
+                    record.sequence = sequence = sequence + 1
+                    record.remainder = record.encoded_envelope = b""
+                    projects[record.project].setdefault(record.key, record)
+                    if progress:
+                        progress(source.name, reader.bytes_read, size)
+        except OSError as error:
+            problems.append(Problem(source.name, None, f"cannot be read: {error.strerror}"))
+            continue
+        if reader.is_log or source.named:
+            problems += reader.problems
+    calls = [formats.calls(list(records.values())) for records in projects.values()]
+    return Gathered(calls, list(dict.fromkeys(problems)))
