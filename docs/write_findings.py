@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from compactview.analysis.api_errors import ERROR_CODES
 from compactview.analysis.findings import GROUPS
 from compactview.analysis.rules import RULES
 
@@ -13,6 +14,11 @@ INTRODUCTION = """\
 
 A finding is an `error`, a `warning` or `info`. Each rule's usual severity is given here. A single finding can be
 milder, for instance when a lost item is sent again later, and can name a more exact fix."""
+ERRORS = """\
+## The API's error codes
+
+A rejected request gets one finding, which quotes the API. It comes from the rule that finds the mistake in the
+request, or else from `compaction-rejected` with the cause and fix below."""
 
 
 def page() -> str:
@@ -25,6 +31,8 @@ def page() -> str:
             for code, rule in sorted(RULES.items())
             if rule.group == group
         )
+    rows = (f"| `{code}` | {cause[0].upper()}{cause[1:]}. | {fix} |" for code, (cause, fix) in ERROR_CODES.items())
+    parts += [ERRORS, "\n".join(["| Code | Cause | Fix |", "|---|---|---|", *rows])]
     return "\n\n".join(parts) + "\n"
 
 

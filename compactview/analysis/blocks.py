@@ -45,7 +45,7 @@ def differences(given: Json | None, sent: Json) -> list[Difference]:
     for name in BLOCK_FIELDS:
         if name == "content" and fields.get(name) == "":
             found.append(Difference(name, "is empty"))
-        elif name in original and name not in fields:
+        elif name not in fields and (name in original or (name == "content" and "signature" in fields)):
             found.append(Difference(name, "is missing"))
         elif given is not None and original.get(name) != fields.get(name):
             found.append(_change(name, original.get(name, ""), fields[name]))

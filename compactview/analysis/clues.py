@@ -30,6 +30,8 @@ class Clue(NamedTuple):
     tie: Tie
     # For a reply: the messages that stood before it.
     preceding: Context = EMPTY
+    # A short reply after a block may have been kept from before the swap, and is no sign of a later call's.
+    only_backwards: bool = False
 
 
 def key(*parts: str | bytes) -> int:
@@ -85,7 +87,8 @@ def _history_clues(call: Call, context: Context) -> Iterator[Clue]:
     replies = ((node, _spoken(node.message)) for node in context.backwards() if node.message.role == "assistant")
     for count, (node, spoken) in enumerate(islice(replies, MAX_REPLIES_SOUGHT)):
         if spoken:
-            yield Clue(_reply_key(spoken, node.parent), "reply", node.parent)
+            is_short = not spoken.tool_calls and len(spoken.text) < DISTINCTIVE_REPLY
+            yield Clue(_reply_key(spoken, node.parent), "reply", node.parent, is_short and context.block is not None)
             if not count:
                 yield Clue(key("unanswered", node.parent.meaning), "reply", node.parent)
     yield Clue(_retry_key(call), "retry")

@@ -89,7 +89,7 @@ class Linker:
     def _choose(self, index: int, clue: Clue, offers: list[int]) -> int | None:
         split = bisect_left(offers, index)
         nearest = offers[max(0, split - _MAX_CANDIDATES) : split][::-1]
-        if not nearest and clue.tie not in ("retry", "summary"):
+        if not nearest and clue.tie not in ("retry", "summary") and not clue.only_backwards:
             # Clocks differ between machines, and undated files come in any order.
             nearest = [other for other in offers[:_MAX_CANDIDATES] if other != index]
         label = self._label(index)

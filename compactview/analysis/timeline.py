@@ -127,11 +127,10 @@ def _match(parts: list[Message], known: list[Entry]) -> tuple[dict[int, Entry], 
     # What follows the last reply is the new turn, even if the user has said the same before.
     stop = 1 + max((index for index, part in enumerate(parts) if part.voice == "assistant"), default=-1)
     new, old = parts[start:stop], known[start:]
-    matcher = SequenceMatcher(None, [part.meaning for part in new], [e.message.meaning for e in old], autojunk=False)
     edited: dict[int, Entry] = {}
-    for action, new_start, new_stop, old_start, old_stop in matcher.get_opcodes():
+    for action, new_start, new_stop, old_start, old_stop in _align(new, [entry.message for entry in old]):
         run, originals = new[new_start:new_stop], old[old_start:old_stop]
-        if action == "equal" and (len(run) > 1 or _is_distinctive(run[0]) or new_stop < len(new)):
+        if action == "equal" and (len(run) > 1 or is_distinctive(run[0]) or new_stop < len(new)):
             same |= dict(enumerate(originals, start + new_start))
         elif action == "replace":
             in_place = new_stop < len(new) and [p.voice for p in run] == [e.message.voice for e in originals]
@@ -143,7 +142,19 @@ def _match(parts: list[Message], known: list[Entry]) -> tuple[dict[int, Entry], 
     return same, edited
 
 
-def _is_distinctive(message: Message) -> bool:
+def _align(new: list[Message], old: list[Message]) -> Iterator[tuple[str, int, int, int, int]]:
+    """The latest distinctive reply that both have is a fixed point, which no common turn is matched across."""
+    places = {message.meaning: index for index, message in enumerate(old) if message.voice == "assistant"}
+    shared = [index for index, part in enumerate(new) if part.meaning in places and is_distinctive(part)]
+    here, there = (shared[-1] + 1, places[new[shared[-1]].meaning] + 1) if shared else (0, 0)
+    for ours, theirs in ((range(here), range(there)), (range(here, len(new)), range(there, len(old)))):
+        # From the end, since clients keep the latest turns: of two that read alike, the later one is meant.
+        a, b = [new[index].meaning for index in reversed(ours)], [old[index].meaning for index in reversed(theirs)]
+        for action, a_start, a_stop, b_start, b_stop in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+            yield action, ours.stop - a_stop, ours.stop - a_start, theirs.stop - b_stop, theirs.stop - b_start
+
+
+def is_distinctive(message: Message) -> bool:
     return bool(message.tool_calls) or len(message.text) >= DISTINCTIVE_REPLY
 
 

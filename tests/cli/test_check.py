@@ -19,6 +19,18 @@ def test_a_warning_is_printed_with_its_place_and_fails_only_on_request(cli, opti
     assert "\n    fix: Raise max_tokens" in output
 
 
+def test_ignored_codes_are_neither_printed_nor_failed_on(cli):
+    log = cli.write("a.jsonl", call() + failed_compaction())
+    output = cli("check", log, "--fail-on", "warning", "--ignore", "lost-image, no-summary").stdout
+    assert output.startswith("2 calls")
+    assert "0 findings" in output
+
+
+def test_an_unknown_code_cannot_be_ignored(cli):
+    result = cli("check", "-", "--ignore", "no-sumary", stdin=call(), status=2)
+    assert "no finding has the code no-sumary" in result.stderr
+
+
 def test_a_bad_line_goes_to_standard_error_and_leaves_the_json_whole(cli):
     result = cli("check", "--json", cli.write("a.jsonl", call("a") + '{"request": oops}\n' + call("b")))
     report = json.loads(result.stdout)

@@ -15,6 +15,7 @@ from compactview.sources.export import MARKER, lines
 from compactview.store import exporting, importing, models, pending
 from compactview.store.deleting import delete_project
 from compactview.store.pending import Analyst
+from tests.analysis.clients import MISTAKES, mistaken
 from tests.analysis.scripts import jumbled, play, scripts
 from tests.builders import START, Client, archive, check, image, placeless, store
 from tests.store.tables import derived_rows
@@ -70,6 +71,13 @@ def test_following_any_calls_live_gives_the_rows_of_one_full_analysis(script):
         follow_live(play(script))
         assert not models.Family.objects.exclude(failure="").exists()
         assert derived_rows() == analysed_afresh()
+
+
+@pytest.mark.parametrize(("seed", "code"), list(enumerate(MISTAKES)))
+def test_following_a_mistake_live_gives_the_rows_of_one_full_analysis(seed, code):
+    follow_live(mistaken(seed, code).respelled())
+    assert models.Finding.objects.filter(code=code).count() == 1
+    assert derived_rows() == analysed_afresh()
 
 
 def test_following_the_samples_live_gives_the_rows_of_one_full_analysis(month):

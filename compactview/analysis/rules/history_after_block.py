@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.findings import Finding, Rule, exhibits
 from compactview.analysis.positions import Positions
-from compactview.analysis.steps import Step
+from compactview.analysis.steps import Entry, Step
+from compactview.analysis.timeline import Timeline, is_distinctive
 from compactview.history.text import counted
 from compactview.history.values import encode
 from compactview.pricing.money import dollars
@@ -13,7 +14,7 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     if compaction.summary is None or compaction.summary.message.block is None:
         return
     repeats = ((step, step.seen.within(compaction.replaced)) for step in compaction.carriers if step.accepted)
-    guilty = [(step, twice) for step, twice in repeats if _is_mistake(compaction, twice)]
+    guilty = [(step, twice) for step, twice in repeats if _is_mistake(compaction, step, twice)]
     if not guilty:
         return
     costs = [cost for step, twice in guilty if (cost := _share_of_prompt(compaction, step, twice)) is not None]
@@ -28,9 +29,11 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     )
 
 
-def _is_mistake(compaction: Compaction, twice: Positions) -> bool:
+def _is_mistake(compaction: Compaction, step: Step, twice: Positions) -> bool:
     timeline = compaction.timeline
-    if not any(entry.message.voice == "assistant" for entry in timeline.at(twice)):
+    replies = [entry for entry in timeline.at(twice) if entry.message.voice == "assistant"]
+    everything = len(replies) > 2 and timeline.count(twice) == timeline.count(compaction.replaced)
+    if not everything and not any(_is_unmistakable(reply, step, timeline) for reply in replies):
         return False
     # A pause exists so that the client can put the latest turns back.
     paused = compaction.mechanism == "threshold" and compaction.step.reply.last == (
@@ -38,6 +41,15 @@ def _is_mistake(compaction: Compaction, twice: Positions) -> bool:
     )
     oldest = next(entry for entry in timeline.at(compaction.replaced) if not entry.is_summary)
     return not paused or oldest.position in twice
+
+
+def _is_unmistakable(reply: Entry, step: Step, timeline: Timeline) -> bool:
+    """A short reply that was given twice may be the other one, and so may a stock phrase of unknown origin."""
+    if is_distinctive(reply.message):
+        return True
+    earlier = timeline.at(range(1, step.reply_position))
+    alike = sum(entry.message.meaning == reply.message.meaning for entry in earlier)
+    return alike == 1 and (reply.is_reply or len(reply.message.text.split()) > 2)
 
 
 def _share_of_prompt(compaction: Compaction, step: Step, twice: Positions) -> int | None:

@@ -24,7 +24,11 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     known = {entry.origin for entry in seen}
     rewritten = [entry for entry in timeline.at(compaction.replaced) if entry.origin not in known]
     gone = (between if _replies(between) > _replies(rewritten) else []) + (overwritten if _replies(overwritten) else [])
-    if gone:
+    # A call that is gone while its result was kept is a split pair, and has that finding.
+    orphans = {tool for entry in timeline.at(swap.seen) for tool in entry.message.tool_results}
+    # Of two replies that read alike, nothing tells which one survived.
+    said = {entry.message.meaning for entry in survivors.values()}
+    if _replies([e for e in gone if orphans.isdisjoint(e.message.tool_calls) and e.message.meaning not in said]):
         when = "at the swap" if between else "at the swap, after arriving while the summary was written"
         yield Finding(
             message=f"{counted(len(gone), 'message')} vanished {when}: neither summarised nor kept.",

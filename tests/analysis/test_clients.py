@@ -1,0 +1,64 @@
+"""Generated clients. For a longer hunt, set COMPACTVIEW_TEST_SEEDS."""
+
+import io
+import os
+
+import pytest
+
+from compactview.analysis.projects import Analysis
+from compactview.sources import formats
+from compactview.sources.reader import Reader
+from tests.analysis.clients import MISTAKES, correct, mistaken
+from tests.builders import findings, log
+
+SEEDS = int(os.environ.get("COMPACTVIEW_TEST_SEEDS", "200"))
+
+
+def errors(agent):
+    records = agent.respelled()
+    if agent.now is not None:
+        agent.random.shuffle(records)
+    return [finding["code"] for finding in findings(records) if finding["severity"] == "error"]
+
+
+def test_a_correct_client_gets_no_error():
+    agents = map(correct, range(SEEDS))
+    assert {agent.name: (found, agent.played) for agent in agents if (found := errors(agent))} == {}
+
+
+@pytest.mark.parametrize("code", MISTAKES)
+def test_one_planted_mistake_gets_exactly_its_finding(code):
+    agents = (mistaken(seed, code) for seed in range(SEEDS // 10))
+    assert {agent.name: (found, agent.played) for agent in agents if (found := errors(agent)) != [code]} == {}
+
+
+def described(analysis):
+    return [
+        (
+            found.id,
+            found.code,
+            found.severity,
+            found.message,
+            found.cost,
+            found.line,
+            found.compaction_id,
+            found.exhibits,
+        )
+        for review in analysis.reviews
+        for found in review.findings()
+    ]
+
+
+@pytest.mark.parametrize("code", MISTAKES)
+def test_call_by_call_gives_the_findings_of_one_full_analysis(code):
+    for seed in range(SEEDS // 40):
+        records = list(Reader(io.BytesIO(log(mistaken(seed, code).wander(4).respelled())), "log.jsonl"))
+        for record in records:
+            record.sequence = record.origin.line
+        calls, live = list(formats.calls(records)), Analysis()
+        for count, call in enumerate(calls, 1):
+            if not live.extend([call]):
+                live = Analysis(calls[:count])
+            assert described(live) == described(Analysis(calls[:count])), (seed, count)
+            for review in live.reviews:
+                review.conversation.settle()
