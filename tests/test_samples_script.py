@@ -11,8 +11,9 @@ import pytest
 
 from compactview.samples import PROJECT, exchanges
 from compactview.samples.month import MONTH, Plan
-from compactview.samples.stories import checkout, coding
+from compactview.samples.stories import checkout, coding, support
 from compactview.samples.usage import COUNTS
+from tests.builders import findings
 
 NOW = datetime(2026, 3, 12, 9, 30, tzinfo=UTC)
 IDENTIFIER = re.compile(r"`([^`]+)`|\b([A-Z]{3}-\d+)|(https://[^\s\"]+)")
@@ -91,7 +92,7 @@ def test_the_cache_is_read_until_it_has_been_idle_for_five_minutes():
         for (then, before), (now, after) in pairwise(plan.dated_calls(NOW)):
             sent = before["request"]["messages"]
             ordinary = not {"compaction", "context_management"} & {*before["request"], *after["request"]}
-            if ordinary and after["request"]["messages"][: len(sent)] == sent:
+            if ordinary and before["status"] == 200 and after["request"]["messages"][: len(sent)] == sent:
                 expired = now - then > timedelta(minutes=5)
                 cached = prompt_tokens(iterations(before)[0]) - iterations(before)[0]["input_tokens"]
                 assert iterations(after)[0]["cache_read_input_tokens"] == (0 if expired else cached)
@@ -105,8 +106,14 @@ def test_every_tool_result_follows_its_call(records):
         assert [use["id"] for use in uses] == [result["tool_use_id"] for result in results]
 
 
-def test_every_signed_block_comes_back_first_and_unchanged(conversations):
-    for calls in conversations.values():
+def test_the_only_errors_are_the_three_planted_ones(records):
+    errors = [finding["code"] for finding in findings(records) if finding["severity"] == "error"]
+    assert errors == ["block-altered", "history-after-block", "block-dropped"]
+
+
+def test_every_signed_block_but_the_dropped_one_comes_back_first_and_unchanged(conversations):
+    for title in conversations.keys() - {support.GIFT_CARDS.title}:
+        calls = conversations[title]
         openings = [call["request"]["messages"][0]["content"][0] for call in calls]
         for index, call in enumerate(calls):
             if "compaction" in call["request"]:

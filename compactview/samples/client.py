@@ -73,7 +73,7 @@ class Client:
         self.history[: summary.replaces] = [summary.message]
 
     def compaction_request(self, entries: Sequence[Entry], **overrides: object) -> Json:
-        return self._request(entries) | {"compaction": {"type": "summarize"}} | overrides
+        return self.request(entries) | {"compaction": {"type": "summarize"}} | overrides
 
     def summary_of(self, entries: Sequence[Entry]) -> str:
         progress = "\n".join(f"- {note}" for note in notes_of(entries))
@@ -98,7 +98,7 @@ class Client:
         self.history.append(wire.entry("user", wire.tool_result(use_id, call.output), tokens=tokens))
 
     def _respond(self, reply: Entry, stop_reason: str) -> Json:
-        request = self._request(self.history)
+        request = self.request(self.history)
         billed = self._bill_message(request, self._visible_history(), reply.tokens)
         self.history.append(reply)
         return self.log.success(request, reply.message["content"], [billed], stop_reason)
@@ -112,7 +112,7 @@ class Client:
     def _context_tokens(self) -> int:
         return PREAMBLE_TOKENS + wire.total_tokens(self._visible_history())
 
-    def _request(self, entries: Sequence[Entry]) -> Json:
+    def request(self, entries: Sequence[Entry]) -> Json:
         agent = self.story.agent
         return {
             "model": agent.model,

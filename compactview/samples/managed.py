@@ -26,13 +26,13 @@ class ThresholdClient(Client):
         prompt = self.story.turns[len(notes_of(entries))].prompt
         return f'{super().summary_of(entries)}\n\n## In progress\nThe user asked: "{prompt}" This is not answered yet.'
 
-    def _request(self, entries: Sequence[Entry]) -> Json:
+    def request(self, entries: Sequence[Entry]) -> Json:
         trigger = {"type": "input_tokens", "value": self._trigger}
         edit = {"type": "compact_20260112", "trigger": trigger, "pause_after_compaction": self._pause}
-        return super()._request(entries) | {"context_management": {"edits": [edit]}}
+        return super().request(entries) | {"context_management": {"edits": [edit]}}
 
     def _respond(self, reply: Entry, stop_reason: str) -> Json:
-        request = self._request(self.history)
+        request = self.request(self.history)
         if not self._is_over_trigger():
             return super()._respond(reply, stop_reason)
         block, compacted = self._compact(request)
@@ -46,7 +46,7 @@ class ThresholdClient(Client):
 
     def _fetch_and_respond(self, page: Page, reply: Entry) -> None:
         """The trigger is checked before each sampling step, so this response can hold two blocks."""
-        request = self._request(self.history)
+        request = self.request(self.history)
         use_id = self.log.new_id("srvtoolu_01")
         use = {"type": "server_tool_use", "id": use_id, "name": "web_fetch", "input": {"url": page.url}}
         result = wire.web_fetch_result(use_id, page.url, wire.document(page.title, page.excerpt))
@@ -101,13 +101,13 @@ class EditingClient(Client):
         super().__init__(story)
         self._cleared: list[int] = []
 
-    def _request(self, entries: Sequence[Entry]) -> Json:
+    def request(self, entries: Sequence[Entry]) -> Json:
         edit = {
             "type": "clear_tool_uses_20250919",
             "trigger": {"type": "input_tokens", "value": self.TRIGGER},
             "keep": {"type": "tool_uses", "value": self.RESULTS_KEPT},
         }
-        return super()._request(entries) | {"context_management": {"edits": [edit]}}
+        return super().request(entries) | {"context_management": {"edits": [edit]}}
 
     def _visible_history(self) -> Sequence[Entry]:
         return [
@@ -141,7 +141,7 @@ class ThreadClient(Client):
         self._expires_at = 0.0
 
     def _respond(self, reply: Entry, stop_reason: str) -> Json:
-        request = self._request(self.history)
+        request = self.request(self.history)
         billed = self._bill_message(request, self.history, reply.tokens)
         response = self.log.success(self._threaded(request), reply.message["content"], [billed], stop_reason)
         self.history.append(reply)

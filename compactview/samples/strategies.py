@@ -1,16 +1,8 @@
-"""Ways to compact on the way into a turn. Each one ends by having played that turn.
-
-A client's mistake is one more strategy. This one leaves the summarised history after the block:
-
-    client.history.insert(0, client.summarize().message)
-    client.play(turn)
-
-Likewise, `client.history.clear()` after a swap drops the block, `client.summarize(tools=[])` misses the cache, and
-`on_demand` before three short turns in a row is a loop.
-"""
+"""Ways to compact on the way into a turn, some of them wrong. Each one ends by having played that turn."""
 
 from collections.abc import Callable
 
+from compactview.samples import wire
 from compactview.samples.client import Client
 from compactview.samples.script import Turn
 
@@ -90,6 +82,31 @@ def overloaded_then_retried(client: Client, turn: Turn) -> None:
     client.log.error(request, 529, "overloaded_error", "compaction_unavailable", "Compaction is unavailable. Retry.")
     client.log.wait(1, 2)
     on_demand(client, turn)
+
+
+def history_left_in(client: Client, turn: Turn) -> None:
+    """Puts the block in front of the history, instead of in its place."""
+    client.history.insert(0, client.summarize().message)
+    client.play(turn)
+
+
+def block_filtered_out(client: Client, turn: Turn) -> None:
+    """Saves its history through a filter that knows only text and tool blocks."""
+    client.swap(client.summarize(keep=_last_turn_length(client)))
+    del client.history[0]
+    client.play(turn)
+
+
+def summary_tidied(client: Client, turn: Turn) -> None:
+    """Removes the summary's first heading, is refused, and falls back on the block as it was given."""
+    summary = client.summarize()
+    (block,) = summary.message.message["content"]
+    tidied = wire.entry("assistant", block | {"content": block["content"].removeprefix("## Task\n")})
+    request = client.request([tidied, wire.entry("user", *turn.attachments, wire.text(turn.prompt))])
+    said = "messages.0.content.0: the compaction block's content does not match its signature."
+    client.log.error(request, 400, "invalid_request_error", "compaction_content_mismatch", said)
+    client.swap(summary)
+    client.play(turn)
 
 
 def _last_turn_length(client: Client) -> int:
