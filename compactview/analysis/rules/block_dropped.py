@@ -11,8 +11,15 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     if summary is None or summary.message.block is None:
         return
     swap = compaction.after.number if compaction.after else 0
-    blind = [step for step in compaction.without_block if step.number > swap and not compaction.still_holds(step)]
-    if blind := [step for step in blind if not _is_side_call(step)]:
+    blind: list[Step] = []
+    # A branch that goes back behind a finished swap has no block to drop, whatever it trims later.
+    rewound: set[Step] = set()
+    for step in (step for step in compaction.without_block if step.number > swap):
+        if step.source in rewound or compaction.still_holds(step):
+            rewound.update([step] if swap else [])
+        elif not _is_side_call(step):
+            blind.append(step)
+    if blind:
         yield Finding(
             message=f"The compaction block is left out, and so is what it replaced: {counted(len(blind), 'call')} "
             "ran without either.",

@@ -39,6 +39,14 @@ def test_a_fresh_start_under_the_label_is_a_warning_only_with_the_same_prompt(pr
     assert [(found["code"], found["severity"]) for found in findings(client.records)] == expected
 
 
+def test_a_branch_from_before_the_swap_may_slide_its_window(client):
+    earlier = list(client.messages)
+    client.swap(client.compact())
+    client.talk(1).messages = earlier
+    del client.talk(1).messages[:-2]
+    assert codes(client.talk(2).records) == []
+
+
 def test_a_side_call_on_the_last_turn_drops_nothing(client):
     client.swap(client.compact())
     client.talk(2).send([*client.messages[-2:], user("A title?")], system="You write titles.")
