@@ -58,6 +58,12 @@ class Compaction:
         return self.block if self.outcome == "ok" else None
 
     @property
+    def previous(self) -> "Compaction | None":
+        """The compaction whose summary opened the history that this one summarised."""
+        opening = self.timeline.last_summary(self.replaced)
+        return opening.written_by if opening else None
+
+    @property
     def stop_reason(self) -> str:
         return self.step.call.stop_reason
 

@@ -8,6 +8,7 @@ from itertools import islice
 from compactview.analysis import attempts, boundaries
 from compactview.analysis.clues import Tie
 from compactview.analysis.compactions import Compaction
+from compactview.analysis.payoffs import Payoffs
 from compactview.analysis.positions import Positions
 from compactview.analysis.preferences import Preferences
 from compactview.analysis.steps import Entry, Step
@@ -25,6 +26,7 @@ class Conversation:
         self.steps: list[Step] = []
         self.timeline = Timeline()
         self.totals = Totals()
+        self.payoffs = Payoffs()
         self.label = self.user = ""
         self.last_call_at: datetime | None = None
         self.compactions: list[Compaction] = []
@@ -46,6 +48,7 @@ class Conversation:
 
     def settle(self) -> None:
         self.changed_from = len(self.steps) + 1
+        self.payoffs.changed.clear()
 
     def add(self, call: Call, links: Mapping[Tie, Call]) -> None:
         parents = {tie: self._steps[parent] for tie, parent in links.items() if parent in self._steps}
@@ -73,6 +76,7 @@ class Conversation:
         self.steps.append(step)
         self._steps[call] = step
         self.totals.add(step)
+        self.payoffs.add(step)
         self.label, self.user = self.label or call.label or "".join(call.sessions[:1]), self.user or call.user
         self.last_call_at = max(filter(None, (self.last_call_at, call.started_at)), default=None)
 

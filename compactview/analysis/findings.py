@@ -11,10 +11,10 @@ from compactview.analysis.timeline import Timeline
 from compactview.history.calls import ApiError
 
 Severity = Literal["error", "warning", "info"]
-Group = Literal["swap", "content"]
+Group = Literal["swap", "content", "waste"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-GROUPS: dict[Group, str] = {"swap": "The swap and the request", "content": "Lost content"}
+GROUPS: dict[Group, str] = {"swap": "The swap and the request", "content": "Lost content", "waste": "Waste"}
 
 
 class Exhibit(TypedDict):

@@ -19,6 +19,7 @@ class Derived:
     iterations: list[bulk.Row] = field(default_factory=list)
     compactions: list[bulk.Row] = field(default_factory=list)
     findings: list[bulk.Row] = field(default_factory=list)
+    payoffs: list[bulk.Row] = field(default_factory=list)
 
     def add(self, review: Review, project: int, family_of: Mapping[int, int]) -> None:
         """The rows of one conversation, from its first changed call on."""
@@ -32,14 +33,18 @@ class Derived:
         attempts = enumerate(found.compactions, 1)
         self.compactions += [rows.compaction(c, number, found.id) for number, c in attempts if c.step.number >= start]
         self.findings += [rows.finding(f, number, found.id) for number, f in enumerate(review.findings(), 1)]
+        self.payoffs += map(rows.payoff, found.payoffs.changed.values())
         found.settle()
 
     def replace_families(self, families: Sequence[int]) -> None:
         whole = Q(conversation__family__in=families)
+        payoffs = models.Payoff.objects.filter(compaction__conversation__family__in=families)
+        bulk.delete(models.Payoff, bulk.synchronise(payoffs, self.payoffs, ("compaction_id",)))
         self._write(Q(family__in=families), whole, whole, whole, whole)
 
     def replace_end(self) -> None:
         """For the rows of a single conversation that was written before and has only grown."""
+        bulk.insert(models.Payoff, self.payoffs, key=("compaction_id",), replace=True)
         own = Q(conversation=self.conversations[0]["id"])
         calls = own & Q(step__gte=self.calls[0]["step"])
         entries = own & Q(position__gte=self.entries[0]["position"]) if self.entries else Q(pk__in=[])

@@ -8,6 +8,7 @@ from compactview.analysis.compactions import Compaction
 from compactview.analysis.conversations import Conversation
 from compactview.analysis.files import file_fates
 from compactview.analysis.findings import SEVERITIES, Finding
+from compactview.analysis.payoffs import Payoff
 from compactview.analysis.steps import Step
 from compactview.history.calls import ApiError
 from compactview.history.text import clean, one_line
@@ -141,6 +142,12 @@ def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
         "after": found.context_after,
         "next_call_id": next_request.id if next_request else None,
     }
+
+
+def payoff(found: Payoff) -> Row:
+    figures = ("dropped", "floor", "summary_cost", "rebuild_cost", "saving", "net", "calls", "break_even", "necessary")
+    curve = [list(point) for point in dict([*found.curve, (found.calls, found.net)]).items()]
+    return {"compaction_id": found.compaction.id, **{name: getattr(found, name) for name in figures}, "curve": curve}
 
 
 def finding(found: Finding, number: int, conversation_id: str) -> Row:

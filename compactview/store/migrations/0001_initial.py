@@ -40,6 +40,54 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Compaction",
+            fields=[
+                ("id", models.CharField(max_length=12, primary_key=True, serialize=False)),
+                ("number", models.IntegerField()),
+                ("started_at", models.DateTimeField(db_index=True, null=True)),
+                ("slot", models.IntegerField(null=True)),
+                ("kind", models.CharField(max_length=20)),
+                ("outcome", models.CharField(max_length=20)),
+                ("stop_reason", models.TextField()),
+                ("instructions", models.TextField()),
+                ("messages_replaced", models.IntegerField(null=True)),
+                ("messages_kept", models.IntegerField(null=True)),
+                ("tokens_before", models.BigIntegerField(null=True)),
+                ("tokens_before_is_estimate", models.BooleanField()),
+                ("tokens_after", models.BigIntegerField(null=True)),
+                ("cost", models.BigIntegerField(null=True)),
+                ("rebuild_cost", models.BigIntegerField(null=True)),
+                ("estimate_low", models.BigIntegerField(null=True)),
+                ("estimate_high", models.BigIntegerField(null=True)),
+                ("trigger", models.TextField()),
+                ("files", models.JSONField()),
+                ("position", models.IntegerField()),
+                ("block", models.IntegerField(null=True)),
+                ("swapped", models.BooleanField()),
+                ("replaced", compactview.store.models.derived.PositionsField()),
+                ("kept", compactview.store.models.derived.PositionsField()),
+                ("uncertain", compactview.store.models.derived.PositionsField()),
+                ("before", compactview.store.models.derived.PositionsField()),
+                ("after", compactview.store.models.derived.PositionsField(null=True)),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="compactions", to="store.call"
+                    ),
+                ),
+                (
+                    "next_call",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="store.call"
+                    ),
+                ),
+                (
+                    "paid_by",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="store.call"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Conversation",
             fields=[
                 ("id", models.CharField(max_length=12, primary_key=True, serialize=False)),
@@ -95,56 +143,33 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Compaction",
+            name="Payoff",
             fields=[
-                ("id", models.CharField(max_length=12, primary_key=True, serialize=False)),
-                ("number", models.IntegerField()),
-                ("started_at", models.DateTimeField(db_index=True, null=True)),
-                ("slot", models.IntegerField(null=True)),
-                ("kind", models.CharField(max_length=20)),
-                ("outcome", models.CharField(max_length=20)),
-                ("stop_reason", models.TextField()),
-                ("instructions", models.TextField()),
-                ("messages_replaced", models.IntegerField(null=True)),
-                ("messages_kept", models.IntegerField(null=True)),
-                ("tokens_before", models.BigIntegerField(null=True)),
-                ("tokens_before_is_estimate", models.BooleanField()),
-                ("tokens_after", models.BigIntegerField(null=True)),
-                ("cost", models.BigIntegerField(null=True)),
-                ("rebuild_cost", models.BigIntegerField(null=True)),
-                ("estimate_low", models.BigIntegerField(null=True)),
-                ("estimate_high", models.BigIntegerField(null=True)),
-                ("trigger", models.TextField()),
-                ("files", models.JSONField()),
-                ("position", models.IntegerField()),
-                ("block", models.IntegerField(null=True)),
-                ("swapped", models.BooleanField()),
-                ("replaced", compactview.store.models.derived.PositionsField()),
-                ("kept", compactview.store.models.derived.PositionsField()),
-                ("uncertain", compactview.store.models.derived.PositionsField()),
-                ("before", compactview.store.models.derived.PositionsField()),
-                ("after", compactview.store.models.derived.PositionsField(null=True)),
                 (
-                    "call",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="compactions", to="store.call"
+                    "compaction",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="store.compaction",
                     ),
                 ),
-                (
-                    "next_call",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="store.call"
-                    ),
-                ),
-                (
-                    "paid_by",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="store.call"),
-                ),
-                (
-                    "conversation",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.conversation"),
-                ),
+                ("dropped", models.BigIntegerField()),
+                ("floor", models.BigIntegerField()),
+                ("summary_cost", models.BigIntegerField()),
+                ("rebuild_cost", models.BigIntegerField()),
+                ("saving", models.BigIntegerField()),
+                ("net", models.BigIntegerField()),
+                ("calls", models.IntegerField()),
+                ("break_even", models.IntegerField(null=True)),
+                ("necessary", models.BooleanField()),
+                ("curve", models.JSONField()),
             ],
+        ),
+        migrations.AddField(
+            model_name="compaction",
+            name="conversation",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.conversation"),
         ),
         migrations.AddField(
             model_name="call",

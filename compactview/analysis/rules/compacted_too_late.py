@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+
+_TOO_LONG = ("prompt is too long", "Input is too long", "exceed context limit")
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    error = step.call.error
+    if step.call.asks_for_summary and error and error.is_refusal and any(sign in error.message for sign in _TOO_LONG):
+        yield Finding(
+            message="The history no longer fitted the window when its summary was asked for. The attempt was not "
+            "billed.",
+            cost=0,
+            cause=step.carried.id if step.carried else "start",
+        )
+
+
+RULE = Rule(
+    code="compacted-too-late",
+    title="Compacted too late",
+    group="waste",
+    severity="error",
+    finds="A compaction request that was rejected because the history no longer fitted the window.",
+    matters="The history can be neither continued nor summarised whole.",
+    fix="Compact well below the window. To rescue this one, summarise its older part and keep the rest as a tail.",
+    inspect=inspect,
+    signs=_TOO_LONG,
+)

@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+
+from compactview.analysis import caches
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule
+from compactview.history.calls import Call
+from compactview.history.usage import Tokens
+from compactview.pricing.bills import Cost
+from compactview.pricing.money import dollars
+
+_PARAMETERS = ("thinking", "tool_choice", "output_config", "speed")
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    last, payer = compaction.before, compaction.payer
+    if last is None or not compaction.charges or compaction.measured_before is not None:
+        return
+    charge = payer.bill.charges[compaction.charges[0]]
+    readable = min(caches.cached_tokens(last), charge.tokens.prompt)
+    if 10 * charge.tokens.cache_read >= readable or not caches.is_alive(last, payer.call.started_at):
+        return
+    cost = None
+    if charge.rates and charge.cost:
+        missed = readable - charge.tokens.cache_read
+        uncached = charge.tokens.input + charge.tokens.cache_write
+        paid = (charge.cost.input + charge.cost.cache_write) * missed // uncached
+        cost = paid - Cost.of(Tokens(cache_read=missed), charge.rates).cache_read
+    changes = " and ".join(_changes(last.call, payer.call))
+    why = (
+        f"It differs from the call before in its {changes}." if changes else "The recording does not show what changed."
+    )
+    extra = f", which cost {dollars(cost)} extra" if cost else ""
+    yield Finding(
+        message=f"The summary call read {charge.tokens.cache_read:,} of {readable:,} cached tokens{extra}. {why}",
+        cost=cost,
+        cause=changes,
+    )
+
+
+def _changes(earlier: Call, later: Call) -> Iterator[str]:
+    if earlier.model != later.model:
+        yield "model"
+    if not earlier.parameters or not later.parameters:
+        return
+    if earlier.system != later.system:
+        yield "system prompt"
+    tools = [(call.preamble.body.get("tools") if call.preamble else None) or [] for call in (earlier, later)]
+    if tools[0] != tools[1]:
+        yield "tools"
+    yield from (
+        name for name in (*_PARAMETERS, "cache_control") if earlier.parameters.get(name) != later.parameters.get(name)
+    )
+
+
+RULE = Rule(
+    code="compaction-cache-miss",
+    title="Summary call missed the cache",
+    group="waste",
+    severity="warning",
+    finds="A summary call that read under a tenth of what the call before had cached, while that cache was still "
+    "alive. "
+    "Its cost is what those tokens were billed, less their price as cache reads.",
+    matters="The whole history is billed again at the full input rate, many times what a cache read costs.",
+    fix="Ask for the summary with the same model, system prompt, tools, thinking settings and cache marks as "
+    "other calls.",
+    check=check,
+)

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.steps import Entry
+from compactview.history.text import one_line
+from compactview.history.values import as_text
+
+MAX_CALLS_APART = 3
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    run = [compaction]
+    while (earlier := run[-1].previous) is not None and _follows_closely(run[-1], earlier):
+        run.append(earlier)
+    if compaction.summary is None or len(run) < 3:
+        return
+    # The first summary of the run had its reason. The third reports the second's cost too.
+    costs = [cost for each in run[: 2 if len(run) == 3 else 1] if (cost := each.cost) is not None]
+    largest = max(compaction.timeline.at(compaction.replaced), key=lambda entry: entry.message.size, default=None)
+    refill = f" What refills the context most is {_describe(largest, compaction)}." if largest else ""
+    yield Finding(
+        message=f"Three summaries in a row, each within {MAX_CALLS_APART} calls of the one before.{refill}",
+        cost=sum(costs) if costs else None,
+        cause=run[-1].id,
+        exhibits=exhibits([largest] if largest else []),
+    )
+
+
+def _follows_closely(compaction: Compaction, earlier: Compaction) -> bool:
+    between = (step for step in earlier.carriers if step.ordinary and step.number < compaction.step.number)
+    return sum(1 for _ in between) < MAX_CALLS_APART
+
+
+def _describe(entry: Entry, compaction: Compaction) -> str:
+    if entry.is_summary:
+        return "the summary itself"
+    calls = (call for other in compaction.timeline.at(compaction.replaced) for call in other.message.tool_calls.items())
+    if name := next((as_text(call.get("name")) for tool, call in calls if tool in entry.message.tool_results), ""):
+        return f"a result of {one_line(name, 60)} (#{entry.origin})"
+    kept = compaction.previous is not None and entry.position in compaction.previous.kept
+    return f"message #{entry.origin}{', in the kept tail' if kept else ''}"
+
+
+RULE = Rule(
+    code="compaction-loop",
+    title="Compaction loop",
+    group="waste",
+    severity="warning",
+    finds="Three successful summaries in a row, each within three calls of the one before. "
+    "Its cost is that of every summary in the run but the first.",
+    matters="The context fills again at once, so the agent pays for summary after summary, and each loses detail.",
+    fix="Cap or page what refills the context, keep a shorter tail, or raise the trigger.",
+    check=check,
+)

@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.steps import Step
+from compactview.analysis.timeline import Timeline
+
+CALLS = 3
+
+
+def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+    run: list[Step] = []
+    earlier: Step | None = step
+    while earlier is not None and len(run) <= CALLS and _excess(earlier):
+        run.append(earlier)
+        earlier = earlier.source
+    if len(run) < CALLS or step.tokens is None:
+        return
+    costs = [cost for each in (run if len(run) == CALLS else run[:1]) if (cost := _cost_of_excess(each)) is not None]
+    yield Finding(
+        message=f"{CALLS} calls in a row were over the trigger of {step.call.trigger:,} tokens, "
+        f"reaching {step.tokens.prompt:,}, and no compaction happened.",
+        cost=sum(costs) if costs else None,
+        cause=f"{step.call.trigger} {step.carried.id if step.carried else ''}",
+    )
+
+
+def _excess(step: Step) -> int:
+    trigger, tokens = step.call.trigger, step.tokens
+    tried = any(attempt.mechanism == "threshold" for attempt in step.attempts)
+    return max(0, tokens.prompt - trigger) if trigger and tokens and step.call.finished and not tried else 0
+
+
+def _cost_of_excess(step: Step) -> int | None:
+    charge = step.bill.charges[step.reply_charges[-1]]
+    if charge.cost is None:
+        return None
+    return (
+        (charge.cost.input + charge.cost.cache_read + charge.cost.cache_write) * _excess(step) // charge.tokens.prompt
+    )
+
+
+RULE = Rule(
+    code="threshold-not-firing",
+    title="Threshold never fires",
+    group="waste",
+    severity="warning",
+    finds="Three calls in a row whose context is over their trigger, with no compaction. "
+    "Its cost is the share of their prompts that lies above the trigger.",
+    matters="Calls succeed, and grow dearer, until the window is full.",
+    fix="Check that every gateway on the way passes context_management and the beta flag on, and that the model "
+    "supports it.",
+    inspect=inspect,
+)
