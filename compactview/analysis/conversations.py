@@ -55,7 +55,9 @@ class Conversation:
         payer = (parents.get("writer") or boundaries.find_writer(call, self.steps)) if call.boundary else None
         # What a stream's totals say of a summary is already counted, if the call that wrote it was recorded.
         own = replace(call, usage=None) if payer and call.usage else call
-        step = Step(own, call.id, len(self.steps) + 1, bill(own), self.totals.calls + own.is_recorded)
+        step = Step(
+            own, call.id, len(self.steps) + 1, bill(own, self.preferences.prices), self.totals.calls + own.is_recorded
+        )
         step.summarises = call.asks_for_summary or call.writes_summary or call.boundary is not None
         step.source = parents.get("thread") or parents.get("reply") or parents.get("account")
         self._place(step, parents)

@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
 
 def summary_estimate(like: Step, prompt: int, summary: str) -> Estimate | None:
     """At the rates of the call `like`. The output is a floor: clients drop the analysis that precedes a summary."""
-    rates = rates_for(like.call, prompt)
+    rates = rates_for(like.call, like.bill.prices, prompt)
     if rates is None:
         return None
     output = len(summary) // CHARACTERS_PER_TOKEN

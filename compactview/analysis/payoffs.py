@@ -83,7 +83,7 @@ class Payoffs:
         if payoff is None or charge.rates is None or charge.cost is None:
             return
         rate, bonus = _first_rate(payoff, step, charge) if is_first else (_rate(payoff, charge), 0)
-        window, size = context_window(charge.model), charge.tokens.prompt
+        window, size = context_window(step.bill.prices.priced_as(charge.model)), charge.tokens.prompt
         while payoff is not None:
             size += payoff.dropped
             if window and size > window:

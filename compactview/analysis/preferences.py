@@ -1,12 +1,15 @@
-"""What a project's people have set that changes its analysis. `check` runs with none of it."""
+"""What people have set that changes a project's analysis. `check` runs with none of it."""
 
 from dataclasses import dataclass
+
+from compactview.pricing.price_lists import LIST_PRICES, PriceList
 
 
 @dataclass(frozen=True)
 class Preferences:
     # Phrases that must survive every compaction.
     pins: tuple[str, ...] = ()
+    prices: PriceList = LIST_PRICES
 
 
 NO_PREFERENCES = Preferences()

@@ -52,6 +52,10 @@ def progress() -> Iterator[Progress]:
         def show(doing: str, done: int, total: int | None) -> None:
             shown, hidden = (endless, measured) if total is None else (measured, endless)
             display.update(hidden, visible=False)
-            display.update(shown, description=inert(doing)[-60:], completed=done, total=total, visible=True)
+            # A first step that is over in less than a frame would otherwise never be drawn.
+            is_first = not display.tasks[shown].description
+            display.update(
+                shown, description=inert(doing)[-60:], completed=done, total=total, visible=True, refresh=is_first
+            )
 
         yield show

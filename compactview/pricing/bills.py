@@ -8,6 +8,7 @@ from typing import NamedTuple
 from compactview.history.calls import Call
 from compactview.history.usage import REPLY_TYPES, Iteration, Tokens, Usage
 from compactview.history.values import as_dict, as_text
+from compactview.pricing.price_lists import LIST_PRICES, PriceList
 from compactview.pricing.rates import Rates, list_rates
 
 WEB_SEARCH = 10_000_000
@@ -25,7 +26,7 @@ class Cost(NamedTuple):
     searches: int = 0
 
     @classmethod
-    def of(cls, tokens: Tokens, rates: Rates, searches: int = 0) -> "Cost":
+    def of(cls, tokens: Tokens, rates: Rates, searches: float = 0) -> "Cost":
         short_lived = tokens.cache_write - tokens.cache_write_1h
         # A dollar per million tokens is a thousand nano-dollars a token.
         return cls(
@@ -33,7 +34,7 @@ class Cost(NamedTuple):
             round(1000 * tokens.output * rates.output),
             round(1000 * tokens.cache_read * rates.cache_read),
             round(1000 * (short_lived * rates.cache_write + tokens.cache_write_1h * rates.cache_write_1h)),
-            searches * WEB_SEARCH,
+            round(searches * WEB_SEARCH),
         )
 
 
@@ -51,6 +52,7 @@ class Charge(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Bill:
+    prices: PriceList
     charges: tuple[Charge, ...] = ()
     total: int | None = None
     # What a tool that ignores `usage.iterations` would show.
@@ -61,38 +63,36 @@ class Bill:
         return bool(self.charges) and self.total is None
 
 
-def bill(call: Call) -> Bill:
+def bill(call: Call, prices: PriceList = LIST_PRICES) -> Bill:
     usage = call.usage
     if usage is None:
         rejected = call.error is not None and call.error.status is not None
-        return Bill(total=0, top_level=0) if rejected else Bill()
+        return Bill(prices, total=0, top_level=0) if rejected else Bill(prices)
     free = _free_refusals(call, usage)
     last = len(usage.iterations) - 1
     charges = [
-        _charge(call, entry, usage.web_searches if index == last else 0, index in free)
+        _charge(call, prices, entry, usage.web_searches if index == last else 0, index in free)
         for index, entry in enumerate(usage.iterations)
     ]
     if any(charge.cost is None for charge in charges):
         # Part of a call's price would pass for the whole of it.
-        return Bill(tuple(charge._replace(cost=None) for charge in charges))
+        return Bill(prices, tuple(charge._replace(cost=None) for charge in charges))
     total = sum(charge.total or 0 for charge in charges)
     if not last and charges[0].tokens == usage.top_level:
-        return Bill(tuple(charges), total, total)
-    top_level = _charge(call, Iteration("message", "", usage.top_level), usage.web_searches, last in free)
-    return Bill(tuple(charges), total, top_level.total or 0)
+        return Bill(prices, tuple(charges), total, total)
+    top_level = _charge(call, prices, Iteration("message", "", usage.top_level), usage.web_searches, last in free)
+    return Bill(prices, tuple(charges), total, top_level.total or 0)
 
 
-def rates_for(call: Call, prompt: int, model: str = "") -> Rates | None:
+def rates_for(call: Call, prices: PriceList, prompt: int, model: str = "") -> Rates | None:
     """The rates that this call's provider, date, tier, speed and region give."""
     usage = call.usage
-    model = model or call.model
-    asked = as_text(call.parameters.get("model"))
-    provider = "aws" if "anthropic." in asked + model else "google" if "@" in asked + model else "anthropic"
-    if provider == "aws" and "anthropic." not in model:
-        # Only the requested id tells a global endpoint from a regional one.
-        model = asked if model == call.model else asked.partition("anthropic.")[0] + "anthropic." + model
+    model, provider = _listed_as(call, prices, model or call.model)
     day = (call.started_at or datetime.now(UTC)).date()
-    rates = list_rates(model, provider, day, fast=usage is not None and usage.speed == "fast", prompt=prompt)
+    fast = usage is not None and usage.speed == "fast"
+    rates = prices.rates.get(model) or list_rates(model, provider, day, fast=fast, prompt=prompt)
+    if rates and prices.factor != 1:
+        rates = rates.times(prices.factor)
     if rates and usage and usage.service_tier == "batch":
         rates = rates.times(BATCH_FACTOR)
     if rates and ((usage and usage.inference_geo == "us") or _REGIONAL_VERTEX.search(call.url)):
@@ -100,9 +100,24 @@ def rates_for(call: Call, prompt: int, model: str = "") -> Rates | None:
     return rates
 
 
-def _charge(call: Call, entry: Iteration, searches: int, free: bool) -> Charge:
-    rates = rates_for(call, entry.tokens.prompt, entry.model)
-    cost = None if rates is None else Cost() if free else Cost.of(entry.tokens, rates, searches)
+def provider_of(model: str) -> str:
+    return "aws" if "anthropic." in model else "google" if "@" in model else "anthropic"
+
+
+def _listed_as(call: Call, prices: PriceList, model: str) -> tuple[str, str]:
+    if model in prices.aliases or model in prices.rates:
+        return prices.priced_as(model), provider_of(prices.priced_as(model))
+    asked = as_text(call.parameters.get("model"))
+    provider = provider_of(asked + model)
+    if provider == "aws" and "anthropic." not in model:
+        # Only the requested id tells a global endpoint from a regional one.
+        model = asked if model == call.model else asked.partition("anthropic.")[0] + "anthropic." + model
+    return model, provider
+
+
+def _charge(call: Call, prices: PriceList, entry: Iteration, searches: int, free: bool) -> Charge:
+    rates = rates_for(call, prices, entry.tokens.prompt, entry.model)
+    cost = None if rates is None else Cost() if free else Cost.of(entry.tokens, rates, searches * prices.factor)
     return Charge(entry.type, entry.model or call.model, entry.tokens, rates, cost)
 
 

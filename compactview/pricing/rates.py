@@ -28,6 +28,14 @@ def list_rates(model: str, provider: str, day: date, *, fast: bool = False, prom
     return next((rates for start, rates in _tiers(model, provider, day, fast) if prompt > start), None)
 
 
+def in_force_since(model: str, provider: str, day: date) -> date | None:
+    """None if the list knows of no change in this model's price."""
+    known = _find(model, provider)
+    periods = known.prices if known and isinstance(known.prices, list) else []
+    starts = (getattr(period.constraint, "start_date", None) for period in periods)
+    return max((start for start in starts if start and start <= day), default=None)
+
+
 def context_window(model: str) -> int | None:
     known = _find(model, "anthropic") or _find(model, "aws")
     return known.context_window if known else None

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from django.db.models import Q, QuerySet
 
-from compactview.store.models import Compaction, Conversation, Finding, UsageIteration
+from compactview.store.models import Compaction, Conversation, Finding, Project, UsageIteration
 from compactview.store.models.derived import SLOT_SECONDS
 
 
@@ -18,31 +18,43 @@ class Selection:
     since: date | None = None
     until: date | None = None
     zone: tzinfo = UTC
+    # The ids of the projects that the viewer may see here, and of those whose text they may read. None means all.
+    visible: frozenset[int] | None = None
+    readable: frozenset[int] | None = None
+
+    def may_read(self, project_id: int) -> bool:
+        return self.readable is None or project_id in self.readable
+
+    def projects(self) -> QuerySet[Project]:
+        found = Project.objects.all() if self.visible is None else Project.objects.filter(pk__in=self.visible)
+        return found.filter(name=self.project) if self.project else found
 
     def conversations(self) -> QuerySet[Conversation]:
-        found = Conversation.objects.filter(self._owner(""))
+        found = Conversation.objects.filter(self.owner(""))
         if self.model or self.since or self.until:
             found = found.filter(pk__in=self.iterations().values("conversation"))
         return found
 
     def iterations(self) -> QuerySet[UsageIteration]:
-        found = UsageIteration.objects.filter(self._owner("conversation__"), self._period("slot"))
+        found = UsageIteration.objects.filter(self.owner("conversation__"), self._period("slot"))
         return found.filter(model=self.model) if self.model else found
 
     def compactions(self) -> QuerySet[Compaction]:
-        found = Compaction.objects.filter(self._owner("conversation__"), self._period("started_at"))
+        found = Compaction.objects.filter(self.owner("conversation__"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 
     def findings(self) -> QuerySet[Finding]:
-        found = Finding.objects.filter(self._owner("conversation__"), self._period("started_at"))
+        found = Finding.objects.filter(self.owner("conversation__"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 
     def day_of(self, slot: int) -> date:
         return datetime.fromtimestamp(slot * SLOT_SECONDS, self.zone).date()
 
-    def _owner(self, path: str) -> Q:
+    def owner(self, path: str) -> Q:
+        """For a table that reaches `project` and `user` by this path."""
         wanted = {"project__name": self.project, "user": self.user}
-        return Q(**{path + name: value for name, value in wanted.items() if value})
+        allowed = Q() if self.visible is None else Q(**{f"{path}project__in": self.visible})
+        return allowed & Q(**{path + name: value for name, value in wanted.items() if value})
 
     def _period(self, column: str) -> Q:
         days = {"gte": self.since, "lt": self.until and self.until + timedelta(days=1)}

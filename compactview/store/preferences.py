@@ -1,8 +1,23 @@
-"""What people set for a project that changes its analysis."""
+"""What people have set that changes a project's analysis."""
 
 from compactview.analysis.preferences import Preferences
+from compactview.pricing.price_lists import PriceList
+from compactview.pricing.rates import Rates
 from compactview.store import models
 
 
 def preferences_of(project: models.Project) -> Preferences:
-    return Preferences(pins=tuple(project.pin_set.order_by("phrase").values_list("phrase", flat=True)))
+    return Preferences(tuple(project.pin_set.order_by("phrase").values_list("phrase", flat=True)), price_list())
+
+
+def price_list() -> PriceList:
+    prices, discount = list(models.OwnPrice.objects.all()), models.Discount.objects.first()
+    return PriceList(
+        {p.model: Rates(*(float(getattr(p, name)) for name in Rates._fields)) for p in prices if not p.alias},
+        {price.model: price.alias for price in prices if price.alias},
+        1 - float(discount.percent) / 100 if discount else 1,
+    )
+
+
+def has_own_prices() -> bool:
+    return models.OwnPrice.objects.exists() or models.Discount.objects.exists()

@@ -17,6 +17,7 @@ from compactview.web.views import (
     messages,
     overview,
     pins,
+    prices,
 )
 
 
@@ -48,6 +49,9 @@ urlpatterns = [
     path("findings/<slug:code>/", live.page(findings.rule, live.projects), name="rule"),
     path("costs/", live.page(costs.costs, live.projects), name="costs"),
     path("costs/chart/", costs.chart, name="spend-chart"),
+    path("costs/prices/", prices.prices, name="prices"),
+    path("costs/prices/<int:id>/delete/", prices.remove_price, name="remove-price"),
+    path("costs/prices/discount/", prices.discount, name="discount"),
     path("imports/", live.page(imports.imports, live.imports), name="imports"),
     path("imports/upload/", imports.upload, name="upload"),
     path("imports/samples/", imports.samples, name="samples"),

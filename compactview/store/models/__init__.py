@@ -2,18 +2,21 @@ from compactview.store.models.archive import Blob, Family, ImportedFile, Link, N
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
+from compactview.store.models.prices import Discount, OwnPrice
 
 __all__ = [
     "Blob",
     "Call",
     "Compaction",
     "Conversation",
+    "Discount",
     "Entry",
     "Family",
     "Finding",
     "ImportedFile",
     "Link",
     "Node",
+    "OwnPrice",
     "Payoff",
     "Pin",
     "Project",
