@@ -1,0 +1,1 @@
+"""What a summary has no trace of, judged by words alone: no model and no network."""

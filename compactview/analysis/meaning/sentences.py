@@ -1,0 +1,26 @@
+"""A text as sentences, and the one that is closest to a phrase."""
+
+import re
+
+from compactview.analysis.meaning.words import stems
+
+_BREAK = re.compile(
+    r"\n|(?<=[。\uff01\uff1f])"
+    r"|(?<=[.!?])(?<!\b[a-zA-Z]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bbzw\.)(?<!\bca\.)(?<!\b\d\.)(?<!\b\d\d\.)[ \t]+"
+    r"|(?<=[a-z] \d\.) +(?=[A-Z])|(?<=[a-z] \d\d\.) +(?=[A-Z])"
+)
+_MARKER = re.compile(r"(?:(?:[-*+•]|#{1,6}|\d{1,2}[.)]|\[[ xX]\])\s+)+")
+
+
+def sentences(text: str) -> list[str]:
+    """Each is a piece of the text, letter for letter, without its list marker."""
+    pieces = (piece.strip() for piece in _BREAK.split(text))
+    return [piece[marker.end() :] if (marker := _MARKER.match(piece)) else piece for piece in pieces if piece]
+
+
+def closest_sentence(phrase: str, text: str) -> str | None:
+    """The sentence that shares most words with the phrase, and of those the shortest. None if none shares any."""
+    wanted = stems(phrase)
+    shared = ((len(wanted & stems(sentence)), -len(sentence), sentence) for sentence in sentences(text))
+    count, _, sentence = max(shared, default=(0, 0, ""))
+    return sentence if count else None
