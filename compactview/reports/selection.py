@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from compactview.store.models import Compaction, Conversation, Finding, Project, UsageIteration
 from compactview.store.models.derived import SLOT_SECONDS
+from compactview.store.models.triage import FindingQuerySet
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Selection:
         found = Compaction.objects.filter(self.owner("conversation__"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 
-    def findings(self) -> QuerySet[Finding]:
+    def findings(self) -> FindingQuerySet:
+        """Whatever their status. `.open()` leaves those that still need work."""
         found = Finding.objects.filter(self.owner("conversation__"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 

@@ -17,7 +17,7 @@ _POLICY = {
 }
 
 
-@csp(_POLICY)  # type: ignore[untyped-decorator]
+@csp(_POLICY)
 def document(request: HttpRequest, template: str, context: Mapping[str, Any], filename: str) -> HttpResponse:
     """Shown in the browser, or saved if the query has `download`. Templates leave their tools out of a `saved` one."""
     saved = "download" in request.GET

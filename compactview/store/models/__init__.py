@@ -3,6 +3,7 @@ from compactview.store.models.derived import Call, Compaction, Conversation, Ent
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
+from compactview.store.models.triage import Mark, Mute
 
 __all__ = [
     "Blob",
@@ -15,6 +16,8 @@ __all__ = [
     "Finding",
     "ImportedFile",
     "Link",
+    "Mark",
+    "Mute",
     "Node",
     "OwnPrice",
     "Payoff",

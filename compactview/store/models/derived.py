@@ -11,6 +11,7 @@ from compactview.analysis.positions import Positions
 from compactview.analysis.rules import RULES
 from compactview.analysis.totals import Totals
 from compactview.store.models.archive import Family, Project, Record
+from compactview.store.models.triage import FindingQuerySet
 
 TOTALS = [field.name for field in fields(Totals)]
 # Every time zone is a whole number of these from UTC, so days can be summed from them in any zone.
@@ -233,6 +234,8 @@ class Finding(models.Model):
     line = models.BigIntegerField(null=True)
     cost = models.BigIntegerField(null=True)
     exhibits = models.JSONField()
+
+    objects = FindingQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
         page = (

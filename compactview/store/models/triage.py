@@ -1,0 +1,62 @@
+"""What people have decided about findings. It names them by id, so it outlives the derived rows."""
+
+from typing import TYPE_CHECKING, Self
+
+from django.db import models
+from django.db.models.functions import Coalesce, NullIf
+from django.utils import timezone
+
+from compactview.history.casework import MUTED, OPEN, STATUSES
+from compactview.store.models.archive import Project
+
+if TYPE_CHECKING:
+    from compactview.store.models.derived import Finding  # noqa: F401
+
+
+class Mark(models.Model):
+    """One decision about a finding. None is ever changed, and the latest gives the finding its status."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    finding = models.CharField(max_length=12)
+    # Ties the mark to its conversation even while the finding is withdrawn.
+    call = models.CharField(max_length=12, db_index=True)
+    status = models.CharField(max_length=12, choices=STATUSES)
+    note = models.TextField()
+    by = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "finding", "at", "status"], name="mark_once")]
+
+
+class Mute(models.Model):
+    """Closes every finding of one code in a project, unless a person has decided otherwise about it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    code = models.CharField(max_length=40)
+    note = models.TextField()
+    by = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "code"], name="mute_once")]
+
+
+def _status() -> Coalesce:
+    project = models.OuterRef("conversation__project")
+    latest = Mark.objects.filter(project=project, finding=models.OuterRef("pk")).order_by("-at", "status")
+    muted = models.Exists(Mute.objects.filter(project=project, code=models.OuterRef("code")))
+    return Coalesce(
+        NullIf(models.Subquery(latest.values("status")[:1]), models.Value("open")),
+        models.Case(models.When(muted, then=models.Value(MUTED)), default=models.Value("open")),
+        output_field=models.CharField(),
+    )
+
+
+class FindingQuerySet(models.QuerySet["Finding"]):
+    def with_status(self) -> Self:
+        return self.annotate(status=_status())
+
+    def open(self) -> Self:
+        """Those that still need work, confirmed or not: neither fixed, a false alarm nor muted."""
+        return self.alias(current_status=_status()).filter(current_status__in=OPEN)
