@@ -5,8 +5,9 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from django.db.models import Q, QuerySet
 
-from compactview.store.models import Compaction, Conversation, Finding, Project, UsageIteration
+from compactview.store.models import Call, Compaction, Conversation, Finding, Project, Tally, UsageIteration
 from compactview.store.models.derived import SLOT_SECONDS
+from compactview.store.tags import has_tag
 from compactview.store.models.triage import FindingQuerySet
 
 
@@ -15,6 +16,10 @@ class Selection:
     project: str = ""
     user: str = ""
     model: str = ""
+    # As `name=value`.
+    tag: str = ""
+    # The id of any of its calls.
+    conversation: str = ""
     # Both days are included.
     since: date | None = None
     until: date | None = None
@@ -22,6 +27,11 @@ class Selection:
     # The ids of the projects that the viewer may see here, and of those whose text they may read. None means all.
     visible: frozenset[int] | None = None
     readable: frozenset[int] | None = None
+
+    @property
+    def cuts_conversations(self) -> bool:
+        """Whether it can take some calls of a conversation and leave others."""
+        return bool(self.model or self.tag or self.since or self.until)
 
     def may_read(self, project_id: int) -> bool:
         return self.readable is None or project_id in self.readable
@@ -32,21 +42,25 @@ class Selection:
 
     def conversations(self) -> QuerySet[Conversation]:
         found = Conversation.objects.filter(self.owner(""))
-        if self.model or self.since or self.until:
-            found = found.filter(pk__in=self.iterations().values("conversation"))
+        if self.cuts_conversations or self.conversation:
+            found = found.filter(pk__in=self.tallies().values("conversation"))
         return found
 
+    def tallies(self) -> QuerySet[Tally]:
+        found = Tally.objects.filter(self._calls("tags"), self._period("slot"))
+        return found.filter(model=self.model) if self.model else found
+
     def iterations(self) -> QuerySet[UsageIteration]:
-        found = UsageIteration.objects.filter(self.owner("conversation__"), self._period("slot"))
+        found = UsageIteration.objects.filter(self._calls("call__tags"), self._period("slot"))
         return found.filter(model=self.model) if self.model else found
 
     def compactions(self) -> QuerySet[Compaction]:
-        found = Compaction.objects.filter(self.owner("conversation__"), self._period("started_at"))
+        found = Compaction.objects.filter(self._calls("call__tags"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 
     def findings(self) -> FindingQuerySet:
         """Whatever their status. `.open()` leaves those that still need work."""
-        found = Finding.objects.filter(self.owner("conversation__"), self._period("started_at"))
+        found = Finding.objects.filter(self._calls("call__tags"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 
     def day_of(self, slot: int) -> date:
@@ -57,6 +71,12 @@ class Selection:
         wanted = {"project__name": self.project, "user": self.user}
         allowed = Q() if self.visible is None else Q(**{f"{path}project__in": self.visible})
         return allowed & Q(**{path + name: value for name, value in wanted.items() if value})
+
+    def _calls(self, tags: str) -> Q:
+        wanted = self.owner("conversation__")
+        if self.conversation:
+            wanted &= Q(conversation__in=Call.objects.filter(pk=self.conversation).values("conversation"))
+        return wanted & has_tag(tags, self.tag) if self.tag else wanted
 
     def _period(self, column: str) -> Q:
         days = {"gte": self.since, "lt": self.until and self.until + timedelta(days=1)}

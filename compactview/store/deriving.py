@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.db.models import Q
 
 from compactview.analysis.review import Review
-from compactview.store import bulk, models, rows
+from compactview.store import bulk, models, rows, tallies
 
 
 @dataclass
@@ -20,6 +20,7 @@ class Derived:
     compactions: list[bulk.Row] = field(default_factory=list)
     findings: list[bulk.Row] = field(default_factory=list)
     payoffs: list[bulk.Row] = field(default_factory=list)
+    tallies: list[bulk.Row] = field(default_factory=list)
 
     def add(self, review: Review, project: int, family_of: Mapping[int, int]) -> None:
         """The rows of one conversation, from its first changed call on."""
@@ -30,6 +31,7 @@ class Derived:
             self.calls.append(rows.call(step, found.id))
             self.entries += rows.entries(step, found.id)
             self.iterations += rows.iterations(step, found.id)
+        self.tallies += tallies.tallies(found.steps[tallies.block_start(start) - 1 :], found.id)
         attempts = enumerate(found.compactions, 1)
         self.compactions += [rows.compaction(c, number, found.id) for number, c in attempts if c.step.number >= start]
         self.findings += [rows.finding(f, number, found.id) for number, f in enumerate(review.findings(), 1)]
@@ -40,6 +42,7 @@ class Derived:
         whole = Q(conversation__family__in=families)
         payoffs = models.Payoff.objects.filter(compaction__conversation__family__in=families)
         bulk.delete(models.Payoff, bulk.synchronise(payoffs, self.payoffs, ("compaction_id",)))
+        self._write_tallies(whole)
         self._write(Q(family__in=families), whole, whole, whole, whole)
 
     def replace_end(self) -> None:
@@ -49,7 +52,12 @@ class Derived:
         calls = own & Q(step__gte=self.calls[0]["step"])
         entries = own & Q(position__gte=self.entries[0]["position"]) if self.entries else Q(pk__in=[])
         of_calls = Q(call__in=models.Call.objects.filter(calls))
+        self._write_tallies(own & Q(step__gte=tallies.block_start(self.calls[0]["step"])))
         self._write(Q(pk=self.conversations[0]["id"]), calls, entries, of_calls, own)
+
+    def _write_tallies(self, replaced: Q) -> None:
+        stored = models.Tally.objects.filter(replaced)
+        bulk.delete(models.Tally, bulk.synchronise(stored, self.tallies, ("conversation_id", "step", "model")))
 
     def _write(self, conversations: Q, calls: Q, entries: Q, of_calls: Q, findings: Q) -> None:
         tables = (

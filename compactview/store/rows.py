@@ -12,6 +12,7 @@ from compactview.analysis.payoffs import Payoff
 from compactview.analysis.steps import Step
 from compactview.history.calls import ApiError
 from compactview.history.text import clean, one_line
+from compactview.store import tags
 from compactview.store.bulk import Row
 from compactview.store.models.derived import SLOT_SECONDS, UsageIteration
 
@@ -65,6 +66,7 @@ def call(step: Step, conversation_id: str) -> Row:
         "cost": step.bill.total,
         "top_level_cost": step.bill.top_level,
         "lower_bound": made.usage is not None and not made.usage.final,
+        "tags": tags.pack(made.tags),
     }
 
 
@@ -87,24 +89,34 @@ def entries(step: Step, conversation_id: str) -> Iterator[Row]:
 
 def iterations(step: Step, conversation_id: str) -> Iterator[Row]:
     for index, charge in enumerate(step.bill.charges):
-        attempt = next((attempt for attempt in step.attempts if index in attempt.charges), None)
-        if attempt is not None and attempt.outcome == "no-summary":
-            purpose = UsageIteration.Purpose.FAILED_SUMMARY
-        elif attempt is not None or step.summarises or charge.type == "compaction":
-            purpose = UsageIteration.Purpose.SUMMARY
-        else:
-            purpose = UsageIteration.Purpose.REPLY
         yield {
             "conversation_id": conversation_id,
             "call_id": step.id,
             "index": index,
-            "slot": _slot(step.call.started_at),
+            "slot": slot(step.call.started_at),
             "type": one_line(charge.type),
-            "purpose": purpose.value,
+            "purpose": purpose(step, index),
             "model": one_line(charge.model),
             **charge.tokens._asdict(),
             "cost": charge.total,
+            "rebuild_cost": rebuild_cost(step, index),
         }
+
+
+def purpose(step: Step, index: int) -> str:
+    attempt = next((attempt for attempt in step.attempts if index in attempt.charges), None)
+    if attempt is not None and attempt.outcome == "no-summary":
+        return UsageIteration.Purpose.FAILED_SUMMARY.value
+    if attempt is not None or step.summarises or step.bill.charges[index].type == "compaction":
+        return UsageIteration.Purpose.SUMMARY.value
+    return UsageIteration.Purpose.REPLY.value
+
+
+def rebuild_cost(step: Step, index: int) -> int:
+    for found in (step.carried, *step.attempts):
+        if found is not None and found.summary is not None and found.first_reading == (step, index):
+            return found.rebuild_cost or 0
+    return 0
 
 
 def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
@@ -115,7 +127,7 @@ def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
         "number": number,
         "call_id": found.step.id,
         "started_at": found.step.call.started_at,
-        "slot": _slot(found.step.call.started_at),
+        "slot": slot(found.step.call.started_at),
         "kind": found.kind,
         "outcome": found.outcome,
         "stop_reason": one_line(found.stop_reason),
@@ -172,7 +184,7 @@ def finding(found: Finding, number: int, conversation_id: str) -> Row:
     }
 
 
-def _slot(moment: datetime | None) -> int | None:
+def slot(moment: datetime | None) -> int | None:
     return None if moment is None else int(moment.timestamp()) // SLOT_SECONDS
 
 

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from datetime import date
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.core.exceptions import BadRequest
@@ -13,6 +14,7 @@ from django.http import HttpRequest
 from compactview.analysis.compactions import KINDS
 from compactview.analysis.findings import SEVERITIES
 from compactview.reports.outcomes import OUTCOME_NAMES
+from compactview.reports.periods import zone_named
 from compactview.reports.selection import Selection
 
 PAGE_SIZE = 50
@@ -37,6 +39,17 @@ class SelectionForm(forms.Form):
     model = forms.CharField(required=False, widget=forms.Select)
     since = _day("From")
     until = _day("To")
+    zone = forms.CharField(label="Time zone", required=False, widget=forms.HiddenInput)
+    tag = forms.CharField(required=False, widget=forms.HiddenInput)
+    conversation = forms.CharField(required=False, widget=forms.HiddenInput)
+    # These are set by a link, and shown only so that they can be taken off.
+    removable = ("zone", "tag", "conversation")
+
+    def clean_zone(self) -> ZoneInfo | None:
+        try:
+            return zone_named(self.cleaned_data["zone"]) if self.cleaned_data["zone"] else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
 
     @property
     def selection(self) -> Selection:
@@ -45,7 +58,7 @@ class SelectionForm(forms.Form):
 
     @property
     def is_narrowed(self) -> bool:
-        return any(value for name, value in self.cleaned_data.items() if name not in ("project", "sort"))
+        return any(value for name, value in self.cleaned_data.items() if name not in ("project", "sort", "zone"))
 
     def with_choices(self) -> "SelectionForm":
         conversations = Selection(project=self.cleaned_data["project"]).conversations()

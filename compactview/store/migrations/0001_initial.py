@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
                 ("cost", models.BigIntegerField(null=True)),
                 ("top_level_cost", models.BigIntegerField(null=True)),
                 ("lower_bound", models.BooleanField()),
+                ("tags", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -359,6 +360,41 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, to="store.record"),
         ),
         migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("slot", models.IntegerField(db_index=True, null=True)),
+                ("model", models.TextField()),
+                ("tags", models.TextField()),
+                ("calls", models.IntegerField()),
+                ("unpriced_calls", models.IntegerField()),
+                ("calls_without_usage", models.IntegerField()),
+                ("lower_bound_calls", models.IntegerField()),
+                ("unpriced_iterations", models.IntegerField()),
+                ("top_level_cost", models.BigIntegerField()),
+                ("replies", models.BigIntegerField()),
+                ("summaries", models.BigIntegerField()),
+                ("failed_summaries", models.BigIntegerField()),
+                ("cache_rebuilds", models.BigIntegerField()),
+                ("input_cost", models.BigIntegerField()),
+                ("output_cost", models.BigIntegerField()),
+                ("cache_read_cost", models.BigIntegerField()),
+                ("cache_write_cost", models.BigIntegerField()),
+                ("searches_cost", models.BigIntegerField()),
+                ("input", models.BigIntegerField()),
+                ("output", models.BigIntegerField()),
+                ("cache_read", models.BigIntegerField()),
+                ("cache_write", models.BigIntegerField()),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="store.conversation"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Tombstone",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -367,6 +403,48 @@ class Migration(migrations.Migration):
                     "project",
                     models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="store.project"),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Trial",
+            fields=[
+                ("id", models.CharField(max_length=12, primary_key=True, serialize=False)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("heard_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("fingerprint", models.CharField(max_length=12)),
+                ("model", models.TextField()),
+                ("max_tokens", models.IntegerField()),
+                ("instructions", models.TextField()),
+                ("cut", models.IntegerField()),
+                ("summary_as_text", models.BooleanField()),
+                ("outcome", models.CharField(max_length=20)),
+                ("summary", models.TextField()),
+                ("stop_reason", models.TextField()),
+                ("refusal_category", models.TextField()),
+                ("error_status", models.IntegerField(null=True)),
+                ("error_type", models.TextField()),
+                ("error_code", models.TextField()),
+                ("error_message", models.TextField()),
+                ("input", models.BigIntegerField(null=True)),
+                ("output", models.BigIntegerField(null=True)),
+                ("cost", models.BigIntegerField(null=True)),
+                ("text_cleared", models.BooleanField(default=False)),
+                (
+                    "call",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="store.call",
+                    ),
+                ),
+                (
+                    "compaction",
+                    models.ForeignKey(
+                        db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, to="store.compaction"
+                    ),
+                ),
+                ("project", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.project")),
             ],
         ),
         migrations.CreateModel(
@@ -390,6 +468,7 @@ class Migration(migrations.Migration):
                 ("cache_write", models.BigIntegerField()),
                 ("cache_write_1h", models.BigIntegerField()),
                 ("cost", models.BigIntegerField(null=True)),
+                ("rebuild_cost", models.BigIntegerField(default=0)),
                 (
                     "call",
                     models.ForeignKey(
@@ -556,6 +635,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="call",
             index=models.Index(fields=["conversation", "step"], name="call_in_order"),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("conversation", "step", "model"), name="tally_in_order"),
         ),
         migrations.AddConstraint(
             model_name="tombstone",

@@ -3,7 +3,9 @@ from compactview.store.models.derived import Call, Compaction, Conversation, Ent
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
+from compactview.store.models.tallies import Tally
 from compactview.store.models.triage import Mark, Mute
+from compactview.store.models.trials import Trial
 
 __all__ = [
     "Blob",
@@ -24,6 +26,8 @@ __all__ = [
     "Pin",
     "Project",
     "Record",
+    "Tally",
     "Tombstone",
+    "Trial",
     "UsageIteration",
 ]

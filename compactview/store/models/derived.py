@@ -117,6 +117,8 @@ class Call(models.Model):
     cost = models.BigIntegerField(null=True)
     top_level_cost = models.BigIntegerField(null=True)
     lower_bound = models.BooleanField()
+    # As `store.tags` packs them.
+    tags = models.TextField()
 
     class Meta:
         indexes = [models.Index(fields=["conversation", "step"], name="call_in_order")]
@@ -170,6 +172,8 @@ class UsageIteration(models.Model):
     cache_write = models.BigIntegerField()
     cache_write_1h = models.BigIntegerField()
     cost = models.BigIntegerField(null=True)
+    # The part of the cost that wrote a summarised context to the cache for the first time.
+    rebuild_cost = models.BigIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["call", "index"], name="iteration_in_order")]

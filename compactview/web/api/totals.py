@@ -9,8 +9,8 @@ from compactview.store.models import Call, UsageIteration
 
 
 def totals(selection: Selection) -> Totals:
-    """A period or a model cuts through conversations, so it selects calls by their usage, as on the Costs page."""
-    if not (selection.model or selection.since or selection.until):
+    """A period, a model or a tag cuts through conversations, so it selects calls by their usage, as on the Costs page."""
+    if not selection.cuts_conversations:
         return stored.totals(selection.conversations())
     calls = Call.objects.filter(pk__in=selection.iterations().values("call"), is_recorded=True)
     kinds = ("input", "output", "cache_read", "cache_write")

@@ -1,0 +1,82 @@
+"""Days, months and time zones."""
+
+from calendar import monthrange
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.db.models import Case, F, IntegerField, Value, When
+from django.db.models.expressions import Combinable
+
+from compactview.store.models.derived import SLOT_SECONDS
+
+FIRST_DAY, LAST_DAY = date(1970, 1, 2), date(2200, 1, 1)
+_EPOCH = date(1970, 1, 1)
+_SLOTS_A_DAY = 86_400 // SLOT_SECONDS
+
+
+class Period(NamedTuple):
+    """Both days are included."""
+
+    since: date
+    until: date
+
+    @classmethod
+    def month_of(cls, day: date) -> "Period":
+        return cls(day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]))
+
+    @property
+    def months(self) -> int:
+        """0 unless it is made of whole calendar months."""
+        whole = self.since.day == 1 and self.until == self.month_of(self.until).until
+        return (self.until.year - self.since.year) * 12 + self.until.month - self.since.month + 1 if whole else 0
+
+    def before(self) -> "Period":
+        """As many calendar months, or else as many days."""
+        until = self.since - timedelta(days=1)
+        if not self.months:
+            return Period(until - (self.until - self.since), until)
+        year, month = divmod(self.since.year * 12 + self.since.month - 1 - self.months, 12)
+        return Period(date(year, month + 1, 1), until)
+
+    def __str__(self) -> str:
+        if self.months:
+            return f"{self.since:%B %Y}" if self.months == 1 else f"{self.since:%b %Y} to {self.until:%b %Y}"
+        return " to ".join(map(day_name, dict.fromkeys(self)))
+
+
+def day_name(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+@cache
+def zone_names() -> list[str]:
+    return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+def zone_named(name: str) -> ZoneInfo:
+    if name not in zone_names():
+        raise ValueError("No time zone has this name. Use one such as Europe/Berlin.")
+    return ZoneInfo(name)
+
+
+def day_number(zone: tzinfo, first_slot: int, last_slot: int) -> Combinable:
+    """The local day of `slot`, worked out in SQL, where the two databases share no time zone function."""
+
+    def offset(slot: int) -> int:
+        return (datetime.fromtimestamp(slot * SLOT_SECONDS, zone).utcoffset() or timedelta()) // timedelta(
+            seconds=SLOT_SECONDS
+        )
+
+    changes, current = [], offset(first_slot)
+    for start in range(first_slot, last_slot + 1, _SLOTS_A_DAY):
+        if (coming := offset(start + _SLOTS_A_DAY)) != current:
+            change = next(slot for slot in range(start, start + _SLOTS_A_DAY + 1) if offset(slot) != current)
+            changes.append(When(slot__lt=change, then=Value(current)))
+            current = coming
+    return (F("slot") + Case(*changes, default=Value(current), output_field=IntegerField())) / _SLOTS_A_DAY
+
+
+def numbered_day(number: int) -> date:
+    return _EPOCH + timedelta(days=number)
