@@ -1,0 +1,98 @@
+"""What a selection's summaries cost and saved. Each counts in the period in which it was written."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from compactview.reports.selection import Selection
+from compactview.store.models import Compaction
+
+_FIGURES = ("summary_cost", "rebuild_cost", "saving")
+_WORKED_OUT = Q(payoff__isnull=False)
+_UNUSED = Q(outcome="ok", payoff=None, cost__isnull=False) & (Q(swapped=False) | Q(next_call=None))
+_FAILED = Q(outcome="no-summary", cost__isnull=False)
+# Every attempt that may have been billed is in exactly one of these.
+VERDICTS = {
+    "paid": Q(payoff__necessary=False, payoff__net__gte=0),
+    "lost": Q(payoff__necessary=False, payoff__net__lt=0),
+    "necessary": Q(payoff__necessary=True),
+    "unused": _UNUSED,
+    "failed": _FAILED,
+    "unknown": ~(_WORKED_OUT | _UNUSED | _FAILED),
+}
+VERDICT_NAMES = {
+    "paid": "Paid off",
+    "lost": "Lost money",
+    "necessary": "Necessary",
+    "unused": "Never used",
+    "failed": "Failed",
+    "unknown": "Cannot be worked out",
+}
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Nano-dollars."""
+
+    count: int = 0
+    summary_cost: int = 0
+    rebuild_cost: int = 0
+    saving: int = 0
+
+    @property
+    def cost(self) -> int:
+        return self.summary_cost + self.rebuild_cost
+
+    @property
+    def net(self) -> int:
+        return self.saving - self.cost
+
+
+@dataclass(frozen=True)
+class PayoffTotals:
+    # By the keys of `VERDICTS`, but for "unknown", which has no figures.
+    balances: dict[str, Balance]
+    unknown: int
+    # How many of the summary costs are estimates, and their sum.
+    estimated: int
+    estimated_cost: int
+
+    @property
+    def overall(self) -> Balance:
+        rows = self.balances.values()
+        return Balance(
+            sum(row.count for row in rows),
+            sum(row.summary_cost for row in rows),
+            sum(row.rebuild_cost for row in rows),
+            sum(row.saving for row in rows),
+        )
+
+    @property
+    def rows(self) -> list[tuple[str, str, Balance]]:
+        return [(verdict, VERDICT_NAMES[verdict], row) for verdict, row in self.balances.items() if row.count]
+
+
+def summaries(selection: Selection) -> QuerySet[Compaction]:
+    """The attempts that may have been billed."""
+    return selection.compactions().exclude(kind="context-edit").exclude(outcome="rejected")
+
+
+def payoff_totals(selection: Selection) -> PayoffTotals:
+    estimated = _WORKED_OUT & Q(estimate_high__isnull=False)
+    wanted: dict[str, Count | Sum] = {
+        "estimated": Count("pk", filter=estimated),
+        "estimated_cost": Sum("payoff__summary_cost", filter=estimated),
+    }
+    for verdict, test in VERDICTS.items():
+        wanted[f"{verdict}_count"] = Count("pk", filter=test)
+        if verdict in ("unused", "failed"):
+            wanted[f"{verdict}_summary_cost"] = Sum("cost", filter=test)
+        elif verdict != "unknown":
+            wanted |= {f"{verdict}_{name}": Sum(f"payoff__{name}", filter=test) for name in _FIGURES}
+    sums = {name: int(value or 0) for name, value in summaries(selection).aggregate(**wanted).items()}
+    balances = {
+        verdict: Balance(*(sums.get(f"{verdict}_{name}", 0) for name in ("count", *_FIGURES)))
+        for verdict in VERDICTS
+        if verdict != "unknown"
+    }
+    return PayoffTotals(balances, sums["unknown_count"], sums["estimated"], sums["estimated_cost"])

@@ -1,0 +1,50 @@
+"""What to fix first: waste and swap mistakes, ranked together by what they cost. It holds no recorded text."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Min, Q, Sum
+
+from compactview.analysis.findings import SEVERITIES, Rule, Severity
+from compactview.analysis.rules import RULES
+from compactview.reports.selection import Selection
+
+_RANKED = [code for code, rule in RULES.items() if rule.group in ("swap", "waste")]
+
+
+@dataclass(frozen=True)
+class Priority:
+    rule: Rule
+    severity: Severity
+    count: int
+    conversations: int
+    # None where no finding has a known cost; `uncosted` counts those that have none.
+    cost: int | None
+    uncosted: int
+
+
+def priorities(selection: Selection) -> list[Priority]:
+    """The dearest first. Those without a known cost follow, worst first."""
+    groups = (
+        selection.findings()
+        .filter(~Q(severity="info") | Q(cost__gt=0), code__in=_RANKED)
+        .values("code")
+        .annotate(
+            worst=Min("rank"),
+            count=Count("pk"),
+            conversations=Count("conversation", distinct=True),
+            total=Sum("cost"),
+            uncosted=Count("pk", filter=Q(cost=None)),
+        )
+    )
+    ranked = [
+        Priority(
+            RULES[group["code"]],
+            SEVERITIES[group["worst"]],
+            group["count"],
+            group["conversations"],
+            None if group["total"] is None else int(group["total"]),
+            group["uncosted"],
+        )
+        for group in groups
+    ]
+    return sorted(ranked, key=lambda p: (-(p.cost or 0), SEVERITIES.index(p.severity), -p.count, p.rule.code))
