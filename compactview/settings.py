@@ -4,10 +4,12 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from datetime import timedelta
 from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -22,8 +24,10 @@ DATA_DIR = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactvie
 def _secret_key() -> str:
     path = DATA_DIR / "secret-key"
     try:
+        DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if given := os.environ.get("COMPACTVIEW_SECRET_KEY"):
+            return given
         if not path.exists():
-            DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile("w", dir=DATA_DIR) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(50))
                 draft.flush()
@@ -55,9 +59,32 @@ def _database() -> dict[str, Any]:
     }
 
 
+def _public_url() -> SplitResult | None:
+    if not (given := os.environ.get("COMPACTVIEW_URL")):
+        return None
+    with suppress(ValueError):
+        url = urlsplit(given.rstrip("/"))
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.path:
+            return url
+    raise ImproperlyConfigured("COMPACTVIEW_URL must look like https://compactview.example.com, without a path")
+
+
 SECRET_KEY = _secret_key()
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+PUBLIC_URL = ""
+# A server that others can reach stays closed even if its last account is deleted.
+ALWAYS_REQUIRE_LOGIN = False
+if _url := _public_url():
+    PUBLIC_URL, ALWAYS_REQUIRE_LOGIN = _url.geturl(), True
+    ALLOWED_HOSTS.append(_url.netloc.removesuffix(f":{_url.port}"))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    if _url.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+        SECURE_SSL_HOST = _url.netloc
+        SECURE_REDIRECT_EXEMPT = [r"^health/$"]
+        SECURE_HSTS_SECONDS = 365 * 24 * 3600
+        SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 DATABASES = {"default": _database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 ROOT_URLCONF = "compactview.web.urls"
@@ -65,11 +92,16 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",
+    "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "compactview.store",
+    "compactview.store.accounts",
     "compactview.web",
 ]
 MIDDLEWARE = [
@@ -77,11 +109,16 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "compactview.web.access.middleware.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "compactview.web.fragments.private_pages",
+    "compactview.web.outages.OutageMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
     {
@@ -98,9 +135,25 @@ TEMPLATES = [
     }
 ]
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
-# Cookies ignore ports, so the usual name would clash with other Django sites on localhost.
+# Cookies ignore ports, so the usual names would clash with other Django sites on localhost.
 CSRF_COOKIE_NAME = "compactview_csrf"
+SESSION_COOKIE_NAME = "compactview_session"
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "overview"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# By name and address together, so that neither a stranger nor a colleague behind the same address locks anyone out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_CALLABLE = "compactview.web.views.team.signing_in.locked_out"
 
 _plotly = distribution("plotly")
 PLOTLY_PREFIX = f"plotly-{_plotly.version}"

@@ -18,3 +18,5 @@ from compactview.settings import DATA_DIR, DATABASES  # noqa: E402
 if not url:
     # A file, so that threads share it the way they do in a running server.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -19,19 +19,18 @@ DEFAULT_PORT = 8000
 @click.argument("paths", nargs=-1, type=PATH)
 @click.option("--demo", is_flag=True, help="Load a month of synthetic samples into their own project.")
 @watch_option
-@click.option("--host", default="127.0.0.1", show_default=True, help="The loopback address to listen on.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback only with accounts.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks a free one."
 )
 @click.option("--open", "open_browser", is_flag=True, help="Open the dashboard in a browser.")
 def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int, open_browser: bool) -> None:
     """Import the paths, if any, and serve the dashboard."""
-    if not _is_loopback(host):
-        raise Refusal(
-            f"{host} is not a loopback address, and without accounts anyone who reached it could read everything"
-        )
     if watch:
         check_watchable(paths)
+    if not _is_loopback(host) or os.environ.get("COMPACTVIEW_URL"):
+        with open_store():
+            _require_login(host)
     listener = listen(host, port)
     with open_store():
         from compactview.store.demo import NameTaken, load_samples
@@ -46,6 +45,22 @@ def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int
         if demo or (paths and not watch):
             analyse_pending()
     _run(listener, f"[{host}]" if ":" in host else host, open_browser, paths if watch else ())
+
+
+def _require_login(host: str) -> None:
+    from django.conf import settings
+    from django.contrib.auth.models import User
+
+    if not User.objects.exists():
+        exposure = "COMPACTVIEW_URL is set" if _is_loopback(host) else f"{host} is not a loopback address"
+        raise Refusal(
+            f"{exposure}, and without accounts anyone who reached the server could read everything. "
+            "Make the first one: compactview admin NAME"
+        )
+    settings.ALWAYS_REQUIRE_LOGIN = True
+    if not settings.PUBLIC_URL:
+        # A page under a foreign name gets no session cookie, so any name that leads here is safe.
+        settings.ALLOWED_HOSTS.append("*")
 
 
 def _is_loopback(host: str) -> bool:

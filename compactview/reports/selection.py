@@ -1,11 +1,11 @@
 """Which conversations a page, a command or an API call is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from django.db.models import Q, QuerySet
 
-from compactview.store.models import Call, Compaction, Conversation, Finding, Project, Tally, UsageIteration
+from compactview.store.models import Call, Compaction, Conversation, Finding, ImportedFile, Project, Tally, UsageIteration
 from compactview.store.models.derived import SLOT_SECONDS
 from compactview.store.tags import has_tag
 from compactview.store.models.triage import FindingQuerySet
@@ -39,6 +39,19 @@ class Selection:
     def projects(self) -> QuerySet[Project]:
         found = Project.objects.all() if self.visible is None else Project.objects.filter(pk__in=self.visible)
         return found.filter(name=self.project) if self.project else found
+
+    def with_text(self) -> "Selection":
+        """Narrowed to the projects whose text the viewer may read."""
+        if self.readable is None:
+            return self
+        return replace(self, visible=self.readable if self.visible is None else self.visible & self.readable)
+
+    def files(self) -> QuerySet[ImportedFile]:
+        """The name and the problems of a file can tell of any project that it fed."""
+        if self.visible is None:
+            return ImportedFile.objects.all()
+        hidden = Project.objects.exclude(pk__in=self.visible)
+        return ImportedFile.objects.exclude(projects=None).exclude(projects__in=hidden)
 
     def conversations(self) -> QuerySet[Conversation]:
         found = Conversation.objects.filter(self.owner(""))

@@ -34,12 +34,12 @@ def as_json(found: Conversation) -> Json:
     )
 
 
-def problems() -> Iterator[Problem]:
-    for name, listed in ImportedFile.objects.order_by("pk").values_list("name", "problems").iterator():
+def problems(files: QuerySet[ImportedFile]) -> Iterator[Problem]:
+    for name, listed in files.order_by("pk").values_list("name", "problems").iterator():
         yield from (Problem(name, line, message) for line, message in listed)
 
 
 def report() -> Json:
     conversations = Conversation.objects.all()
     listed = map(as_json, in_report_order(conversations).iterator(chunk_size=500))
-    return report_json(totals(conversations), listed, dict.fromkeys(problems()))
+    return report_json(totals(conversations), listed, dict.fromkeys(problems(ImportedFile.objects.all())))

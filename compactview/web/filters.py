@@ -1,7 +1,6 @@
 """The filters that pages read from their URL."""
 
-from dataclasses import fields
-from datetime import date
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -13,13 +12,17 @@ from django.http import HttpRequest
 
 from compactview.analysis.compactions import KINDS
 from compactview.analysis.findings import SEVERITIES
+from compactview.history.casework import STATUS_NAMES
 from compactview.reports.outcomes import OUTCOME_NAMES
-from compactview.reports.periods import zone_named
+from compactview.reports.periods import FIRST_DAY, LAST_DAY, zone_named
 from compactview.reports.selection import Selection
+from compactview.store.models.triage import FindingQuerySet
+from compactview.web.access.scopes import permitted
 
 PAGE_SIZE = 50
 MAX_CHOICES = 200
-_PLAUSIBLE_DAY = [MinValueValidator(date(1970, 1, 2)), MaxValueValidator(date(2200, 1, 1))]
+STATUS_FILTERS = {"" if status == "open" else status: name for status, name in STATUS_NAMES.items()} | {"all": "All"}
+_PLAUSIBLE_DAY = [MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)]
 
 
 def _choice(label: str, choices: dict[str, str]) -> forms.ChoiceField:
@@ -44,6 +47,10 @@ class SelectionForm(forms.Form):
     conversation = forms.CharField(required=False, widget=forms.HiddenInput)
     # These are set by a link, and shown only so that they can be taken off.
     removable = ("zone", "tag", "conversation")
+    # These change how things are shown, not which.
+    presentation: tuple[str, ...] = ("sort", "zone")
+    # All that the viewer may see, which the filters can only narrow.
+    permitted: Selection
 
     def clean_zone(self) -> ZoneInfo | None:
         try:
@@ -54,14 +61,20 @@ class SelectionForm(forms.Form):
     @property
     def selection(self) -> Selection:
         names = {field.name for field in fields(Selection)}
-        return Selection(**{name: value for name, value in self.cleaned_data.items() if name in names and value})
+        given = {name: value for name, value in self.cleaned_data.items() if name in names and value}
+        return replace(self.permitted, **given)
+
+    @property
+    def whole_project(self) -> Selection:
+        """Without the other filters."""
+        return replace(self.permitted, project=self.cleaned_data["project"])
 
     @property
     def is_narrowed(self) -> bool:
-        return any(value for name, value in self.cleaned_data.items() if name not in ("project", "sort", "zone"))
+        return any(value for name, value in self.cleaned_data.items() if name not in ("project", *self.presentation))
 
     def with_choices(self) -> "SelectionForm":
-        conversations = Selection(project=self.cleaned_data["project"]).conversations()
+        conversations = self.whole_project.conversations()
         for name in ("user", "model"):
             known = conversations.exclude(**{name: ""}).order_by(name).values_list(name, flat=True).distinct()
             values = dict.fromkeys(filter(None, [*known[:MAX_CHOICES], self.cleaned_data[name]]))
@@ -88,7 +101,16 @@ class CompactionFilters(SelectionForm):
 
 class FindingFilters(SelectionForm):
     severity = _choice("Severity", {severity: severity for severity in SEVERITIES})
+    status = forms.ChoiceField(required=False, choices=STATUS_FILTERS, widget=forms.HiddenInput)
     field_order = ["severity"]
+
+    def of_any_status(self) -> FindingQuerySet:
+        found = self.selection.findings()
+        return found.filter(severity=self.cleaned_data["severity"]) if self.cleaned_data["severity"] else found
+
+    def findings(self) -> FindingQuerySet:
+        found, status = self.of_any_status(), self.cleaned_data["status"]
+        return found if status == "all" else found.having(status) if status else found.open()
 
 
 Filters = TypeVar("Filters", bound=forms.Form)
@@ -96,6 +118,8 @@ Filters = TypeVar("Filters", bound=forms.Form)
 
 def filters(request: HttpRequest, form_class: type[Filters]) -> Filters:
     form = form_class(request.GET, label_suffix="")
+    if isinstance(form, SelectionForm):
+        form.permitted = permitted(request)
     if not form.is_valid():
         raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
     return form

@@ -146,6 +146,8 @@
   async function update(force) {
     const before = swaps;
     const answer = await fetch(location.href, { headers: { "Compactview-Seen": force ? "none" : marker }, cache: "no-store" });
+    // The session has ended, and a reload leads to the login.
+    if (answer.status === 401) location.reload();
     if (answer.status !== 200) return answer.ok;
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     // The reader has filtered or paged meanwhile, so this is the wrong page.

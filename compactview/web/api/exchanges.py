@@ -8,6 +8,7 @@ from compactview.history.records import Problem
 from compactview.history.text import one_line
 from compactview.store.archiving import Receipt
 from compactview.store.importing import Importer
+from compactview.web.access.viewers import viewer
 from compactview.web.api.bodies import body_of
 
 CONTENT_TYPE = "application/x-ndjson"
@@ -26,11 +27,14 @@ class Acknowledgement(Schema):
     problems: list[LineProblem]
 
 
-@router.post("exchanges", response=Acknowledgement)
+@router.post("exchanges", response=Acknowledgement, url_name="exchanges")
 def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     """Stores a batch of exchange log lines. Safe to repeat."""
     _refuse_other_sites(request)
     importer, sender = Importer(project=project.strip()), _sender(request)
+    if token := viewer(request).token:
+        importer.project, importer.user = token.project.name if token.project else importer.project, token.sends_as
+        sender = f"{token.name} ({token.owner.username}): {sender}"
     try:
         receipt, problems = importer.receive(body_of(request), sender)
     except HttpError as error:

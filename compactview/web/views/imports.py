@@ -1,19 +1,22 @@
 from datetime import timedelta
 
 from django.contrib import messages
-from django.db.models import Count, Q, Sum
+from django.core.exceptions import BadRequest
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from compactview import samples as sample_data
+from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
-from compactview.store import deleting, pending
+from compactview.store import pending
 from compactview.store.demo import NameTaken, load_samples
 from compactview.store.importing import SENDER, Importer, summary
-from compactview.store.models import Family, ImportedFile, Project
+from compactview.store.models import Family, ImportedFile
+from compactview.web.access.scopes import permitted
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
 from compactview.web.navigation import link
@@ -26,37 +29,43 @@ LISTED_SENDERS = 20
 
 @require_safe
 def imports(request: HttpRequest) -> HttpResponse:
-    files = ImportedFile.objects.order_by("-updated_at", "-pk").prefetch_related("projects")
+    allowed = permitted(request)
+    files = allowed.files().order_by("-updated_at", "-pk").prefetch_related("projects")
     if project := one_line(request.GET.get("project", "")):
         # What could not be read at all belongs to no project, and may be what the reader is missing.
         files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
+    failed = Family.objects.filter(allowed.owner("")).exclude(failure="")
     context = {
         "page": page_of(request, files.exclude(format=SENDER)),
         "senders": files.filter(format=SENDER)[:LISTED_SENDERS],
         "alive_since": timezone.now() - SILENCE,
-        "waiting": pending.stale().count(),
-        "failures": Family.objects.exclude(failure="").values_list("failure", flat=True)[:LISTED_PROBLEMS],
-        "projects": Project.objects.annotate(
-            conversations=Count("conversation"), calls=Sum("conversation__calls", default=0)
-        ).order_by("name"),
+        "waiting": pending.stale().filter(allowed.owner("")).count(),
+        "failures": failed.values_list("failure", flat=True)[:LISTED_PROBLEMS],
     }
     return render(request, "imports.html", context)
 
 
 @require_safe
 def problems(request: HttpRequest, id: int) -> HttpResponse:
-    file = get_object_or_404(ImportedFile, pk=id)
+    file = get_object_or_404(permitted(request).files(), pk=id)
     return render(request, "import_problems.html", {"file": file, "page": page_of(request, file.problems)})
 
 
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
     """Reads the files now: a raw upload may hold API keys, so it is never put in the store to wait."""
-    importer = Importer(project=request.POST.get("project", "").strip())
+    name, allowed = request.POST.get("project", "").strip(), permitted(request)
+    project = allowed.projects().filter(name=one_line(name, MAX_PROJECT_NAME)).first()
+    if project is None and allowed.visible is not None:
+        raise BadRequest("Name a project in which you are a reviewer.")
+    importer = Importer(project=name)
     files = [
         importer.read(file, ImportedFile(name=one_line(file.name or "upload"), size=file.size))
         for file in request.FILES.getlist("files")
     ]
+    if project:
+        # Also those that gave no call, or their problems would be hidden from the uploader.
+        project.files.add(*files)
     if not files:
         messages.error(request, "Choose at least one file.")
     elif any(file.added or file.duplicates for file in files):
@@ -75,13 +84,3 @@ def samples(request: HttpRequest) -> HttpResponse:
         return redirect("imports")
     pending.Analyst().settle()
     return redirect(link("overview", project=sample_data.PROJECT))
-
-
-@require_http_methods(["GET", "POST"])
-def delete_project(request: HttpRequest, id: int) -> HttpResponse:
-    project = get_object_or_404(Project, pk=id)
-    if request.method == "GET":
-        return render(request, "delete_project.html", {"project": project})
-    deleting.delete_project(project)
-    messages.success(request, f"The project {project.name} is deleted.")
-    return redirect("overview")

@@ -1,17 +1,21 @@
 """Lets an open page ask whether it is behind, for the price of one small query. The asking is in live.js."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db.models import Count, F, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from compactview.history.text import one_line
 from compactview.history.values import digest
+from compactview.reports.selection import Selection
 from compactview.store import pending
-from compactview.store.models import Family, Finding, ImportedFile, Project
+from compactview.store.models import Family, Finding
+from compactview.store.models.triage import FindingQuerySet
+from compactview.web.access.scopes import permitted
 from compactview.web.views.imports import SILENCE
 
 SEEN_HEADER = "Compactview-Seen"
@@ -24,7 +28,7 @@ class Scope(NamedTuple):
     # Anything that differs whenever the page might.
     state: object
     # Those that the page announces when they are new, even if it has no room to list them.
-    findings: QuerySet[Finding] | None = None
+    findings: FindingQuerySet | None = None
 
 
 def page(view: View, scope_of: Callable[..., Scope]) -> View:
@@ -45,21 +49,17 @@ def page(view: View, scope_of: Callable[..., Scope]) -> View:
 
 
 def projects(request: HttpRequest, **_: str) -> Scope:
-    name = one_line(request.GET.get("project", ""))
-    shown = Project.objects.filter(name=name) if name else Project.objects.all()
-    return Scope(list(shown.values_list("pk", "writes")))
+    return Scope(list(_shown(request).projects().values_list("pk", "writes")))
 
 
 def overview(request: HttpRequest) -> Scope:
-    name = one_line(request.GET.get("project", ""))
-    findings = Finding.objects.exclude(severity="info")
-    return Scope(projects(request).state, findings.filter(conversation__project__name=name) if name else findings)
+    return Scope(projects(request).state, _shown(request).with_text().findings().open().exclude(severity="info"))
 
 
 def imports(request: HttpRequest) -> Scope:
     reading = Q(finished=False, updated_at__gte=timezone.now() - SILENCE)
-    files = ImportedFile.objects.aggregate(Max("updated_at"), reading=Count("pk", filter=reading))
-    return Scope((projects(request).state, files, pending.stale().count()))
+    files = permitted(request).files().aggregate(Max("updated_at"), reading=Count("pk", filter=reading))
+    return Scope((projects(request).state, files, pending.stale().filter(permitted(request).owner("")).count()))
 
 
 def conversation(request: HttpRequest, id: str) -> Scope:
@@ -70,6 +70,10 @@ def compaction(request: HttpRequest, id: str) -> Scope:
     return _one_conversation(conversation__compaction=id)
 
 
+def _shown(request: HttpRequest) -> Selection:
+    return replace(permitted(request), project=one_line(request.GET.get("project", "")))
+
+
 def _one_conversation(**lookup: str) -> Scope:
     return Scope(list(Family.objects.filter(**lookup).values_list("pk", "writes")), Finding.objects.filter(**lookup))
 
@@ -78,7 +82,7 @@ def _latest(scope: Scope, *, worded: bool) -> list[dict[str, str]]:
     """A first load needs only to know which findings are old."""
     if scope.findings is None:
         return []
-    latest = scope.findings.order_by(F("started_at").desc(nulls_last=True), "-number", "id")[:ANNOUNCED_FINDINGS]
+    latest = scope.findings.open().order_by(F("started_at").desc(nulls_last=True), "-number", "id")[:ANNOUNCED_FINDINGS]
     return [
         {"id": f.id} | ({"url": f.get_absolute_url(), "severity": f.severity, "message": f.message} if worded else {})
         for f in latest

@@ -15,7 +15,8 @@ def test_a_page_is_sent_again_only_after_a_change(client, page, django_assert_nu
     agent = compacted()
     store(agent.records)
     poll = poller(client, page if isinstance(page, str) else page.objects.get().get_absolute_url())
-    with django_assert_num_queries(1):
+    # One for the marker, and one to see whether a login is needed.
+    with django_assert_num_queries(2):
         assert poll() == 204
     store([agent.turn()])
     assert poll() == 200

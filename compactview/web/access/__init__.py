@@ -1,0 +1,1 @@
+"""Decides, for every request, who is asking and what they may see."""

@@ -1,0 +1,98 @@
+"""Who is asking, and in which projects they have which role."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from compactview.store.accounts.models import Role, Token
+from compactview.store.models import Project
+
+
+@dataclass(frozen=True)
+class Viewer:
+    account: User | None = None
+    token: Token | None = None
+    # The role held in every project, present and future.
+    everywhere: Role | None = None
+    roles: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def is_known(self) -> bool:
+        return self.account is not None or self.everywhere is not None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.everywhere == Role.ADMIN
+
+    @property
+    def reviews(self) -> bool:
+        return self.has(Role.REVIEWER)
+
+    @property
+    def manages(self) -> bool:
+        return self.has(Role.ADMIN)
+
+    def project_ids(self, role: Role) -> frozenset[int] | None:
+        """Where they have at least this role. None means all."""
+        if self.everywhere and self.everywhere >= role:
+            return None
+        return frozenset(project for project, held in self.roles.items() if held >= role)
+
+    def projects(self, role: Role) -> QuerySet[Project]:
+        ids = self.project_ids(role)
+        return Project.objects.all() if ids is None else Project.objects.filter(pk__in=ids)
+
+    def has(self, role: Role, project_id: int | None = None) -> bool:
+        """In that project, or else in any."""
+        ids = self.project_ids(role)
+        return ids is None or (bool(ids) if project_id is None else project_id in ids)
+
+
+STRANGER = Viewer()
+# Without accounts the server listens on loopback alone, and whoever reaches it owns the data.
+OWNER = Viewer(everywhere=Role.ADMIN)
+
+
+def viewer(request: HttpRequest) -> Viewer:
+    if not hasattr(request, "viewer"):
+        request.viewer = _identify(request)  # type: ignore[attr-defined]
+    return cast(Viewer, request.viewer)  # type: ignore[attr-defined]
+
+
+def _identify(request: HttpRequest) -> Viewer:
+    if not settings.ALWAYS_REQUIRE_LOGIN and not User.objects.exists():
+        return OWNER
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return _bearer_of(secret.strip())
+    return _person(request.user) if isinstance(request.user, User) else STRANGER
+
+
+def _person(account: User) -> Viewer:
+    if account.is_superuser:
+        return Viewer(account, everywhere=Role.ADMIN)
+    return Viewer(account, roles=dict(account.memberships.values_list("project", "role")))
+
+
+def _bearer_of(secret: str) -> Viewer:
+    valid = Token.objects.filter(revoked_at=None, owner__is_active=True).select_related("owner", "project")
+    token = valid.filter(digest=Token.digest_of(secret)).first()
+    if token is None:
+        return STRANGER
+    owner = _person(token.owner)
+    if not (owner.has(Role.REVIEWER, token.project_id) if token.project_id else owner.is_admin):
+        return STRANGER
+    # By the day, so that reading does not queue behind every writer.
+    if token.last_used_on != (today := timezone.now().date()):
+        valid.filter(pk=token.pk).update(last_used_on=today)
+    if token.scope == Token.Scope.WRITE:
+        return Viewer(token.owner, token)
+    if token.project_id:
+        return Viewer(token.owner, token, roles={token.project_id: Role.REVIEWER})
+    return Viewer(token.owner, token, everywhere=Role.REVIEWER)

@@ -1,0 +1,22 @@
+import logging
+
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from compactview.store.models import Project
+
+logger = logging.getLogger(__name__)
+
+
+@never_cache
+@require_safe
+def health(request: HttpRequest) -> JsonResponse:
+    """Open to anyone, so it says nothing but whether the store answers."""
+    try:
+        Project.objects.exists()
+    except DatabaseError as error:
+        logger.error("The database failed: %s", error)
+        return JsonResponse({"status": "database unavailable"}, status=503)
+    return JsonResponse({"status": "ok"})

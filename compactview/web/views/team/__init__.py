@@ -1,0 +1,1 @@
+"""The pages under Settings: projects, their members, accounts and tokens."""

@@ -1,0 +1,71 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from compactview.store.accounts.models import Role, Token
+from compactview.web.access.viewers import Viewer, viewer
+from compactview.web.filters import page_of
+
+
+class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
+    project = forms.ModelChoiceField(None, to_field_name="name")
+
+    class Meta:
+        model = Token
+        fields = ["name", "project", "scope", "sends_as"]
+        labels = {"name": "What it is for", "scope": "It can", "sends_as": "Files what it sends under the user"}
+        help_texts = {"sends_as": "Leave this empty for an agent whose records name their own users."}
+
+    def __init__(self, asking: Viewer, data: Any) -> None:
+        super().__init__(data, initial={"sends_as": asking.account and asking.account.username})
+        project: Any = self.fields["project"]
+        project.queryset = asking.projects(Role.REVIEWER)
+        project.label_from_instance = lambda choice: choice.name
+        project.required, project.empty_label = not asking.is_admin, "All projects" if asking.is_admin else None
+        self.asking = asking
+
+    def clean_sends_as(self) -> str:
+        name: str = self.cleaned_data["sends_as"]
+        project, account = self.cleaned_data.get("project"), self.asking.account
+        if project and account and name != account.username and not self.asking.has(Role.ADMIN, project.pk):
+            raise forms.ValidationError("Only the project's admins can make a token that sends under other names.")
+        return name
+
+
+def _managed_by(asking: Viewer) -> QuerySet[Token]:
+    if asking.is_admin:
+        return Token.objects.all()
+    return Token.objects.filter(Q(owner=asking.account) | Q(project__in=asking.projects(Role.ADMIN)))
+
+
+@never_cache
+@require_http_methods(["GET", "POST"])
+def tokens(request: HttpRequest) -> HttpResponse:
+    asking, secret = viewer(request), ""
+    form = TokenForm(asking, request.POST or None)
+    if form.is_valid():
+        if asking.account is None:
+            raise BadRequest("Without accounts no token is needed.")
+        form.instance.owner = asking.account
+        # Shown in this answer alone: a redirect would have to carry the secret in a cookie or the session.
+        secret, form = form.instance.issue(), TokenForm(asking, None)
+    listed = _managed_by(asking).select_related("owner", "project")
+    page = page_of(request, listed.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
+    context = {"form": form, "secret": secret, "page": page}
+    return render(request, "team/tokens.html", context, status=400 if form.errors else 200)
+
+
+@require_POST
+def revoke(request: HttpRequest, id: int) -> HttpResponse:
+    token = get_object_or_404(_managed_by(viewer(request)), pk=id)
+    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
+    messages.success(request, f"The token “{token.name}” no longer works.")
+    return redirect("tokens")
