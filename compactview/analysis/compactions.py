@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from compactview.analysis.estimates import Estimate, summary_estimate
+from compactview.analysis.meaning.instructions import Instruction
 from compactview.analysis.positions import NOWHERE, Positions
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
@@ -46,6 +47,8 @@ class Compaction:
     # Where the response itself measures the context before, and has a charge for reading the one after.
     measured_before: int | None = None
     read_in_charge: int | None = None
+    # The user's rules that the summary has a trace of. Worked out once, when a later summary replaces this one.
+    surviving_rules: list[Instruction] | None = None
 
     @property
     def kind(self) -> str:

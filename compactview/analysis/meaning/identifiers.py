@@ -42,3 +42,12 @@ def identifiers(text: str) -> Iterator[Identifier]:
             for found in _IDENTIFIER.finditer(text, *token.span()):
                 if not _COMMON.fullmatch(found[0]):
                     yield Identifier(found[0], cast(IdentifierKind, found.lastgroup), *found.span())
+
+
+def telling_part(identifier: Identifier) -> str:
+    """What stays the same however it is written: a path may be relative, and a hash shortened."""
+    if identifier.kind == "path":
+        return identifier.text.rpartition("/")[2]
+    if identifier.kind == "url":
+        return identifier.text.partition("://")[2].partition("#")[0].removeprefix("www.").rstrip("/")
+    return identifier.text[:7] if identifier.kind == "hash" else identifier.text

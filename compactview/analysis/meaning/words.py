@@ -3,7 +3,10 @@
 import re
 from functools import lru_cache
 
+from compactview.analysis.meaning.synonyms import SYNONYMS
+
 STEM_LETTERS = 5
+_LONGEST_PART = 14
 
 ENGLISH = frozenset(
     """
@@ -31,7 +34,7 @@ _EMPTY = ENGLISH | GERMAN
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+")
 _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
-_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|en|er|e|(?<!s)s)$")
+_ENDING = re.compile(r"(?<=...)(?:ings?|ed|es|en|ers?|e|ly|(?<!s)s)$")
 _PARTICIPLE = re.compile(r"ge(?=[^nmt].{3,}(?:t|en)$)")
 _PLAIN = str.maketrans("äöü", "aou")
 
@@ -45,9 +48,17 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(map(stem, set(words(text)) - _EMPTY))
 
 
+def _root(word: str) -> str:
+    return _ENDING.sub("", word[2:] if _PARTICIPLE.match(word) else word).translate(_PLAIN)
+
+
+_MEANINGS = {_root(word): line.split()[0].upper() for line in SYNONYMS.splitlines() for word in line.split()}
+
+
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    if not word.isalpha():
-        return word
-    root = word[2:] if _PARTICIPLE.match(word) else word
-    return _ENDING.sub("", root).translate(_PLAIN)[:STEM_LETTERS]
+    root = _root(word) if word.isalpha() else word
+    # A German compound counts as its first part.
+    starts = (root[:length] for length in range(min(len(root), _LONGEST_PART), STEM_LETTERS, -1))
+    meaning = _MEANINGS.get(root) or next(filter(None, map(_MEANINGS.get, starts)), None)
+    return meaning or (root[:STEM_LETTERS] if word.isalpha() else word)

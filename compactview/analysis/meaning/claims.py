@@ -1,0 +1,66 @@
+"""What a summary states exactly, and whether the summariser can have read it."""
+
+import re
+from collections.abc import Iterator
+
+from compactview.analysis.meaning.identifiers import Identifier, identifiers, telling_part
+from compactview.analysis.meaning.phrasing import either
+from compactview.analysis.meaning.sentences import sentences
+from compactview.analysis.meaning.words import stems, words
+
+_REQUEST = re.compile(
+    r"\b(?:user|nutzer(?:in)?|benutzer(?:in)?)(?:'s)?(?: \w+){0,3}? "
+    r"(?:said|says|asked|wrote|requested|request|instructed|told \w+|replied|message|sagte|schrieb|bat|fragte)"
+    r"(?: \w+){0,2}?[:,*\s]*[\"“„]([^\"“”\n]{12,400})[\"”“]",
+    re.IGNORECASE,
+)
+# The request for the summary is a user's message too, and a client does not record it.
+_ABOUT_SUMMARY = re.compile(r"summar|zusammenfass", re.IGNORECASE)
+# A plan may name what does not exist yet.
+_PROPOSAL = either(
+    r"next|todo|to do|pending|plan\w*|propos\w+|suggest\w*|should|could|would|will|needs? to|e\.g|such as|for example|like|maybe",
+    r"^(?:create|add|write|implement|rename|extract|move)|nächste\w*|soll\w*|könnte|geplant|z\. ?b",
+)
+_PLAN_HEADING = re.compile(r"\W*(?:\w+\W+)?(?:next|pending|todo|remaining|plan|nächste|offen)(?:\W+\w+){0,2}\W*")
+# The share of a quotation's words that a passage must have: summaries mend spelling and leave words out.
+_QUOTED = 0.7
+
+
+def quoted_requests(summary: str) -> list[str]:
+    return [found[1] for found in _REQUEST.finditer(summary) if not _ABOUT_SUMMARY.search(found[1])]
+
+
+def is_quoted_from(request: str, texts: list[str]) -> bool:
+    wanted = stems(request)
+    return any(request in text for text in texts) or any(
+        len(wanted & stems(text)) >= _QUOTED * len(wanted) for text in texts
+    )
+
+
+def stated_identifiers(summary: str) -> Iterator[Identifier]:
+    for paragraph in summary.split("\n\n"):
+        for sentence in sentences(paragraph):
+            plain = sentence.lower()
+            if _PLAN_HEADING.fullmatch(plain[:100]):
+                break
+            if not _PROPOSAL.search(plain):
+                yield from identifiers(sentence)
+
+
+def unsourced(stated: list[Identifier], seen: str) -> list[str]:
+    """Each step is dearer and more lenient than the one before, and most summaries need only the first."""
+    missing = {part: found for found in stated if (part := telling_part(found)) not in seen}
+    if missing:
+        lowered = seen.lower()
+        missing = {part: found for part, found in missing.items() if not _respelled(part, found, lowered)}
+    return [found.text for found in missing.values()]
+
+
+def _respelled(part: str, identifier: Identifier, seen: str) -> bool:
+    pieces = words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", part))
+    if identifier.kind == "url":
+        return all(piece in seen for piece in pieces)
+    if identifier.kind == "path" and "." in part:
+        # A module is named without its extension where it is imported.
+        pieces = pieces[:-1]
+    return re.search(r"[\W_]{0,3}".join(map(re.escape, pieces)), seen) is not None

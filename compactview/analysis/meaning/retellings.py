@@ -1,0 +1,50 @@
+"""A compaction of a conversation, as a summary beside what it stands for."""
+
+from collections.abc import Sequence
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Exhibit, Finding
+from compactview.analysis.meaning.instructions import Instruction
+from compactview.analysis.meaning.untraced import Retelling, Untraced
+from compactview.history.text import clean, one_line
+
+
+def retelling(compaction: Compaction) -> Retelling | None:
+    """None until the model has worked from the summary."""
+    return _retelling(compaction, _inherited(compaction)) if compaction.swapped else None
+
+
+def _retelling(compaction: Compaction, inherited: Sequence[Instruction]) -> Retelling:
+    timeline, summary = compaction.timeline, compaction.summary
+    after = timeline.at(dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.context_after or ())]))
+    return Retelling(
+        {entry.position: entry.message for entry in timeline.at(compaction.replaced) if not entry.is_summary},
+        summary.message.text if summary else "",
+        [entry.message for entry in after if entry is not summary],
+        (compaction.next_request or compaction.step).call.system,
+        inherited=inherited,
+    )
+
+
+def _inherited(compaction: Compaction) -> list[Instruction]:
+    unread: list[Compaction] = []
+    earlier = compaction.previous
+    while earlier is not None and earlier.surviving_rules is None and earlier not in unread:
+        unread.append(earlier)
+        earlier = earlier.previous
+    rules = (earlier and earlier.surviving_rules) or []
+    for each in reversed(unread):
+        rules = each.surviving_rules = _retelling(each, rules).surviving_rules
+    return rules
+
+
+def no_trace(retold: Retelling, lost: Sequence[Untraced], one: str, several: str) -> list[Finding]:
+    """One finding for all. Each exhibit's label is an item's exact wording."""
+    if not lost:
+        return []
+    what = one if len(lost) == 1 else f"{len(lost)} {several}, among them"
+    message = f"No trace found of {what}: “{one_line(lost[0].wording, 200)}”"
+    if closest := retold.closest(lost[0].wording):
+        message += f" The summary's closest sentence: “{one_line(closest, 140)}”"
+    exhibits = [Exhibit(position=item.position, index=None, label=clean(item.wording)) for item in lost]
+    return [Finding(message=message, exhibits=exhibits)]

@@ -1,0 +1,82 @@
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Exhibit, Finding, Rule
+from compactview.analysis.meaning.tasks import is_list_tool
+from compactview.analysis.meaning.values import writes
+from compactview.analysis.steps import Entry
+from compactview.history.content import block_text
+from compactview.history.text import one_line
+from compactview.history.values import Json, as_dict, as_text, canonical
+
+# A shorter result, such as "ok", only acknowledges the call.
+_INFORMATIVE = 12
+
+
+class _Use(NamedTuple):
+    id: str
+    call: Json
+    result: Json
+    position: int
+
+    @property
+    def asked(self) -> str:
+        given = as_dict(self.call.get("input"))
+        # The model words its description of a command anew each time.
+        return canonical([self.call.get("name"), {name: given[name] for name in given if name != "description"}])
+
+
+def _lookups(entries: Iterable[Entry]) -> Iterator[_Use]:
+    calls: dict[str, Json] = {}
+    for entry in entries:
+        calls |= entry.message.tool_calls
+        for id_, result in entry.message.tool_results.items():
+            call = calls.get(id_)
+            if call and not (result.get("is_error") or writes(call) or is_list_tool(call)):
+                yield _Use(id_, call, result, entry.position)
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    if not compaction.swapped:
+        return
+    timeline, step = compaction.timeline, compaction.step
+    later = (entry for carrier in compaction.carriers for entry in carrier.entries if not entry.revises)
+    repeats: dict[str, _Use] = {}
+    for use in _lookups([*timeline.at(step.reply), *later]):
+        repeats.setdefault(use.asked, use)
+    if not repeats:
+        return
+    earlier = {use.asked: use for use in _lookups(timeline.at(compaction.replaced.plus(compaction.kept)))}
+    gone = [
+        use
+        for asked, again in repeats.items()
+        if (use := earlier.get(asked)) and use.id != again.id
+        if not any(use.position in places for places in (compaction.kept, compaction.uncertain, step.cleared))
+        if len(text := block_text(use.result)) >= _INFORMATIVE and text == block_text(again.result)
+    ]
+    if gone:
+        what = "a tool call" if len(gone) == 1 else f"{len(gone)} tool calls"
+        yield Finding(
+            message=f"After the swap the agent repeated {what} and got the same result"
+            f"{'' if len(gone) == 1 else ', among them'}: {_label(gone[0].call)}",
+            exhibits=[Exhibit(position=use.position, index=None, label=_label(use.call)) for use in gone],
+        )
+
+
+def _label(call: Json) -> str:
+    arguments = (as_text(value) for name, value in as_dict(call.get("input")).items() if name != "description")
+    return one_line(" ".join([as_text(call.get("name")), *arguments]), 160)
+
+
+RULE = Rule(
+    code="lost-then-needed",
+    title="Fetched again",
+    group="meaning",
+    severity="info",
+    finds="A tool call from the summarised messages that is repeated after the swap, with the same result. "
+    "Calls that write, fail or only get an acknowledgement are left out. A heuristic.",
+    matters="The agent paid again for what it had known. It may also just have been checking for a change.",
+    fix="Keep a longer tail, or name in the instructions what the summary should carry from such results.",
+    check=check,
+)

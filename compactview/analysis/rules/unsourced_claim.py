@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Exhibit, Finding, Rule
+from compactview.analysis.meaning import claims
+from compactview.analysis.meaning.languages import why_not_compared
+from compactview.analysis.meaning.wrappers import without_wrapper
+from compactview.history.content import block_text, full_text
+from compactview.history.messages import Message, block_type
+from compactview.history.text import one_line
+from compactview.history.values import as_dict
+
+# What the model read in these is not in the recording as text.
+_SEALED_BLOCKS = frozenset({"web_search_tool_result", "redacted_thinking"})
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    summary, step = compaction.summary, compaction.step
+    if summary is None or not step.complete or not compaction.replaced:
+        return
+    text = without_wrapper(summary.message.text)
+    entries = list(compaction.timeline.at(dict.fromkeys([*step.seen, *compaction.context_before, *compaction.kept])))
+    # A picture or a PDF can hold anything.
+    if any(
+        _is_unreadable(item.block) for entry in entries for item in entry.items if item.kind in ("image", "document")
+    ):
+        return
+    messages = [entry.message for entry in entries if entry is not summary]
+    preamble = compaction.payer.call.preamble
+    requests = claims.quoted_requests(text)
+    # A transcript has no system prompt, and that is full of paths and hashes.
+    has_everything = not compaction.payer.call.sessions and not any(map(_is_sealed, messages))
+    stated = list(claims.stated_identifiers(text)) if has_everything else []
+    if not requests and not stated:
+        return
+    seen = [compaction.instructions, block_text(preamble.body) if preamble else "", *map(full_text, messages)]
+    invented = [request for request in requests if not claims.is_quoted_from(request, seen)]
+    if invented and why_not_compared((message.words for message in messages), text):
+        invented = []
+    unknown = claims.unsourced(stated, "\n".join(seen))
+    if listed := [*invented, *unknown]:
+        what = "quotes a request" if invented else "names something"
+        more = f", and {len(listed) - 1} more" if len(listed) > 1 else ""
+        yield Finding(
+            message=f"The summary {what} of which no trace was found in what it summarised: "
+            f"“{one_line(listed[0], 160)}”{more}",
+            exhibits=[Exhibit(position=summary.position, index=None, label=one_line(claim, 400)) for claim in listed],
+        )
+
+
+def _is_unreadable(block: dict[str, object]) -> bool:
+    return as_dict(block.get("source")).get("type") not in ("text", "content")
+
+
+def _is_sealed(message: Message) -> bool:
+    return any(block_type(block) in _SEALED_BLOCKS or block.get("encrypted_content") for block in message.blocks)
+
+
+RULE = Rule(
+    code="unsourced-claim",
+    title="Claim without a source",
+    group="meaning",
+    severity="warning",
+    finds="A path, URL, ticket, hash, code name or quoted user request in a summary that is nowhere in what the "
+    "summariser saw. Silent where the history is incomplete or holds pictures. A transcript lacks the system prompt, "
+    "so only its quotations are checked. A heuristic.",
+    matters="The agent takes the summary for fact, and may act on a request that nobody made.",
+    fix="Check the claim against the originals and correct it in the next turn. Ask in the instructions for "
+    "identifiers and quotations to be copied exactly.",
+    check=check,
+)
