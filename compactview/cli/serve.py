@@ -84,6 +84,7 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     from django.conf import settings
     from django.core.asgi import get_asgi_application
 
+    from compactview.store.chores import doing_chores
     from compactview.store.worker import Worker
     from compactview.web.api.gate import gated
 
@@ -99,6 +100,6 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     note(f"compactview is at {url} (Ctrl+C stops it)")
     if open_browser:
         webbrowser.open(url)
-    with suppress(KeyboardInterrupt), watching(watched) if watched else nullcontext():
+    with suppress(KeyboardInterrupt), doing_chores(), watching(watched) if watched else nullcontext():
         uvicorn.Server(config).run([listener])
     worker.stop()

@@ -2,7 +2,7 @@
 
 import logging
 
-from django.db import Error as DatabaseError
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -10,9 +10,10 @@ from django.utils.deprecation import MiddlewareMixin
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 5
+OUTAGES = (InterfaceError, OperationalError)
 
 
-def unavailable(request: HttpRequest, error: DatabaseError) -> HttpResponse:
+def unavailable(request: HttpRequest, error: Exception) -> HttpResponse:
     logger.error("The database failed: %s", error)
     headers = {"Retry-After": str(RETRY_SECONDS)}
     if request.path.startswith("/api/"):
@@ -24,4 +25,4 @@ def unavailable(request: HttpRequest, error: DatabaseError) -> HttpResponse:
 
 class OutageMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return unavailable(request, error) if isinstance(error, DatabaseError) else None
+        return unavailable(request, error) if isinstance(error, OUTAGES) else None

@@ -258,6 +258,7 @@ class Migration(migrations.Migration):
                 ("break_even", models.IntegerField(null=True)),
                 ("necessary", models.BooleanField()),
                 ("curve", models.JSONField()),
+                ("swap", models.JSONField()),
             ],
         ),
         migrations.AddField(
@@ -485,6 +486,40 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "url",
+                    models.CharField(
+                        max_length=2000, validators=[django.core.validators.URLValidator(["http", "https"])]
+                    ),
+                ),
+                ("site", models.TextField()),
+                ("last_attempt_at", models.DateTimeField(null=True)),
+                ("last_failure", models.TextField(default="")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, to="store.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("finding", models.CharField(max_length=12)),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                ("attempts", models.IntegerField(default=0)),
+                (
+                    "webhook",
+                    models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="store.webhook"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Entry",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -647,5 +682,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="usageiteration",
             constraint=models.UniqueConstraint(fields=("call", "index"), name="iteration_in_order"),
+        ),
+        migrations.AddConstraint(
+            model_name="alert",
+            constraint=models.UniqueConstraint(fields=("webhook", "finding"), name="alert_once"),
         ),
     ]

@@ -1,3 +1,4 @@
+from compactview.store.models.alerts import Alert, Webhook
 from compactview.store.models.archive import Blob, Family, ImportedFile, Link, Node, Project, Record, Tombstone
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
 from compactview.store.models.payoffs import Payoff
@@ -8,6 +9,7 @@ from compactview.store.models.triage import Mark, Mute
 from compactview.store.models.trials import Trial
 
 __all__ = [
+    "Alert",
     "Blob",
     "Call",
     "Compaction",
@@ -30,4 +32,5 @@ __all__ = [
     "Tombstone",
     "Trial",
     "UsageIteration",
+    "Webhook",
 ]

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
-from django.db import Error as DatabaseError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
@@ -12,7 +11,7 @@ from compactview.store.accounts.models import Role, Token
 from compactview.store.models import Call, Compaction, Finding
 from compactview.web.access.policy import Need, is_reading, need_of
 from compactview.web.access.viewers import Viewer, viewer
-from compactview.web.outages import unavailable
+from compactview.web.outages import OUTAGES, unavailable
 
 # The path arguments that name a conversation, call, compaction or finding.
 _ID_ARGUMENTS = ("id", "call")
@@ -35,7 +34,7 @@ class AccessMiddleware(MiddlewareMixin):
             if not asking.is_known:
                 return _challenge(request)
             objection = _token_objection(request, asking.token, need) or _objection(asking, need, arguments)
-        except DatabaseError as error:
+        except OUTAGES as error:
             # Django offers `process_exception` only what a view raises.
             return unavailable(request, error)
         return _refusal(request, objection, 403) if objection else None

@@ -18,7 +18,7 @@ class Need(Enum):
 READING: dict[Need | Role, str] = {
     Need.NOTHING: "login health",
     Need.ACCOUNT: "password",
-    Role.COSTS: "overview costs spend-chart prices projects",
+    Role.COSTS: "overview costs costs-csv costs-json cost-review spend-chart prices projects",
     Role.REVIEWER: """
         conversations conversation conversation-chart call call-parameters message message-json item
         compactions outcomes-chart compaction compaction-lines lineage search incident incident-markdown findings rule pins

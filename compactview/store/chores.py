@@ -1,0 +1,36 @@
+"""Work that a server does now and then, each kind in a thread of its own so that none holds up another."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.db import connection
+
+from compactview.store.alerts import Alerter
+
+logger = logging.getLogger(__name__)
+
+ALERT_SECONDS = 5
+
+
+@contextmanager
+def doing_chores() -> Iterator[None]:
+    stopping = threading.Event()
+    for chore, seconds in [(Alerter(), ALERT_SECONDS)]:
+        threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+
+
+def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            chore()
+        except Exception:
+            logger.exception("A chore failed, and will be tried again")
+            connection.close()
+        stopping.wait(seconds)
+    connection.close()
