@@ -9,11 +9,12 @@ from itertools import pairwise
 
 import pytest
 
+from compactview.analysis.rules import RULES
 from compactview.samples import PROJECT, exchanges
-from compactview.samples.month import MONTH, Plan
-from compactview.samples.stories import checkout, coding, support
+from compactview.samples.month import MONTH
+from compactview.samples.stories import checkout, coding, oncall, support
 from compactview.samples.usage import COUNTS
-from tests.builders import findings
+from tests.builders import findings, reviews
 
 NOW = datetime(2026, 3, 12, 9, 30, tzinfo=UTC)
 IDENTIFIER = re.compile(r"`([^`]+)`|\b([A-Z]{3}-\d+)|(https://[^\s\"]+)")
@@ -106,9 +107,9 @@ def test_every_tool_result_follows_its_call(records):
         assert [use["id"] for use in uses] == [result["tool_use_id"] for result in results]
 
 
-def test_the_only_errors_are_the_three_planted_ones(records):
+def test_the_only_errors_are_the_planted_ones(records):
     errors = [finding["code"] for finding in findings(records) if finding["severity"] == "error"]
-    assert errors == ["block-altered", "history-after-block", "block-dropped"]
+    assert errors == ["compacted-too-late", "block-altered", "history-after-block", "block-dropped"]
 
 
 def test_every_signed_block_but_the_dropped_one_comes_back_first_and_unchanged(conversations):
@@ -131,8 +132,9 @@ def test_summaries_name_only_what_the_summariser_saw(records):
     assert checked > 100
 
 
-def test_threshold_compaction_fires_exactly_when_over_the_trigger(records):
-    for call in (record for record in records if "compact-2026-01-12" in record["betas"]):
+def test_threshold_compaction_fires_exactly_when_over_the_trigger(records, conversations):
+    ignored = {call["request_id"] for call in conversations[oncall.SEARCH_ERRORS.title]}
+    for call in (r for r in records if "compact-2026-01-12" in r["betas"] and r["request_id"] not in ignored):
         trigger = call["request"]["context_management"]["edits"][0]["trigger"]["value"]
         first = iterations(call)[0]
         assert (prompt_tokens(first) > trigger) == (first["type"] == "compaction")
@@ -197,16 +199,11 @@ def test_the_screenshots_are_whole_pngs():
         assert len(zlib.decompressobj().decompress(png[png.index(b"IDAT") + 4 :])) == 481 * 270
 
 
-def test_a_strategy_can_plant_a_cache_miss():
-    def without_tools(client, turn):
-        client.swap(client.summarize(tools=[]))
-        client.play(turn)
-
-    [compaction] = filter(summaries, calls_of(Plan(1, coding.STOCK_RACE, {3: without_tools})))
-    assert iterations(compaction)[0]["cache_read_input_tokens"] == 0
+def test_each_kind_of_waste_is_planted_once(records):
+    waste = sorted(code for code, rule in RULES.items() if rule.group == "waste")
+    assert sorted(finding["code"] for finding in findings(records) if finding["code"] in waste) == waste
 
 
-def test_no_conversation_compacts_in_a_loop(conversations):
-    for calls in conversations.values():
-        at = [index for index, call in enumerate(calls) for _ in summaries(call)]
-        assert all(third - first > 6 for first, third in zip(at, at[2:], strict=False))
+def test_some_summaries_pay_off_and_some_lose_money(records):
+    payoffs = [payoff for review in reviews(records) for payoff in review.conversation.payoffs.changed.values()]
+    assert {payoff.net > 0 for payoff in payoffs} == {True, False}

@@ -6,6 +6,7 @@ removes others, so no token is claimed twice, and the nets add up to the whole d
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from compactview.analysis import caches
 from compactview.analysis.compactions import Compaction
@@ -13,11 +14,26 @@ from compactview.analysis.estimates import CHARACTERS_PER_TOKEN
 from compactview.analysis.steps import Entry, Step
 from compactview.history.content import full_text
 from compactview.history.usage import Tokens
-from compactview.pricing.bills import Charge, Cost
-from compactview.pricing.rates import context_window
+from compactview.pricing.bills import Cost
+from compactview.pricing.rates import Rates, context_window
 
 # The curve holds every call up to here, and then a point whenever the count has grown by a twentieth.
 _DENSE_CALLS = 40
+_LONG_WINDOW = 1_000_000
+
+
+class Swap(NamedTuple):
+    """What a replay needs to take a recorded compaction out again."""
+
+    # The first sampling step that worked from the summary.
+    step: int
+    charge: int
+    # In tokens: the kept tail, and what the summary call wrote.
+    tail: int
+    output: int
+    # The rate at which that step would have paid for the old history, and how much more its prompt would have cost.
+    rate: float
+    spared: int
 
 
 @dataclass(slots=True, eq=False)
@@ -27,9 +43,12 @@ class Payoff:
     # The tokens that it removed, and the size of what it left: system prompt, summary and kept tail.
     dropped: int
     floor: int
+    # A token position inside the summary or the tail.
+    middle: int
     # The summary's cost, which may be an estimate, and the cache write of the first call after it.
     summary_cost: int
     rebuild_cost: int
+    swap: Swap
     saving: int = 0
     calls: int = 0
     # After how many calls the saving first covered the cost.
@@ -65,54 +84,83 @@ class Payoffs:
             own = (attempt for attempt in reversed(step.attempts) if attempt.summary and attempt.charges)
             newest = next((attempt for attempt in own if attempt.charges[0] < index), step.carried)
             if newest is not None:
-                for payoff, amount in self._savings(newest, step, step.bill.charges[index]):
+                for payoff, amount in self._savings(newest, step, index):
                     savings[payoff] = savings.get(payoff, 0) + amount
         for payoff, amount in savings.items():
             payoff.credit(amount)
             self.changed[payoff.compaction] = payoff
 
-    def _savings(self, newest: Compaction, step: Step, charge: Charge) -> Iterator[tuple[Payoff, int]]:
+    def _savings(self, newest: Compaction, step: Step, index: int) -> Iterator[tuple[Payoff, int]]:
+        charge = step.bill.charges[index]
+        if not charge.tokens.prompt:
+            return
         is_first = newest not in self._known
         if is_first:
             previous = newest.previous
             while previous is not None and previous not in self._known:
                 previous = previous.previous
-            earlier = self._known[previous] if previous else None
-            self._known[newest] = _start(newest, earlier, step, charge)
+            self._known[newest] = _start(newest, self._known[previous] if previous else None, step, index)
         payoff = self._known[newest]
         if payoff is None or charge.rates is None or charge.cost is None:
             return
-        rate, bonus = _first_rate(payoff, step, charge) if is_first else (_rate(payoff, charge), 0)
-        window, size = context_window(step.bill.prices.priced_as(charge.model)), charge.tokens.prompt
+        rate = payoff.swap.rate if is_first else _rate(payoff, charge.tokens, charge.rates)
+        # The rebuild is booked as a cost, so the first call is compared as if it had not paid for it.
+        amount = payoff.swap.spared + payoff.rebuild_cost if is_first else _price(payoff.dropped, rate)
+        size = charge.tokens.prompt
+        window = window_of(step.bill.prices.priced_as(charge.model), max(size, payoff.dropped + payoff.floor))
         while payoff is not None:
             size += payoff.dropped
             if window and size > window:
-                # Older ones were needed all the more, and were marked when they first stopped fitting.
-                while payoff is not None and not payoff.necessary:
-                    payoff.necessary = True
-                    self.changed[payoff.compaction] = payoff
-                    payoff = payoff.earlier
+                self._mark_necessary(payoff)
                 return
-            yield payoff, round(1000 * payoff.dropped * rate) + bonus
-            payoff, bonus = payoff.earlier, 0
+            yield payoff, amount
+            payoff = payoff.earlier
+            amount = _price(payoff.dropped, rate) if payoff else 0
+
+    def _mark_necessary(self, payoff: Payoff | None) -> None:
+        """Older ones were needed all the more. One that is marked has had those before it marked too."""
+        while payoff is not None and not payoff.necessary:
+            # One that removed nothing made no room.
+            if payoff.dropped > 0:
+                payoff.necessary = True
+                self.changed[payoff.compaction] = payoff
+            payoff = payoff.earlier
 
 
-def _start(compaction: Compaction, earlier: Payoff | None, reader: Step, charge: Charge) -> Payoff | None:
-    before, cost = compaction.tokens_before, _summary_cost(compaction)
-    if before is None or cost is None or charge.cost is None:
+def window_of(model: str, reached: int) -> int | None:
+    """A context well beyond the listed window shows that the long one was switched on."""
+    listed = context_window(model)
+    return max(listed, _LONG_WINDOW) if listed and reached > listed * 1.1 else listed
+
+
+def _start(compaction: Compaction, earlier: Payoff | None, reader: Step, index: int) -> Payoff | None:
+    charge, before, cost = reader.bill.charges[index], compaction.tokens_before, _summary_cost(compaction)
+    if before is None or cost is None or charge.cost is None or charge.rates is None:
         return None
     timeline, last = compaction.timeline, compaction.before
     measured = set(last.ending) if last else set(compaction.replaced)
+    summariser = next((compaction.payer.bill.charges[paid].tokens for paid in compaction.charges), None)
     # The two measured contexts are a turn apart, and that turn would have been sent either way.
-    unmeasured = _tokens(timeline.at(p for p in compaction.replaced if p not in measured))
-    if compaction.measured_before is None:
-        summarised = [compaction.payer.bill.charges[index].tokens.prompt for index in compaction.charges[:1]]
-        before = max([before + unmeasured, *summarised])
+    if summariser and summariser.prompt >= before:
+        before = summariser.prompt
+    elif compaction.measured_before is None:
+        before += _tokens(timeline.at(p for p in compaction.replaced if p not in measured))
     known = {*measured, *compaction.replaced, *compaction.kept}
     fresh = (entry for entry in timeline.at(reader.seen) if entry.position not in known and not entry.is_summary)
     new_turn = 0 if reader is compaction.step else _tokens(e for e in fresh if e.message.voice != "notice")
     floor = max(0, charge.tokens.prompt - new_turn)
-    return Payoff(compaction, earlier, before - floor, floor, cost, charge.cost.cache_write)
+    length = _tokens(filter(None, [compaction.summary]))
+    tail = before - summariser.prompt if summariser else _tokens(timeline.at(compaction.kept))
+    rate, instead = _without_swap(compaction, reader, charge.tokens, charge.rates, before - floor)
+    swap = Swap(
+        step=reader.number,
+        charge=index,
+        tail=min(tail, floor) if compaction.kept else 0,
+        output=summariser.output if summariser else length,
+        rate=rate,
+        spared=instead - charge.cost.input - charge.cost.cache_read - charge.cost.cache_write,
+    )
+    return Payoff(compaction, earlier, before - floor, floor, floor - length // 2, cost, charge.cost.cache_write, swap)
 
 
 def _summary_cost(compaction: Compaction) -> int | None:
@@ -123,32 +171,45 @@ def _summary_cost(compaction: Compaction) -> int | None:
     return estimate.low if warm else estimate.high
 
 
+def _without_swap(compaction: Compaction, step: Step, tokens: Tokens, rates: Rates, dropped: int) -> tuple[float, int]:
+    """The rate of the history in the first call after a swap, and the price of its prompt, had there been none.
+
+    The swap broke the cache, so the call before tells how the client caches.
+    """
+    last = compaction.before
+    # Inside a server's tool loop, the context before is that of an earlier sampling step of the same call.
+    if step is compaction.step and compaction.measured_before is not None:
+        earlier = step.bill.charges[max(i for i in step.reply_charges if i < compaction.charges[0])].tokens
+        alive = True
+    elif last is not None and last.tokens is not None:
+        earlier = last.tokens
+        alive = last.call.model == step.call.model and caches.is_alive(last, step.call.started_at) is not False
+    else:
+        # Nothing is known of the call before, so the least is claimed.
+        read = compaction.tokens_before or 0 if tokens.cache_read or tokens.cache_write else 0
+        earlier, alive = Tokens(cache_read=read), True
+    cached = earlier.cache_read + earlier.cache_write
+    whole = tokens.prompt + dropped
+    if 2 * cached <= earlier.prompt:
+        return rates.input, sum(Cost.of(tokens._replace(output=0), rates)) + _price(dropped, rates.input)
+    read = min(whole, cached if alive else tokens.cache_read)
+    write = caches.write_rate(tokens if tokens.cache_write else earlier, rates)
+    unmarked = min(tokens.input, earlier.input, whole - read)
+    price = _price(read, rates.cache_read) + _price(whole - read - unmarked, write) + _price(unmarked, rates.input)
+    return rates.cache_read if alive else write, price
+
+
+def _rate(payoff: Payoff, tokens: Tokens, rates: Rates) -> float:
+    """The removed tokens would have stood where the summary stands, and been billed as it was."""
+    if tokens.prompt < caches.ALWAYS_CACHEABLE and payoff.swap.rate != rates.input and not tokens.cache_write:
+        # This prompt may just be too short to cache, which the long one was not.
+        return rates.cache_read
+    return caches.rate_at(payoff.middle, tokens, rates)
+
+
+def _price(tokens: int, rate: float) -> int:
+    return round(1000 * tokens * rate)
+
+
 def _tokens(entries: Iterable[Entry]) -> int:
     return sum(len(full_text(entry.message)) for entry in entries) // CHARACTERS_PER_TOKEN
-
-
-def _rate(payoff: Payoff, charge: Charge) -> float:
-    """The removed tokens would have stood where the summary stands, and been billed as it was."""
-    assert charge.rates is not None
-    tokens = charge.tokens
-    if tokens.cache_read and 10 * tokens.cache_read >= 9 * payoff.floor:
-        return charge.rates.cache_read
-    return _write_rate(charge) if tokens.cache_write else charge.rates.input
-
-
-def _first_rate(payoff: Payoff, step: Step, charge: Charge) -> tuple[float, int]:
-    """The swap broke the cache, so the call before tells the rate. Also what the rebuilt part would have cost."""
-    assert charge.rates is not None
-    assert charge.cost is not None
-    last, tokens = payoff.compaction.before, charge.tokens
-    alive = last and last.call.model == step.call.model and caches.is_alive(last, step.call.started_at) is not False
-    if not (last and alive and caches.cached_tokens(last)):
-        return _write_rate(charge) if tokens.cache_write else charge.rates.input, charge.cost.cache_write
-    rebuilt = min(tokens.cache_write, max(0, payoff.floor - tokens.cache_read))
-    instead = Cost.of(Tokens(cache_read=rebuilt), charge.rates).cache_read
-    return charge.rates.cache_read, instead + round(1000 * (tokens.cache_write - rebuilt) * _write_rate(charge))
-
-
-def _write_rate(charge: Charge) -> float:
-    assert charge.rates is not None
-    return charge.rates.cache_write_1h if charge.tokens.cache_write_1h else charge.rates.cache_write

@@ -23,9 +23,10 @@ class Priority:
 
 
 def priorities(selection: Selection) -> list[Priority]:
-    """The dearest first. Those without a known cost follow, worst first."""
+    """Open findings only, the dearest first. Those without a known cost follow, worst first."""
     groups = (
         selection.findings()
+        .open()
         .filter(~Q(severity="info") | Q(cost__gt=0), code__in=_RANKED)
         .values("code")
         .annotate(

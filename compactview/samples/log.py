@@ -43,7 +43,7 @@ class Log:
         return response
 
     def error(self, request: Json, status: int, kind: str, code: str, message: str) -> None:
-        error = {"type": kind, "message": message, "details": {"error_code": code}}
+        error = {"type": kind, "message": message} | ({"details": {"error_code": code}} if code else {})
         self._record(request, {"type": "error", "error": error}, status, 0)
 
     def _record(self, request: Json, response: Json, status: int, writing: float) -> None:

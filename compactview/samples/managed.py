@@ -24,7 +24,8 @@ class ThresholdClient(Client):
     def summary_of(self, entries: Sequence[Entry]) -> str:
         """The trigger can fire in the middle of a turn, whose prompt must then survive."""
         prompt = self.story.turns[len(notes_of(entries))].prompt
-        return f'{super().summary_of(entries)}\n\n## In progress\nThe user asked: "{prompt}" This is not answered yet.'
+        pending = f'The user asked: "{prompt}" This is not answered yet, {len(self.log.calls)} steps into the task.'
+        return f"{super().summary_of(entries)}\n\n## In progress\n{pending}"
 
     def request(self, entries: Sequence[Entry]) -> Json:
         trigger = {"type": "input_tokens", "value": self._trigger}
@@ -87,6 +88,13 @@ class ThresholdClient(Client):
 
     def _keep_as_one_message(self, content: Sequence[Json], *steps: Entry) -> None:
         self.history.append(wire.entry("assistant", *content, tokens=wire.total_tokens(steps), notes=notes_of(steps)))
+
+
+class GatewayClient(ThresholdClient):
+    """Asks for threshold compaction through a gateway that does not pass the request for it on."""
+
+    def _is_over_trigger(self) -> bool:
+        return False
 
 
 class EditingClient(Client):

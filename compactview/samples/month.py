@@ -8,7 +8,7 @@ from functools import partial
 from compactview.samples import strategies as how
 from compactview.samples.client import Client
 from compactview.samples.log import Log
-from compactview.samples.managed import EditingClient, ThreadClient, ThresholdClient
+from compactview.samples.managed import EditingClient, GatewayClient, ThreadClient, ThresholdClient
 from compactview.samples.script import HAIKU, SONNET, UNPRICED, Story
 from compactview.samples.stories import checkout, coding, oncall, research, support
 from compactview.samples.wire import Json
@@ -48,12 +48,19 @@ def _cut_short(story: Story, turns: int) -> Story:
     return replace(story, turns=story.turns[:turns])
 
 
+def _unpaged(story: Story) -> Story:
+    """Each tool of its first turn returns a whole dump, enough to pass the lowest trigger."""
+    first, *others = story.turns
+    dumps = [replace(call, output="\n".join([call.output] * 12), tokens=70_000) for call in first.calls]
+    return replace(story, turns=[replace(first, calls=dumps), *others])
+
+
 MONTH = (
     Plan(29, coding.INVOICE_ROUNDING, {3: how.on_demand}),
     Plan(29, _on(HAIKU, _cut_short(support.PASSWORD_EMAILS, 3))),
-    Plan(28, oncall.SEARCH_ERRORS, client=ThresholdClient),
+    Plan(28, oncall.SEARCH_ERRORS, client=GatewayClient),
     Plan(27, research.JOB_QUEUES, {3: how.keep_tail}),
-    Plan(26, support.DOUBLE_CHARGE, {3: how.on_demand}),
+    Plan(26, support.DOUBLE_CHARGE, {3: how.too_late}),
     Plan(25, coding.CSV_EXPORT, {3: how.truncated_then_retried}),
     Plan(24, oncall.DISK_FILLING, client=EditingClient),
     Plan(23, coding.WEBHOOK_RETRIES, {2: how.on_demand, 4: how.on_demand}),
@@ -68,7 +75,7 @@ MONTH = (
     Plan(15, oncall.EMAIL_BACKLOG, client=partial(ThresholdClient, pause=True)),
     Plan(15, coding.COUPON_STACKING, {3: how.overloaded_then_retried}),
     Plan(14, support.STOCK_SYNC, client=ThreadClient),
-    Plan(13, research.LOG_STORAGE, {3: how.on_demand}),
+    Plan(13, research.LOG_STORAGE, {3: how.tools_left_out}),
     Plan(12, coding.STOCK_RACE, {3: how.background}),
     Plan(12, oncall.IMAGE_MEMORY, {3: how.called_a_tool_then_retried}),
     Plan(11, support.LATE_PAYOUT, {3: how.keep_tail}),
@@ -79,7 +86,7 @@ MONTH = (
     Plan(7, coding.REFUND_TOTALS, {3: how.history_left_in}),
     Plan(6, _on(UNPRICED, _cut_short(coding.PHONE_NUMBERS, 2))),
     Plan(5, research.IMAGE_HOSTING, {2: how.on_demand, 4: how.keep_tail}),
-    Plan(5, oncall.CACHE_EVICTIONS, client=ThresholdClient),
+    Plan(5, _unpaged(oncall.CACHE_EVICTIONS), client=partial(ThresholdClient, trigger=50_000)),
     Plan(4, support.GIFT_CARDS, {3: how.block_filtered_out}),
     Plan(3, coding.SESSION_EXPIRY, {3: how.keep_tail}),
     Plan(3, oncall.PAYMENT_TIMEOUTS, {3: how.background}),

@@ -84,6 +84,20 @@ def overloaded_then_retried(client: Client, turn: Turn) -> None:
     on_demand(client, turn)
 
 
+def tools_left_out(client: Client, turn: Turn) -> None:
+    """Asks for the summary without its tools, which stand first in the cache."""
+    client.swap(client.summarize(tools=[]))
+    client.play(turn)
+
+
+def too_late(client: Client, turn: Turn) -> None:
+    """A pasted log overfills the window. Only without it can the history be summarised."""
+    paste = wire.entry("user", wire.text("Here is the whole log of last week:\n\n… 61,000 lines"))
+    said = "prompt is too long: 1184302 tokens > 1000000 maximum"
+    client.log.error(client.compaction_request([*client.history, paste]), 400, "invalid_request_error", "", said)
+    on_demand(client, turn)
+
+
 def history_left_in(client: Client, turn: Turn) -> None:
     """Puts the block in front of the history, instead of in its place."""
     client.history.insert(0, client.summarize().message)

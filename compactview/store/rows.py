@@ -159,7 +159,8 @@ def compaction(found: Compaction, number: int, conversation_id: str) -> Row:
 def payoff(found: Payoff) -> Row:
     figures = ("dropped", "floor", "summary_cost", "rebuild_cost", "saving", "net", "calls", "break_even", "necessary")
     curve = [list(point) for point in dict([*found.curve, (found.calls, found.net)]).items()]
-    return {"compaction_id": found.compaction.id, **{name: getattr(found, name) for name in figures}, "curve": curve}
+    row = {name: getattr(found, name) for name in figures}
+    return {"compaction_id": found.compaction.id, **row, "curve": curve, "swap": list(found.swap)}
 
 
 def finding(found: Finding, number: int, conversation_id: str) -> Row:

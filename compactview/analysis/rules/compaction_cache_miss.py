@@ -13,18 +13,25 @@ _PARAMETERS = ("thinking", "tool_choice", "output_config", "speed")
 
 def check(compaction: Compaction) -> Iterator[Finding]:
     last, payer = compaction.before, compaction.payer
+    if last is not None and last.number > payer.number:
+        # It was made while the summary was being written, so its cache was not there yet.
+        last = payer.source
     if last is None or not compaction.charges or compaction.measured_before is not None:
         return
     charge = payer.bill.charges[compaction.charges[0]]
     readable = min(caches.cached_tokens(last), charge.tokens.prompt)
-    if 10 * charge.tokens.cache_read >= readable or not caches.is_alive(last, payer.call.started_at):
+    if readable < caches.SMALLEST_CACHED or 10 * charge.tokens.cache_read >= readable:
+        return
+    if not caches.is_alive(last, payer.call.started_at):
         return
     cost = None
-    if charge.rates and charge.cost:
+    # The cache belongs to the model of the call before, so its rate is the one that was missed.
+    rates = last.bill.charges[last.reply_charges[-1]].rates
+    if rates and charge.cost:
         missed = readable - charge.tokens.cache_read
         uncached = charge.tokens.input + charge.tokens.cache_write
         paid = (charge.cost.input + charge.cost.cache_write) * missed // uncached
-        cost = paid - Cost.of(Tokens(cache_read=missed), charge.rates).cache_read
+        cost = max(0, paid - Cost.of(Tokens(cache_read=missed), rates).cache_read)
     changes = " and ".join(_changes(last.call, payer.call))
     why = (
         f"It differs from the call before in its {changes}." if changes else "The recording does not show what changed."
@@ -58,8 +65,7 @@ RULE = Rule(
     group="waste",
     severity="warning",
     finds="A summary call that read under a tenth of what the call before had cached, while that cache was still "
-    "alive. "
-    "Its cost is what those tokens were billed, less their price as cache reads.",
+    "alive. Its cost is what those tokens were billed, less their price as cache reads.",
     matters="The whole history is billed again at the full input rate, many times what a cache read costs.",
     fix="Ask for the summary with the same model, system prompt, tools, thinking settings and cache marks as "
     "other calls.",

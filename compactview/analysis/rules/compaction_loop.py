@@ -17,7 +17,7 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         return
     # The first summary of the run had its reason. The third reports the second's cost too.
     costs = [cost for each in run[: 2 if len(run) == 3 else 1] if (cost := each.cost) is not None]
-    largest = max(compaction.timeline.at(compaction.replaced), key=lambda entry: entry.message.size, default=None)
+    largest = _largest(compaction, run[1])
     refill = f" What refills the context most is {_describe(largest, compaction)}." if largest else ""
     yield Finding(
         message=f"Three summaries in a row, each within {MAX_CALLS_APART} calls of the one before.{refill}",
@@ -30,6 +30,15 @@ def check(compaction: Compaction) -> Iterator[Finding]:
 def _follows_closely(compaction: Compaction, earlier: Compaction) -> bool:
     between = (step for step in earlier.carriers if step.ordinary and step.number < compaction.step.number)
     return sum(1 for _ in between) < MAX_CALLS_APART
+
+
+def _largest(compaction: Compaction, earlier: Compaction) -> Entry | None:
+    """Where usage shows that the last summary left room, what it left is not to blame."""
+    left, full = earlier.tokens_after, compaction.tokens_before
+    entries = compaction.timeline.at(compaction.replaced)
+    if left and full and 2 * left < full:
+        entries = (entry for entry in entries if not entry.is_summary and entry.position not in earlier.kept)
+    return max(entries, key=lambda entry: entry.message.size, default=None)
 
 
 def _describe(entry: Entry, compaction: Compaction) -> str:

@@ -5,6 +5,7 @@ from compactview.analysis.steps import Step
 from compactview.analysis.timeline import Timeline
 
 CALLS = 3
+_SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
 def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
@@ -27,7 +28,15 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
 def _excess(step: Step) -> int:
     trigger, tokens = step.call.trigger, step.tokens
     tried = any(attempt.mechanism == "threshold" for attempt in step.attempts)
-    return max(0, tokens.prompt - trigger) if trigger and tokens and step.call.finished and not tried else 0
+    if not trigger or not tokens or not step.call.finished or tried or _is_a_sum(step):
+        return 0
+    return max(0, tokens.prompt - trigger)
+
+
+def _is_a_sum(step: Step) -> bool:
+    """Without iterations, the usage of a server's tool loop adds up its steps, and is no context size."""
+    blocks = step.call.reply.blocks if step.call.reply else []
+    return len(step.reply_charges) == 1 and any(block.get("type") in _SERVER_CALLS for block in blocks)
 
 
 def _cost_of_excess(step: Step) -> int | None:

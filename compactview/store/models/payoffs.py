@@ -18,3 +18,5 @@ class Payoff(models.Model):
     necessary = models.BooleanField()
     # `[calls, net]` pairs.
     curve = models.JSONField()
+    # An `analysis.payoffs.Swap`.
+    swap = models.JSONField()

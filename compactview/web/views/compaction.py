@@ -15,6 +15,7 @@ from compactview.web import panes
 from compactview.web.exhibits import with_evidence
 from compactview.web.filters import filters
 from compactview.web.reading import Reading, read
+from compactview.web.tracing import followed
 
 NEXT_MESSAGES = 8
 VIEW_NAMES = {"key": "Key", "lost": "Lost", "user": "User", "all": "All"}
@@ -33,12 +34,12 @@ class LinesForm(forms.Form):
 
 def _find(id: str) -> Compaction:
     return get_object_or_404(
-        Compaction.objects.select_related("conversation__project", "call", "paid_by", "next_call"), pk=id
+        Compaction.objects.select_related("conversation__project", "call", "paid_by", "next_call", "payoff"), pk=id
     )
 
 
 def _findings(found: Compaction) -> list[Finding]:
-    return list(found.finding_set.select_related("call").order_by("rank", "number"))
+    return list(found.finding_set.with_status().select_related("call").order_by("-is_open", "rank", "number"))
 
 
 @require_safe
@@ -67,8 +68,11 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
             line.reading = whole[line.marked.entry.position]
     siblings = conversation.compaction_set.only("pk", "number", "conversation")
     neighbours = siblings.filter(number__in=[found.number - 1, found.number + 1])
+    phrase, trace = followed(request, conversation)
     context = {
         "compaction": found,
+        "phrase": phrase,
+        "trace": trace,
         "conversation": conversation,
         "attempt_count": siblings.count(),
         "findings": with_evidence(conversation, findings),

@@ -1,0 +1,76 @@
+"""The payoff of one summary, and the cost of other settings."""
+
+import plotly.graph_objects as go
+
+from compactview.history.values import Json
+from compactview.pricing.money import to_usd
+from compactview.reports.charts import figure
+from compactview.reports.what_if import WhatIf
+from compactview.store.models import Payoff
+
+_TAIL_STYLES = (("summary", "solid"), ("reply", "dash"), ("unknown", "dashdot"), ("reply", "dot"))
+
+
+def payoff_curve(payoff: Payoff) -> Json:
+    nets = {0: -payoff.summary_cost - payoff.rebuild_cost, **dict(payoff.curve)}
+    traces = [
+        go.Scatter(
+            name="Net so far",
+            meta="summary",
+            x=list(nets),
+            y=[to_usd(net) for net in nets.values()],
+            mode="lines+markers",
+            marker={"size": 4},
+            hovertemplate="%{y:$,.3f} after %{x} calls<extra></extra>",
+        )
+    ]
+    if payoff.break_even and payoff.net >= 0:
+        traces.append(
+            go.Scatter(
+                name="Paid back",
+                meta="summary",
+                x=[payoff.break_even],
+                y=[to_usd(nets[payoff.break_even])],
+                mode="markers",
+                marker={"symbol": "diamond", "size": 12},
+                hoverinfo="skip",
+            )
+        )
+    return figure(
+        traces,
+        meta="Calls after the swap",
+        xaxis={"title": "Calls after the swap", "zeroline": False, "dtick": 1 if payoff.calls < 15 else None},
+        yaxis={"title": "US dollars", "tickformat": "$,~f", "rangemode": "tozero", "zerolinewidth": 2},
+    )
+
+
+def cost_by_trigger(model: WhatIf) -> Json:
+    """Cost above, and the number of compactions below it."""
+    traces = []
+    for tail, (colour, dash) in zip(model.tails, _TAIL_STYLES, strict=False):
+        curve = model.curve(tail)
+        name = "Tail as today" if tail is None else f"Tail of {tail:,} tokens" if tail else "No tail"
+        line = {"meta": colour, "legendgroup": name, "x": list(curve), "mode": "lines", "line": {"dash": dash}}
+        costs, counts = [to_usd(at.cost) for at in curve.values()], [at.compactions for at in curve.values()]
+        if curve:
+            traces += [
+                go.Scatter(name=name, y=costs, hovertemplate="%{y:$,.2f}", **line),
+                go.Scatter(name=f"{name}: compactions", y=counts, yaxis="y2", showlegend=False, **line),
+            ]
+    if model.today:
+        name = "Today, as recorded"
+        point = {"meta": "summary", "x": [model.today], "mode": "markers", "marker": {"symbol": "diamond", "size": 12}}
+        traces += [
+            go.Scatter(name=name, y=[to_usd(model.recorded.cost)], hovertemplate="%{y:$,.2f}", **point),
+            go.Scatter(
+                name="Today: compactions", y=[model.recorded.compactions], yaxis="y2", showlegend=False, **point
+            ),
+        ]
+    return figure(
+        traces,
+        meta="Trigger",
+        hovermode="x unified",
+        xaxis={"title": "Trigger, in tokens", "anchor": "y2", "tickformat": "~s", "hoverformat": ","},
+        yaxis={"title": "US dollars", "domain": [0.38, 1], "tickformat": "$,~f"},
+        yaxis2={"title": "Compactions", "domain": [0, 0.3], "nticks": 3, "rangemode": "tozero"},
+    )

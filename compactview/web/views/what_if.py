@@ -1,0 +1,34 @@
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from compactview.analysis.replays import SUMMARY_TOKENS
+from compactview.reports.payoff_charts import cost_by_trigger
+from compactview.reports.what_if import MAX_CALLS, what_if
+from compactview.web.filters import SelectionForm, filters
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    form = filters(request, SelectionForm)
+    model = what_if(form.selection)
+    recorded = model.recorded.cost
+    rows = [
+        {"trigger": trigger, **replay._asdict(), "change": f"{replay.cost / recorded - 1:+.1%}".replace("-", "−")}
+        for trigger, replay in (model.curve(None).items() if recorded else ())
+    ]
+    context = {
+        "form": form.with_choices(),
+        "model": model,
+        "rows": rows,
+        # Of equally cheap triggers, the highest loses least.
+        "cheapest": min(reversed(rows), key=lambda row: row["cost"], default=None),
+        "max_calls": MAX_CALLS,
+        "summary_tokens": SUMMARY_TOKENS,
+    }
+    return render(request, "what_if.html", context)
+
+
+@require_safe
+def chart(request: HttpRequest) -> JsonResponse:
+    return JsonResponse(cost_by_trigger(what_if(filters(request, SelectionForm).selection)))

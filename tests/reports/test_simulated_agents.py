@@ -1,0 +1,55 @@
+"""The reported figures against what the same job really costs when it is run again with other settings."""
+
+from dataclasses import replace
+
+import pytest
+
+from compactview.pricing.money import NANO
+from compactview.reports.payoffs import payoff_totals
+from compactview.reports.selection import Selection
+from compactview.reports.what_if import what_if
+from tests.analysis.agents import SHAPES, Agent
+from tests.builders import store
+
+pytestmark = pytest.mark.django_db
+every_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+
+
+def recorded(shape, trigger=80_000):
+    agent = Agent(shape, trigger)
+    assert store(agent.client.records)["totals"]["cost_usd"] == pytest.approx(agent.dollars)
+    return agent
+
+
+@every_shape
+def test_the_net_is_the_real_difference(shape):
+    agent = recorded(shape)
+    overall = payoff_totals(Selection()).overall
+    assert overall.count == agent.compactions >= 3
+    assert overall.net / NANO == pytest.approx(Agent(shape).dollars - agent.dollars, rel=0.05)
+
+
+@every_shape
+def test_one_run_predicts_other_triggers(shape):
+    recorded(shape)
+    model = what_if(Selection())
+    for trigger in (50_000, 80_000, 150_000):
+        real, predicted = Agent(shape, trigger), model.replay(trigger)
+        assert predicted.cost / NANO == pytest.approx(real.dollars, rel=0.1)
+        assert predicted.compactions == pytest.approx(real.compactions, abs=1)
+
+
+@pytest.mark.parametrize(("tail", "other"), [(0, 30_000), (15_000, 0)])
+def test_one_run_predicts_another_tail(tail, other):
+    shape = SHAPES["on demand"]
+    recorded(replace(shape, tail=tail))
+    real = Agent(replace(shape, tail=other), 80_000)
+    assert what_if(Selection()).replay(80_000, other).cost / NANO == pytest.approx(real.dollars, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["threshold", "threshold, uncached", "on demand, cache expires"])
+def test_a_run_that_never_compacted_predicts_one_that_does(name):
+    agent = recorded(SHAPES[name], trigger=None)
+    model = what_if(Selection())
+    assert model.replay(800_000) == model.recorded == (round(agent.dollars * NANO), 0)
+    assert model.replay(80_000).cost / NANO == pytest.approx(Agent(SHAPES[name], 80_000).dollars, rel=0.1)
