@@ -50,7 +50,7 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
     raise SystemExit(1 if severities & {"error", fail_on} else 0)
 
 
-def print_report(report: Json, as_json: bool) -> None:
+def print_report(report: Json, as_json: bool, prices: str = "list prices") -> None:
     if as_json:
         click.echo(json.dumps(report, indent=2))
         return
@@ -68,14 +68,14 @@ def print_report(report: Json, as_json: bool) -> None:
         counted(len(findings), "finding"),
     ]
     click.echo(("\n" if findings else "") + ", ".join(counts) + ".")
-    click.echo(_cost_line(totals))
+    click.echo(_cost_line(totals, prices))
 
 
-def _cost_line(totals: Json) -> str:
+def _cost_line(totals: Json, prices: str) -> str:
     cost, top_level = (totals[name] and round(totals[name] * NANO) for name in ("cost_usd", "top_level_cost_usd"))
     incomplete = totals["lower_bound_calls"] or totals["unpriced_calls"] or totals["calls_without_usage"]
     bound = "at least " if cost and incomplete else ""
-    line = f"Cost at list prices: {bound}{dollars(cost)}"
+    line = f"Cost at {prices}: {bound}{dollars(cost)}"
     if cost != top_level:
         line += f"; top-level usage alone would say {dollars(top_level)}"
     for name, lacking in (("unpriced_calls", "a price"), ("calls_without_usage", "recorded usage")):

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from compactview.cli import check, importing, maintenance, proxy, serve
+from compactview.cli import admin, backups, check, costs, importing, maintenance, proxy, resume, serve, trace
 
 INTERRUPTED = 130
 
@@ -33,8 +33,14 @@ for command in (
     check.check,
     proxy.proxy,
     maintenance.report,
+    costs.costs,
+    trace.trace,
+    resume.resume,
     maintenance.export,
     maintenance.rebuild,
+    backups.backup,
+    backups.restore,
+    admin.admin,
     maintenance.manage,
 ):
     main.add_command(command)

@@ -1,9 +1,10 @@
 import sys
+from contextlib import suppress
 
 import click
 
 from compactview.cli.check import print_report
-from compactview.cli.opening import analyse_pending, open_store, start_django
+from compactview.cli.opening import analyse_pending, open_store, reach_store
 from compactview.cli.terminal import Refusal, inert, note
 from compactview.history.records import Problem
 from compactview.history.text import counted
@@ -15,12 +16,13 @@ def report(as_json: bool) -> None:
     """Print the report of everything in the store."""
     with open_store():
         from compactview.reports import stored
+        from compactview.store.preferences import price_basis
 
         analyse_pending()
-        result = stored.report()
+        result, prices = stored.report(), price_basis()
     for problem in result["problems"]:
         note(Problem(**problem))
-    print_report(result, as_json)
+    print_report(result, as_json, prices)
 
 
 @click.command()
@@ -28,12 +30,14 @@ def report(as_json: bool) -> None:
 def export(conversation: str | None) -> None:
     """Write the archive to standard output as JSON Lines, from which import restores it."""
     with open_store():
+        from compactview.sources import casework
         from compactview.sources.export import lines
         from compactview.store import exporting
+        from compactview.store.casework import exported
         from compactview.store.models import Conversation
 
         if conversation is None:
-            records = exporting.all_records()
+            found, records = None, exporting.all_records()
         else:
             analyse_pending()
             found = Conversation.objects.filter(call=inert(conversation)).first()
@@ -41,6 +45,7 @@ def export(conversation: str | None) -> None:
                 raise Refusal(f"no conversation has the id {conversation!r}")
             records = exporting.conversation_records(found)
         sys.stdout.buffer.writelines(lines(records))
+        sys.stdout.buffer.writelines(casework.lines(exported(found)))
 
 
 @click.command()
@@ -61,7 +66,13 @@ def rebuild() -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def manage(arguments: tuple[str, ...]) -> None:
     """Run one of Django's management commands."""
-    start_django()
-    from django.core.management import execute_from_command_line
+    with reach_store():
+        from django.core.management import execute_from_command_line
+        from django.db import Error
 
+        from compactview.store.upgrading import changing_schema, refuse_newer
+
+        # Some of them need no database, and the others say so themselves.
+        with suppress(Error), changing_schema():
+            refuse_newer()
     execute_from_command_line(["compactview manage", *arguments])

@@ -10,7 +10,6 @@ import plotly.graph_objects as go
 from compactview.history.values import Json
 from compactview.pricing.money import NANO, to_usd
 from compactview.reports.outcomes import OUTCOME_NAMES
-from compactview.reports.spend import PURPOSES, Spend
 from compactview.store.models import Call, Compaction
 
 DayLink = Callable[[date, str], str]
@@ -25,11 +24,13 @@ def figure(traces: Sequence[Any], **layout: Any) -> Json:
     return drawn
 
 
-def spend_by_day(spend: Spend, link: DayLink, *, recent: bool = False) -> Json:
+def spend_by_day(
+    sums: Mapping[date | None, Sequence[int]], names: Mapping[str, str], link: DayLink, *, recent: bool = False
+) -> Json:
     """With `recent`, only the weeks up to the last day that has spend."""
-    last = max(spend.by_day, default=date.min)
-    days = {day: sums for day, sums in spend.by_day.items() if not recent or last - day < _RECENT}
-    names = {str(purpose): name for purpose, name in PURPOSES.items()}
+    spent = {day: Counter(dict(zip(names, parts, strict=True))) for day, parts in sums.items() if day and any(parts)}
+    last = max(spent, default=date.min)
+    days = {day: parts for day, parts in spent.items() if not recent or last - day < _RECENT}
     return _daily_bars(days, names, link, NANO, "$%{y:,.4~f}", {"title": "US dollars", **_DOLLARS})
 
 

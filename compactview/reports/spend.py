@@ -1,47 +1,102 @@
 """Where the money went."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from datetime import date
+from typing import Any, NamedTuple
 
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 
+from compactview.reports.cents import Amount
+from compactview.reports.periods import day_number, numbered_day
 from compactview.reports.selection import Selection
-from compactview.store.models import UsageIteration
+from compactview.store.models import Tally
 
-Purpose = UsageIteration.Purpose
-PURPOSES = {Purpose.REPLY: "Replies", Purpose.SUMMARY: "Summaries", Purpose.FAILED_SUMMARY: "Failed summaries"}
+KINDS = {
+    "replies": "Replies",
+    "summaries": "Summaries",
+    "failed_summaries": "Failed summaries",
+    "cache_rebuilds": "Cache rebuilds",
+}
+TOKEN_TYPES = {
+    "input_cost": "Input",
+    "cache_read_cost": "Cache read",
+    "cache_write_cost": "Cache write",
+    "output_cost": "Output",
+    "searches_cost": "Web searches",
+}
+SPLITS = {"kind": KINDS, "tokens": TOKEN_TYPES}
 
 
-@dataclass
-class Spend:
-    """Priced calls only, by purpose."""
+class Spend(NamedTuple):
+    """Sums of `Tally` rows. Money is that of the priced calls."""
 
-    by_day: dict[date, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    undated: Counter[str] = field(default_factory=Counter)
-    overall: Counter[str] = field(default_factory=Counter)
+    replies: int = 0
+    summaries: int = 0
+    failed_summaries: int = 0
+    cache_rebuilds: int = 0
+    calls: int = 0
+    unpriced_calls: int = 0
+    calls_without_usage: int = 0
+    lower_bound_calls: int = 0
+    unpriced_iterations: int = 0
+    top_level_cost: int = 0
+    input_cost: int = 0
+    cache_read_cost: int = 0
+    cache_write_cost: int = 0
+    output_cost: int = 0
+    searches_cost: int = 0
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
 
     @property
     def total(self) -> int:
-        return self.overall.total()
-
-    @property
-    def undated_total(self) -> int:
-        return self.undated.total()
+        return self.replies + self.summaries + self.failed_summaries + self.cache_rebuilds
 
     @property
     def on_compaction(self) -> int:
-        return self.overall[Purpose.SUMMARY] + self.overall[Purpose.FAILED_SUMMARY]
+        return self.summaries + self.failed_summaries
 
     @property
     def compaction_share(self) -> float | None:
         return self.on_compaction / self.total if self.total else None
 
+    @property
+    def status(self) -> str:
+        """How much `total` says."""
+        unknown = self.unpriced_iterations or self.calls_without_usage
+        if unknown and not self.total:
+            return "unpriced" if self.unpriced_iterations else "unknown"
+        return "lower-bound" if unknown or self.lower_bound_calls else "measured"
 
-def spend(selection: Selection) -> Spend:
-    result = Spend()
-    sums = selection.iterations().exclude(cost=None).values_list("slot", "purpose").annotate(total=Sum("cost"))
-    for slot, purpose, total in sums:
-        (result.undated if slot is None else result.by_day[selection.day_of(slot)])[purpose] += int(total)
-        result.overall[purpose] += int(total)
-    return result
+    @property
+    def is_known(self) -> bool:
+        return self.status in ("measured", "lower-bound")
+
+    def state(self, total: Amount) -> str:
+        return {"measured": str(total), "lower-bound": f"≥ {total}"}.get(self.status, self.status)
+
+
+def spend(tallies: QuerySet[Tally]) -> Spend:
+    sums = tallies.aggregate(**{f"all_{name}": Sum(name, default=0) for name in Spend._fields})
+    return Spend(*map(int, sums.values()))
+
+
+def sums_by(tallies: QuerySet[Tally], key: Any, columns: tuple[str, ...]) -> dict[Any, list[int]]:
+    found = tallies.values_list(key).annotate(*map(Sum, columns))
+    return {key: sums for key, *sums in found}
+
+
+def sums_by_day(selection: Selection, columns: tuple[str, ...]) -> dict[date | None, list[int]]:
+    """Undated calls are under None."""
+    tallies = selection.tallies()
+    slots = slot_range(tallies)
+    found = sums_by(tallies, day_number(selection.zone, *slots) if slots else "slot", columns)
+    return {None if number is None else numbered_day(number): sums for number, sums in found.items()}
+
+
+def slot_range(tallies: QuerySet[Tally]) -> tuple[int, int] | None:
+    # Two queries, since SQLite reads an index from one end only for a lone minimum or maximum.
+    slots = tallies.filter(slot__isnull=False).order_by("slot").values_list("slot", flat=True)
+    first, last = slots.first(), slots.last()
+    return None if first is None or last is None else (first, last)

@@ -19,5 +19,8 @@ def price_list() -> PriceList:
     )
 
 
-def has_own_prices() -> bool:
-    return models.OwnPrice.objects.exists() or models.Discount.objects.exists()
+def price_basis() -> str:
+    """What the stored costs are reckoned at, to follow the word "at"."""
+    rates = "your own and list prices" if models.OwnPrice.objects.exists() else "list prices"
+    discount = models.Discount.objects.exclude(percent=0).first()
+    return f"{rates} less {float(discount.percent):g}%" if discount else rates

@@ -22,14 +22,14 @@ READING: dict[Need | Role, str] = {
     Role.REVIEWER: """
         conversations conversation conversation-chart call call-parameters message message-json item
         compactions outcomes-chart compaction compaction-lines lineage search incident incident-markdown findings rule pins
-        imports import-problems tokens api:report
+        untraced untraced-first imports import-problems tokens api:report
     """,
     Role.ADMIN: "delete-conversation project delete-project",
 }
 CHANGING: dict[Need | Role, str] = {
     Need.NOTHING: "login logout",
     Need.ACCOUNT: "password",
-    Need.WRITE_TOKEN: "api:exchanges",
+    Need.WRITE_TOKEN: "api:exchanges api:files api:bookmarks",
     Role.REVIEWER: "upload pins unpin mark mute tokens revoke-token",
     Role.ADMIN: "delete-conversation delete-project set-member remove-member",
 }

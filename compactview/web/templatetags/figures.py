@@ -2,19 +2,32 @@
 
 import re
 from datetime import UTC, datetime
+from urllib.parse import urlencode
 
 from django import template
 from django.utils.html import format_html
 
+from compactview.history import text
+from compactview.history.casework import STATUS_NAMES
 from compactview.history.text import counted
-from compactview.pricing.money import dollars
+from compactview.pricing.money import NANO, dollars
 from compactview.reports.outcomes import OUTCOME_NAMES
+from compactview.store.preferences import price_basis
 from compactview.web.navigation import link
+from compactview.web.reading import VOICES
 
 register = template.Library()
 register.filter(dollars)
 register.filter(counted)
 register.simple_tag(link)
+register.simple_tag(price_basis)
+
+
+@register.simple_tag(takes_context=True)
+def following(context: template.RequestContext) -> str:
+    """The query string that takes a traced phrase along to the next page, and so into an incident report."""
+    asked = context.request.GET
+    return "?" + urlencode({name: asked[name] for name in ("q", "at") if asked.get(name)})
 
 
 @register.filter
@@ -35,17 +48,36 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
+def change(ratio: float) -> str:
+    return f"{percent(abs(ratio))} {'more' if ratio > 0 else 'less'} than" if ratio else "the same as"
+
+
+@register.filter
+def millionths(nano: int) -> str:
+    """Fine enough that a column of single iterations adds up to the cent."""
+    return f"${nano / NANO:,.6f}"
+
+
+@register.filter
 def moment(value: datetime | None) -> str:
-    if value is None:
-        return "undated"
-    value = value.astimezone(UTC)
-    return format_html('<time datetime="{}">{}</time>', value.isoformat(), f"{value.day} {value:%b %Y, %H:%M} UTC")
+    words = text.moment(value)
+    return format_html('<time datetime="{}">{}</time>', value.astimezone(UTC).isoformat(), words) if value else words
 
 
 @register.filter
 def unmarked(title: str) -> str:
     """A title taken from a summary has its Markdown headings run together on one line."""
     return re.sub(r"(?<!\S)#{1,6} |\*\*", "", title) if re.match(r"#{1,6} ", title) else title
+
+
+@register.filter
+def status_name(status: str) -> str:
+    return STATUS_NAMES[status]
+
+
+@register.filter
+def speaker(voice: str) -> str:
+    return VOICES.get(voice, voice)
 
 
 @register.filter

@@ -1,42 +1,116 @@
-from django.db.models import Count, Q, Sum
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.reports import charts
-from compactview.reports.spend import PURPOSES, spend
-from compactview.store.models import Call
+from compactview.reports import charts, cost_review, ledger_exports
+from compactview.reports.breakdowns import DIMENSIONS, Line
+from compactview.reports.ledger import Ledger
+from compactview.reports.periods import Period, zone_names
+from compactview.reports.spend import KINDS, SPLITS, sums_by_day
+from compactview.web.documents import document
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.navigation import link
+from compactview.web.streaming import download
+
+OFFERED_MONTHS = 13
+VIEWS = (*DIMENSIONS, "iteration")
+# What a click on a row shows of that row.
+NEXT_VIEW = {"project": "user", "month": "day", "conversation": "iteration"}
+CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
+
+
+class LedgerFilters(SelectionForm):
+    zone = forms.CharField(label="Time zone", required=False, widget=forms.Select)
+    by = forms.ChoiceField(required=False, choices={name: name for name in VIEWS}, widget=forms.HiddenInput)
+    tag_name = forms.CharField(required=False, widget=forms.HiddenInput)
+    split = forms.ChoiceField(required=False, choices={name: name for name in SPLITS}, widget=forms.HiddenInput)
+    presentation = (*SelectionForm.presentation, "by", "tag_name", "split")
+
+    @property
+    def view(self) -> str:
+        return str(self.cleaned_data["by"] or Ledger(self.selection).usual_view)
+
+    def with_choices(self) -> SelectionForm:
+        self.fields["zone"].widget.choices = [("", "UTC"), *((name, name) for name in zone_names() if name != "UTC")]
+        return super().with_choices()
+
+    def link(self, **changes: object) -> str:
+        return link("costs", **self.cleaned_data | changes)
 
 
 @require_safe
 def costs(request: HttpRequest) -> HttpResponse:
-    form = filters(request, SelectionForm)
-    spent = spend(form.selection)
-    calls = Call.objects.filter(pk__in=form.selection.iterations().values("call"))
-    days = [(day, [sums[purpose] for purpose in PURPOSES], sums.total()) for day, sums in sorted(spent.by_day.items())]
-    context = {
+    form = filters(request, LedgerFilters)
+    ledger = Ledger(form.selection)
+    months = ledger.latest_months(OFFERED_MONTHS)[::-1]
+    context: dict[str, Any] = {
         "form": form.with_choices(),
-        "spend": spent,
-        "purposes": PURPOSES.values(),
-        "overall": [spent.overall[purpose] for purpose in PURPOSES],
-        "undated": [spent.undated[purpose] for purpose in PURPOSES],
-        "page": page_of(request, days[::-1]),
-        **calls.aggregate(
-            top_level=Sum("top_level_cost"), total=Sum("cost"), unpriced=Count("pk", filter=Q(cost=None))
-        ),
+        "ledger": ledger,
+        "months": [(month, form.link(**month._asdict())) for month in months],
+        "views": VIEWS,
+        "kinds": KINDS.values(),
     }
-    return render(request, "costs.html", context)
+    chosen = ledger.selection.conversations().first() if ledger.selection.conversation else None
+    if chosen and ledger.selection.may_read(chosen.project_id):
+        context["conversation"] = chosen
+    if form.view == "iteration":
+        page = page_of(request, ledger.iterations().select_related("call", "conversation"))
+        context["rows"] = [(row, ledger.selection.may_read(row.conversation.project_id)) for row in page]
+    else:
+        context["breakdown"] = ledger.breakdown(form.view, form.cleaned_data["tag_name"])
+        page = page_of(request, context["breakdown"])
+        context["rows"] = _linked(page, form)
+    return render(request, "costs.html", context | {"page": page})
 
 
 @require_safe
 def chart(request: HttpRequest) -> JsonResponse:
-    form = filters(request, SelectionForm)
+    form = filters(request, LedgerFilters)
+    names = SPLITS[form.cleaned_data["split"] or "kind"]
     return JsonResponse(
         charts.spend_by_day(
-            spend(form.selection),
-            lambda day, _: link("conversations", **form.cleaned_data | {"since": day, "until": day, "sort": "cost"}),
+            sums_by_day(form.selection, tuple(names)),
+            names,
+            lambda day, _: form.link(since=day, until=day, by=None),
             recent="recent" in request.GET,
         )
     )
+
+
+@require_safe
+def export(request: HttpRequest, format: str) -> StreamingHttpResponse:
+    form = filters(request, LedgerFilters)
+    ledger = Ledger(form.selection)
+    pieces = ledger_exports.FORMATS[format](ledger, form.view, form.cleaned_data["tag_name"])
+    return download(request, pieces, CONTENT_TYPES[format], f"costs-{ledger.slug}-by-{form.view}.{format}")
+
+
+@require_safe
+def review(request: HttpRequest) -> HttpResponse:
+    form = filters(request, LedgerFilters)
+    ledger = Ledger(form.selection)
+    context = cost_review.context(ledger, form.cleaned_data["tag_name"])
+    return document(request, cost_review.TEMPLATE, context, f"cost-review-{ledger.slug}.html")
+
+
+def _linked(lines: Iterable[Line], form: LedgerFilters) -> list[tuple[Line, str]]:
+    """Each line with the address of the ledger of just that line, if a filter can say it."""
+    return [
+        (line, form.link(**wanted, by=NEXT_VIEW.get(form.view)) if (wanted := _filter_for(line, form)) else "")
+        for line in lines
+    ]
+
+
+def _filter_for(line: Line, form: LedgerFilters) -> dict[str, Any]:
+    selection = form.selection
+    if not line.key or (form.view == "tag" and selection.tag):
+        return {}
+    if not isinstance(line.key, date):
+        return {form.view: line.key}
+    since, until = Period.month_of(line.key) if form.view == "month" else (line.key, line.key)
+    return {"since": max(since, selection.since or since), "until": min(until, selection.until or until)}

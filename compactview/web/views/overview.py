@@ -3,9 +3,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.reports import stored
+from compactview.reports.ledger import Ledger
 from compactview.reports.outcomes import outcomes
-from compactview.reports.selection import Selection
-from compactview.reports.spend import spend
 from compactview.store import pending
 from compactview.web.filters import SelectionForm, filters
 from compactview.web.views.findings import WORST_FIRST
@@ -15,14 +14,15 @@ WORST_FINDINGS = 6
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    selection = Selection(project=filters(request, SelectionForm).selection.project)
+    selection = filters(request, SelectionForm).whole_project
     totals = stored.totals(selection.conversations())
     if not totals.calls:
-        return render(request, "welcome.html", {"analysing": pending.stale().exists()})
-    findings = selection.findings().exclude(severity="info")
+        return render(request, "welcome.html", {"analysing": pending.stale().filter(selection.owner("")).exists()})
+    findings = selection.with_text().findings().open().exclude(severity="info")
     context = {
         "totals": totals,
-        "spend": spend(selection),
+        "ledger": (ledger := Ledger(selection)),
+        "spend": ledger.spend,
         "outcomes": outcomes(selection.compactions()),
         "conversation_count": selection.conversations().count(),
         "finding_count": findings.count(),

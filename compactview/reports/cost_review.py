@@ -1,0 +1,53 @@
+"""The cost review: one file to print or send on."""
+
+from typing import Any
+
+from compactview.reports.breakdowns import Breakdown
+from compactview.reports.cents import Amount, split_table
+from compactview.reports.ledger import Ledger
+from compactview.reports.payoffs import PayoffTotals
+from compactview.reports.prices import list_source
+from compactview.reports.printed_charts import stacked_bars
+from compactview.reports.priorities import priorities
+from compactview.reports.spend import KINDS
+
+TEMPLATE = "documents/cost_review.html"
+LISTED = 10
+# Beyond this many days the review goes by month.
+MAX_DAYS = 62
+
+
+def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
+    selection = ledger.selection
+    timeline = ledger.breakdown("day")
+    days = [line.key for line in timeline if line.key]
+    if days and (days[-1] - days[0]).days >= MAX_DAYS:
+        timeline = ledger.breakdown("month")
+    breakdowns = [ledger.breakdown(by, tag_name) for by in ("project", "user", "model", "tag", "conversation")]
+    return {
+        "ledger": ledger,
+        "samples": selection.projects().filter(synthetic=True, pk__in=selection.conversations().values("project")),
+        "kinds": KINDS.values(),
+        "chart": stacked_bars(timeline),
+        "timeline": _section(timeline, len(timeline)),
+        "sections": [_section(found, LISTED) for found in breakdowns if found.by != "tag" or found.tag_name],
+        "balance": _balance(ledger.payoffs),
+        "priorities": priorities(selection),
+        "list_source": list_source(),
+    }
+
+
+def _balance(payoffs: PayoffTotals) -> list[tuple[str, int, list[Amount]]]:
+    """Each verdict's saving, costs and net, and last their total."""
+    if not payoffs.rows:
+        return []
+    exact = [(row.saving, -row.summary_cost, -row.rebuild_cost) for _, _, row in payoffs.rows]
+    cents = zip(*split_table(list(zip(*exact, strict=True))), strict=True)
+    table = [list(map(Amount, *row)) for row in zip(cents, exact, strict=True)]
+    table.append([Amount.sum(column) for column in zip(*table, strict=True)])
+    heads = [*((name, row.count) for _, name, row in payoffs.rows), ("Total", payoffs.overall.count)]
+    return [(name, count, [*row, Amount.sum(row)]) for (name, count), row in zip(heads, table, strict=True)]
+
+
+def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:
+    return {"breakdown": breakdown, "rows": [(line, "") for line in breakdown.top(count)]}

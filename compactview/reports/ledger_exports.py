@@ -1,0 +1,165 @@
+"""A ledger as CSV or JSON, written a few rows at a time."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+from compactview.reports.breakdowns import Line
+from compactview.reports.cents import Amount, exact_usd
+from compactview.reports.ledger import Ledger, Part
+from compactview.reports.spend import KINDS
+from compactview.store import tags
+from compactview.store.bulk import Row, chunks
+
+VERSION = 1
+# A spreadsheet that is set to split at semicolons starts a cell after each of them.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])""")
+_COUNTS = ("calls", "unpriced_calls", "calls_without_usage", "lower_bound_calls")
+_ASIDE_COLUMNS = ("note", "apart_low_usd", "apart_high_usd")
+_ITERATION_COLUMNS = {
+    "started_at": "call__started_at",
+    "project": "conversation__project__name",
+    "user": "conversation__user",
+    "conversation": "conversation",
+    "call": "call",
+    "iteration": "index",
+    "type": "type",
+    "purpose": "purpose",
+    "model": "model",
+    "tags": "call__tags",
+    "input_tokens": "input",
+    "cache_read_tokens": "cache_read",
+    "cache_write_tokens": "cache_write",
+    "output_tokens": "output",
+    "cost_usd": "cost",
+    "cache_rebuild_usd": "rebuild_cost",
+    "status": "call__lower_bound",
+}
+
+
+def as_csv(ledger: Ledger, by: str, tag_name: str = "") -> Iterator[str]:
+    """There is no row of totals, and what stands apart has columns of its own, so any column can be summed."""
+    columns, rows = _table(ledger, by, tag_name)
+    asides = (
+        {"status": f"apart: {aside.code}"}
+        | dict(zip(_ASIDE_COLUMNS, (aside.text, exact_usd(aside.low), exact_usd(aside.high)), strict=True))
+        for aside in ledger.asides
+    )
+    columns += _ASIDE_COLUMNS
+    yield _csv([columns])
+    for chunk in chunks(chain(rows, asides)):
+        yield _csv([_cell(row.get(column)) for column in columns] for row in chunk)
+
+
+def as_json(ledger: Ledger, by: str, tag_name: str = "") -> Iterator[str]:
+    selection, previous = ledger.selection, ledger.previous
+    head = {
+        "version": VERSION,
+        "filters": {name: value or None for name, value in ledger.filters.items()},
+        "zone": str(selection.zone),
+        "prices": ledger.prices,
+        "analysing": ledger.is_pending,
+        "totals": _totals(ledger),
+        "net_saving_usd": None if ledger.net_saving is None else ledger.net_saving.usd,
+        "previous": _totals(previous) if previous else None,
+        "apart": [
+            {
+                "code": a.code,
+                "calls": a.calls,
+                "note": a.text,
+                "low_usd": exact_usd(a.low),
+                "high_usd": exact_usd(a.high),
+            }
+            for a in ledger.asides
+        ],
+        "by": by,
+    }
+    yield json.dumps(head, indent=2, default=float).removesuffix("\n}") + ',\n  "rows": ['
+    for index, chunk in enumerate(chunks(_table(ledger, by, tag_name)[1])):
+        yield ("," if index else "") + ",".join(f"\n    {json.dumps(row, default=float)}" for row in chunk)
+    yield "\n  ]\n}\n"
+
+
+def _totals(ledger: Ledger) -> Row:
+    spent, since, until = ledger.spend, ledger.selection.since, ledger.selection.until
+
+    def usd(amount: Amount) -> Decimal | None:
+        return amount.usd if spent.is_known else None
+
+    def by_name(parts: list[Part]) -> Row:
+        return {part.key.removesuffix("_cost"): usd(part.amount) for part in parts}
+
+    return {
+        "since": since and since.isoformat(),
+        "until": until and until.isoformat(),
+        **{name: getattr(spent, name) for name in _COUNTS},
+        "tokens": {name: getattr(spent, name) for name in ("input", "output", "cache_read", "cache_write")},
+        "status": spent.status,
+        "cost_usd": usd(ledger.total),
+        "exact_cost_usd": exact_usd(spent.total if spent.is_known else None),
+        "top_level_cost_usd": usd(ledger.top_level),
+        "hidden_cost_usd": usd(ledger.hidden),
+        "by_kind_usd": by_name(ledger.kinds),
+        "by_token_type_usd": by_name(ledger.token_types),
+    }
+
+
+def _table(ledger: Ledger, by: str, tag_name: str) -> tuple[list[str], Iterator[Row]]:
+    if by == "iteration":
+        return list(_ITERATION_COLUMNS), _iterations(ledger)
+    breakdown = ledger.breakdown(by, tag_name)
+    columns = [by, *["title"] * (by == "conversation"), *_COUNTS, *(f"{kind}_usd" for kind in KINDS)]
+    columns += ["cost_usd", "exact_cost_usd", *["previous_cost_usd"] * breakdown.compares, "status"]
+    rows = (_line(line, by) for line in breakdown)
+    return list(columns), ({column: row[column] for column in columns} for row in rows)
+
+
+def _line(line: Line, by: str) -> Row:
+    known, before = line.spend.is_known, line.previous
+    key = f"{line.key:%Y-%m}" if by == "month" and line.key else str(line.key or "")
+    return {
+        by: key or None,
+        "title": line.conversation.title if line.conversation else None,
+        **{name: getattr(line.spend, name) for name in _COUNTS},
+        **{f"{kind}_usd": amount.usd if known else None for kind, amount in zip(KINDS, line.kinds, strict=True)},
+        "cost_usd": line.total.usd if known else None,
+        "exact_cost_usd": exact_usd(line.spend.total if known else None),
+        "previous_cost_usd": before.total.usd if before and before.spend.is_known else None,
+        "status": line.spend.status,
+    }
+
+
+def _iterations(ledger: Ledger) -> Iterator[Row]:
+    for values in ledger.iterations().values_list(*_ITERATION_COLUMNS.values()).iterator():
+        row = dict(zip(_ITERATION_COLUMNS, values, strict=True))
+        moment, cost = row["started_at"], row["cost_usd"]
+        yield row | {
+            "started_at": moment and moment.astimezone(ledger.selection.zone).isoformat(),
+            "iteration": row["iteration"] + 1,
+            "tags": tags.unpack(row["tags"]),
+            "cost_usd": exact_usd(cost),
+            "cache_rebuild_usd": exact_usd(None if cost is None else row["cache_rebuild_usd"]),
+            "status": "unpriced" if cost is None else "lower-bound" if row["status"] else "measured",
+        }
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
+    if isinstance(value, str):
+        return _FORMULA.sub(r"\1'", value)
+    return f"{value:f}" if isinstance(value, Decimal) else value
+
+
+def _csv(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+FORMATS = {"csv": as_csv, "json": as_json}
