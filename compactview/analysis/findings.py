@@ -11,10 +11,15 @@ from compactview.analysis.timeline import Timeline
 from compactview.history.calls import ApiError
 
 Severity = Literal["error", "warning", "info"]
-Group = Literal["swap", "content", "waste"]
+Group = Literal["swap", "content", "meaning", "waste"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-GROUPS: dict[Group, str] = {"swap": "The swap and the request", "content": "Lost content", "waste": "Waste"}
+GROUPS: dict[Group, str] = {
+    "swap": "The swap and the request",
+    "content": "Lost content",
+    "meaning": "Lost meaning",
+    "waste": "Waste",
+}
 
 
 class Exhibit(TypedDict):
@@ -44,6 +49,8 @@ class Finding:
     cause: str = ""
     # Tells apart several findings of one rule on one compaction.
     variant: str = ""
+    # The ids of the later findings that were folded into this one.
+    repeats: tuple[str, ...] = ()
     code: str = ""
     id: str = ""
     file: str = ""

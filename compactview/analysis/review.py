@@ -89,4 +89,5 @@ def _as_one(repeats: list[Finding]) -> Finding:
         return first
     costs = [finding.cost for finding in repeats if finding.cost is not None]
     message = f"{first.message} It happened {counted(len(repeats) - 1, 'more time')}."
-    return replace(first, message=message, cost=sum(costs) if costs else None)
+    later = tuple(finding.id for finding in repeats[1:])
+    return replace(first, message=message, cost=sum(costs) if costs else None, repeats=later)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 # What a person can mark a finding as. A project's mute gives it a further status.
 STATUSES = {"open": "Open", "confirmed": "Confirmed", "fixed": "Fixed", "false-alarm": "False alarm"}
 MUTED = "muted"
+STATUS_NAMES = STATUSES | {MUTED: "Muted"}
 OPEN = ("open", "confirmed")
 MAX_NOTE_LENGTH = 2000
 
@@ -34,4 +35,30 @@ class Pin(NamedTuple):
     at: datetime
 
 
-Casework = Mark | Mute | Pin
+class Trial(NamedTuple):
+    project: str
+    id: str
+    compaction: str
+    call: str
+    started_at: datetime
+    heard_at: datetime
+    model: str
+    max_tokens: int
+    instructions: str
+    cut: int
+    summary_as_text: bool
+    outcome: str
+    summary: str
+    stop_reason: str
+    refusal_category: str
+    error_status: int | None
+    error_type: str
+    error_code: str
+    error_message: str
+    input: int | None
+    output: int | None
+    cost: int | None
+    text_cleared: bool
+
+
+Casework = Mark | Mute | Pin | Trial

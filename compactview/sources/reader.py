@@ -6,10 +6,11 @@ from functools import partial
 from typing import IO, TextIO
 
 from compactview.history.calls import Origin
+from compactview.history.casework import Casework
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import one_line
 from compactview.history.values import BadRecord, Json, as_text
-from compactview.sources import cassette, event_stream, exchange, export, following, har, wrappers
+from compactview.sources import casework, cassette, event_stream, exchange, export, following, har, wrappers
 from compactview.sources.following import Position
 from compactview.sources.json_values import Scanner, Unreadable, Value
 from compactview.sources.limits import MAX_CASSETTE, MAX_NOISE_LINES, MAX_PROBLEMS_PER_FILE, MAX_RECORD, MIB, BadFile
@@ -23,6 +24,7 @@ NOT_A_LOG = (
     "a request, response, event stream or messages array, a Claude Code transcript, an Agent SDK stream, "
     "or a compactview export"
 )
+CASEWORK_NEEDS_FILE = "marks, mutes, pins and trials are restored only from a file"
 _LINE_FORMATS = ("exchange log", "wrapped bodies", "bare body", "transcript", "SDK stream")
 _STREAM_START = re.compile(
     r'^(?<!message_start\n)(?=event: ?message_start|data: ?\{ ?"type": ?"message_start")', re.MULTILINE
@@ -53,6 +55,7 @@ class Reader:
         self.name = name
         self.format = start.format
         self.problems: list[Problem] = []
+        self.casework: list[Casework] = []
         self.passed_over = 0
         self.pool = pool or Pool()
         self._source = Counted(source, None if end is None else end - start.offset)
@@ -184,6 +187,12 @@ class Reader:
             yield from map(self._labelled, self._transcript.flush())
             self.format = "export"
             self._marker = export.Marker.parse(value), line + 1
+        elif casework.MARKER in value:
+            self.format = self.format or "export"
+            try:
+                self.casework.append(casework.parse(value, self._project))
+            except BadRecord as error:
+                self._problem(line, str(error))
         elif (entries := har.entries(value)) is not None:
             self.format = "HAR"
             for number, entry in enumerate(entries, 1):

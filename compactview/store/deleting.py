@@ -3,7 +3,7 @@
 from django.db import connection
 from django.db.models import F
 
-from compactview.store import bulk, models, pending, tombstones
+from compactview.store import bulk, models, pending, tombstones, triage, trials
 from compactview.store.exporting import record_ids
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
@@ -20,6 +20,8 @@ def delete_conversation(conversation: models.Conversation) -> None:
         ids = record_ids(conversation, loader)
         stored = (models.Record.objects.filter(pk__in=chunk) for chunk in bulk.chunks(ids))
         tombstones.bury(project, [record for chunk in stored for record in loader.records(chunk)])
+        triage.marks_in(conversation.call_set.all()).delete()
+        trials.delete_with(conversation)
         models.Conversation.objects.filter(pk=conversation.pk).delete()
         bulk.delete(models.Record, ids)
         family.filter(record=None).delete()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.db.models import Q
 
 from compactview.analysis.review import Review
-from compactview.store import bulk, models, rows, tallies
+from compactview.store import bulk, models, rows, search_index, tallies, triage
 
 
 @dataclass
@@ -20,7 +20,10 @@ class Derived:
     compactions: list[bulk.Row] = field(default_factory=list)
     findings: list[bulk.Row] = field(default_factory=list)
     payoffs: list[bulk.Row] = field(default_factory=list)
+    passages: list[bulk.Row] = field(default_factory=list)
     tallies: list[bulk.Row] = field(default_factory=list)
+    # For each finding that only repeats another, that other.
+    successors: dict[str, str] = field(default_factory=dict)
 
     def add(self, review: Review, project: int, family_of: Mapping[int, int]) -> None:
         """The rows of one conversation, from its first changed call on."""
@@ -34,8 +37,11 @@ class Derived:
         self.tallies += tallies.tallies(found.steps[tallies.block_start(start) - 1 :], found.id)
         attempts = enumerate(found.compactions, 1)
         self.compactions += [rows.compaction(c, number, found.id) for number, c in attempts if c.step.number >= start]
-        self.findings += [rows.finding(f, number, found.id) for number, f in enumerate(review.findings(), 1)]
+        findings = review.findings()
+        self.findings += [rows.finding(f, number, found.id) for number, f in enumerate(findings, 1)]
+        self.successors |= {repeat: finding.id for finding in findings for repeat in finding.repeats}
         self.payoffs += map(rows.payoff, found.payoffs.changed.values())
+        self.passages += search_index.passages(found)
         found.settle()
 
     def replace_families(self, families: Sequence[int]) -> None:
@@ -43,11 +49,14 @@ class Derived:
         payoffs = models.Payoff.objects.filter(compaction__conversation__family__in=families)
         bulk.delete(models.Payoff, bulk.synchronise(payoffs, self.payoffs, ("compaction_id",)))
         self._write_tallies(whole)
+        passages = models.Passage.objects.filter(whole)
+        bulk.delete(models.Passage, bulk.synchronise(passages, self.passages, search_index.KEY))
         self._write(Q(family__in=families), whole, whole, whole, whole)
 
     def replace_end(self) -> None:
         """For the rows of a single conversation that was written before and has only grown."""
         bulk.insert(models.Payoff, self.payoffs, key=("compaction_id",), replace=True)
+        bulk.insert(models.Passage, self.passages, key=search_index.KEY, replace=True)
         own = Q(conversation=self.conversations[0]["id"])
         calls = own & Q(step__gte=self.calls[0]["step"])
         entries = own & Q(position__gte=self.entries[0]["position"]) if self.entries else Q(pk__in=[])
@@ -72,3 +81,4 @@ class Derived:
         unwanted = [(stored.model, bulk.synchronise(stored, wanted, key)) for stored, wanted, key in tables]
         for model, keys in unwanted:
             bulk.delete(model, keys)
+        triage.pass_on(models.Call.objects.filter(findings), self.successors)

@@ -4,22 +4,25 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from django.utils import timezone
 
 from compactview.history.records import Problem, Record
-from compactview.history.text import clean, counted
+from compactview.history.text import clean
 from compactview.history.values import digest
 from compactview.sources.following import Position, fingerprint, resume
 from compactview.sources.limits import MAX_PROBLEMS_PER_FILE, MIB
 from compactview.sources.paths import Input
-from compactview.sources.reader import Reader
+from compactview.sources.reader import CASEWORK_NEEDS_FILE, Reader
 from compactview.sources.transcripts import chunks
-from compactview.store import worker
+from compactview.store import casework, worker
 from compactview.store.archiving import Receipt, archive
 from compactview.store.locks import writing
-from compactview.store.models import ImportedFile
+from compactview.store.models import ImportedFile, Project
+
+if TYPE_CHECKING:
+    from compactview.sources.parts import Part
 
 # A batch is one transaction, and is held in memory until then.
 BATCH_RECORDS = 1000
@@ -64,12 +67,20 @@ class Importer:
     def receive(self, stream: IO[bytes], sender: str) -> tuple[Receipt, list[Problem]]:
         """Reads one batch from a sender, and adds how it went to that sender's note."""
         # With the format given, each bad line is a problem of its own even if no line is good.
-        reader = Reader(stream, "API batch", project=self.project, start=Position(format="exchange log"))
+        start = Position(format="exchange log")
+        reader = Reader(stream, "API batch", project=self.project, user=self.user, start=start)
+        receipt = self.take(reader)
+        self.note_sender(sender, receipt, reader.problems)
+        return receipt, reader.problems
+
+    def take(self, reader: Reader) -> Receipt:
+        """Archives what came over the network."""
         receipt = Receipt()
         for batch in self._batches(reader, None):
             _store(batch, receipt)
-        self.note_sender(sender, receipt, reader.problems)
-        return receipt, reader.problems
+        if reader.casework:
+            reader.problems.append(Problem(reader.name, None, CASEWORK_NEEDS_FILE))
+        return receipt
 
     def note_sender(self, sender: str, receipt: Receipt, problems: Sequence[Problem]) -> None:
         identity, now = digest(SENDER, sender, self.project).hex(), timezone.now()
@@ -83,7 +94,7 @@ class Importer:
                 note.problems = [[problem.line, problem.message] for problem in problems]
                 note.bookmark = {"problems_at": f"{now:%Y-%m-%d %H:%M %Z}"}
             note.save()
-            note.projects.add(*receipt.projects)
+            note.projects.add(*receipt.projects, *Project.objects.filter(name=self.project))
 
     def _note(self, source: Input) -> ImportedFile:
         if source.is_stream:
@@ -114,16 +125,8 @@ class Importer:
             if note.pk:
                 note.delete()
             return None
-        _update(note, reader)
-        note.finished, note.fingerprint = True, fingerprint(status) if reader.is_log else ""
-        note.bookmark = {
-            "position": asdict(position),
-            "size": status.st_size,
-            "count": note.added + note.duplicates,
-            "passed_over": note.passed_over,
-            # A torn last line is read again, and its problem is not carried over.
-            "problems": sum(line is not None and line < position.line for line, _ in note.problems),
-        }
+        update(note, reader)
+        finish(note, position, fingerprint(status) if reader.is_log else "")
         note.save()
         return note
 
@@ -137,9 +140,7 @@ class Importer:
         # A file that changed without growing was edited, perhaps where the seal does not reach.
         grown = note.fingerprint and status.st_size > note.bookmark["size"]
         start = resume(file, Position(**note.bookmark["position"]) if grown else Position())
-        if not start.offset:
-            note.fingerprint, note.bookmark, note.unit = "", {}, "call"
-        note.size, note.added, note.duplicates = status.st_size, 0, note.bookmark.get("count", 0)
+        begin(note, start.offset, status.st_size)
         return Reader(
             file,
             note.name,
@@ -161,6 +162,7 @@ class Importer:
                 note.unit = "line"
             _save(note, reader)
             note.projects.add(*receipt.projects)
+        reader.problems += [Problem(reader.name, None, refusal) for refusal in casework.restore(reader.casework)]
 
     def _batches(self, reader: Reader, size: int | None) -> Iterator[list[Record]]:
         batch: list[Record] = []
@@ -174,16 +176,6 @@ class Importer:
                 batch, pooled, held = [], reader.pool.bytes_seen, 0
         if batch:
             yield batch
-
-
-def summary(files: Sequence[ImportedFile]) -> str:
-    counts = []
-    for unit in ("call", "line"):
-        added = sum(file.added for file in files if file.unit == unit)
-        known = sum(file.duplicates for file in files if file.unit == unit)
-        if added or known:
-            counts.append(f"{counted(added, f'new {unit}')}, {known:,} already known")
-    return f"Read {counted(len(files), 'file')}: {'; '.join(counts) or 'no calls'}"
 
 
 def _store(batch: list[Record], total: Receipt) -> None:
@@ -201,7 +193,26 @@ def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:
         yield list(records), weight
 
 
-def _update(note: ImportedFile, reader: Reader) -> None:
+def begin(note: ImportedFile, offset: int, size: int | None) -> None:
+    """A reading that starts at the offset 0 voids the bookmark."""
+    if not offset:
+        note.fingerprint, note.bookmark, note.unit = "", {}, "call"
+    note.size, note.added, note.duplicates = size, 0, note.bookmark.get("count", 0)
+
+
+def finish(note: ImportedFile, position: Position, file_fingerprint: str) -> None:
+    note.finished, note.fingerprint = True, file_fingerprint
+    note.bookmark = {
+        "position": asdict(position),
+        "size": note.size or 0,
+        "count": note.added + note.duplicates,
+        "passed_over": note.passed_over,
+        # A torn last line is read again, and its problem is not carried over.
+        "problems": sum(line is not None and line < position.line for line, _ in note.problems),
+    }
+
+
+def update(note: ImportedFile, reader: "Reader | Part") -> None:
     """Adds what the reader has met to what lay before the bookmark."""
     note.format, note.bytes_read = reader.format, reader.bytes_read
     note.passed_over = note.bookmark.get("passed_over", 0) + reader.passed_over
@@ -213,5 +224,5 @@ def _update(note: ImportedFile, reader: Reader) -> None:
 
 
 def _save(note: ImportedFile, reader: Reader) -> None:
-    _update(note, reader)
+    update(note, reader)
     note.save()

@@ -1,5 +1,9 @@
 """Pinning a phrase. The project is then analysed again, so that old compactions are held to it too."""
 
+from datetime import datetime
+
+from django.utils import timezone
+
 from compactview.history.text import folded, one_line
 from compactview.store import models, pending, worker
 from compactview.store.locks import writing
@@ -12,7 +16,7 @@ class CannotPin(ValueError):
     pass
 
 
-def pin(project: models.Project, phrase: str) -> None:
+def pin(project: models.Project, phrase: str, at: datetime | None = None) -> None:
     phrase = one_line(phrase, MAX_PIN_LENGTH + 1)
     if not 0 < len(phrase) <= MAX_PIN_LENGTH:
         raise CannotPin(f"A pinned phrase has 1 to {MAX_PIN_LENGTH} characters.")
@@ -22,7 +26,7 @@ def pin(project: models.Project, phrase: str) -> None:
             return
         if len(pinned) >= MAX_PINS:
             raise CannotPin(f"A project has at most {MAX_PINS} pins. Remove one first.")
-        project.pin_set.create(phrase=phrase)
+        project.pin_set.create(phrase=phrase, created_at=at or timezone.now())
         pending.analyse_again(project.family_set.all())
     worker.wake()
 

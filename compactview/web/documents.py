@@ -21,5 +21,5 @@ _POLICY = {
 def document(request: HttpRequest, template: str, context: Mapping[str, Any], filename: str) -> HttpResponse:
     """Shown in the browser, or saved if the query has `download`. Templates leave their tools out of a `saved` one."""
     saved = "download" in request.GET
-    text = render_to_string(template, {**context, "request": request, "saved": saved})
+    text = render_to_string(template, {**context, "saved": saved}, request)
     return HttpResponse(text, headers={"Content-Disposition": content_disposition_header(saved, filename)})

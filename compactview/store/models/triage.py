@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from django.db import models
 from django.db.models.functions import Coalesce, NullIf
+from django.db.models.lookups import In
 from django.utils import timezone
 
 from compactview.history.casework import MUTED, OPEN, STATUSES
@@ -42,21 +43,30 @@ class Mute(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "code"], name="mute_once")]
 
 
+def _latest(column: str) -> models.Subquery:
+    marks = Mark.objects.filter(project=models.OuterRef("conversation__project"), finding=models.OuterRef("pk"))
+    return models.Subquery(marks.order_by("-at", "-pk").values(column)[:1])
+
+
 def _status() -> Coalesce:
-    project = models.OuterRef("conversation__project")
-    latest = Mark.objects.filter(project=project, finding=models.OuterRef("pk")).order_by("-at", "status")
-    muted = models.Exists(Mute.objects.filter(project=project, code=models.OuterRef("code")))
+    mutes = Mute.objects.filter(project=models.OuterRef("conversation__project"), code=models.OuterRef("code"))
     return Coalesce(
-        NullIf(models.Subquery(latest.values("status")[:1]), models.Value("open")),
-        models.Case(models.When(muted, then=models.Value(MUTED)), default=models.Value("open")),
+        NullIf(_latest("status"), models.Value("open")),
+        models.Case(models.When(models.Exists(mutes), then=models.Value(MUTED)), default=models.Value("open")),
         output_field=models.CharField(),
     )
 
 
 class FindingQuerySet(models.QuerySet["Finding"]):
     def with_status(self) -> Self:
-        return self.annotate(status=_status())
+        return self.annotate(status=_status(), is_open=In(models.F("status"), OPEN))
+
+    def with_note(self) -> Self:
+        return self.with_status().annotate(note=_latest("note"))
 
     def open(self) -> Self:
         """Those that still need work, confirmed or not: neither fixed, a false alarm nor muted."""
-        return self.alias(current_status=_status()).filter(current_status__in=OPEN)
+        return self.having(*OPEN)
+
+    def having(self, *statuses: str) -> Self:
+        return self.filter(In(_status(), statuses))

@@ -39,7 +39,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         "reply": read(conversation, (entries[p] for p in found.reply if p in entries)).values(),
         "iterations": found.iterations.order_by("index"),
         "compactions": found.compactions.order_by("number"),
-        "findings": with_evidence(conversation, list(found.finding_set.order_by("rank", "number"))),
+        "findings": with_evidence(conversation, list(found.finding_set.with_status().order_by("rank", "number"))),
         **{"previous" if other.number < found.number else "next": other for other in neighbours},
     }
     return render(request, "call.html", context)

@@ -38,14 +38,15 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
     agents = agents_of(found)
     agent = _agent(request, agents)
     page = page_of(request, found.entry_set.filter(agent=agent).order_by("position"), MESSAGES_PER_PAGE)
-    findings, compactions = found.finding_set.order_by(*WORST_FIRST), found.compaction_set.order_by("-number")
+    findings, compactions = found.finding_set.all(), found.compaction_set.order_by("-number")
     context = {
         "conversation": found,
         "agents": agents if len(agents) > 1 else [],
         "agent": agent,
         "page": page,
         "transcript": _transcript(found, agent, list(page), is_last=not page.has_next()),
-        "findings": findings[:LISTED],
+        "findings": findings.with_note().order_by("-is_open", *WORST_FIRST)[:LISTED],
+        "open_count": findings.open().count(),
         "finding_count": findings.count(),
         "compactions": list(compactions[:LISTED])[::-1],
         "attempt_count": compactions.count(),

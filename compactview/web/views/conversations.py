@@ -33,5 +33,5 @@ def conversations(request: HttpRequest) -> HttpResponse:
 
 
 def _findings(severity: str) -> Coalesce:
-    own = Finding.objects.filter(conversation=OuterRef("pk"), severity=severity).values("conversation")
+    own = Finding.objects.open().filter(conversation=OuterRef("pk"), severity=severity).values("conversation")
     return Coalesce(Subquery(own.annotate(count=Count("pk")).values("count")), 0)

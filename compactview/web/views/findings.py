@@ -1,4 +1,7 @@
-from django.db.models import Count, F, Min, QuerySet, Sum
+from collections import Counter
+from typing import NamedTuple
+
+from django.db.models import Count, F, Min, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -6,22 +9,34 @@ from django.views.decorators.http import require_safe
 from compactview.analysis.api_errors import ERROR_CODES
 from compactview.analysis.findings import SEVERITIES
 from compactview.analysis.rules import RULES
-from compactview.store.models import Finding
-from compactview.web.filters import FindingFilters, filters, page_of
+from compactview.history.casework import OPEN
+from compactview.store.models import Mute
+from compactview.web.filters import STATUS_FILTERS, FindingFilters, filters, page_of
 
 WORST_FIRST = ("rank", F("started_at").desc(nulls_last=True), "conversation_id", "number")
 
 
-def _chosen(form: FindingFilters) -> QuerySet[Finding]:
-    found = form.selection.findings()
-    return found.filter(severity=form.cleaned_data["severity"]) if form.cleaned_data["severity"] else found
+class StatusTab(NamedTuple):
+    value: str | None
+    name: str
+    findings: int
+    is_current: bool
+
+
+def _statuses(form: FindingFilters, **only: str) -> dict[str, StatusTab]:
+    counts = Counter(
+        dict(form.of_any_status().filter(**only).with_status().values_list("status").annotate(Count("pk")))
+    )
+    counts.update({"": sum(counts[status] for status in OPEN), "all": counts.total()})
+    asked = form.cleaned_data["status"]
+    return {key: StatusTab(key or None, name, counts[key], key == asked) for key, name in STATUS_FILTERS.items()}
 
 
 @require_safe
 def findings(request: HttpRequest) -> HttpResponse:
     form = filters(request, FindingFilters)
     sums = (
-        _chosen(form)
+        form.findings()
         .values("code")
         .annotate(
             count=Count("pk"), conversations=Count("conversation", distinct=True), total=Sum("cost"), worst=Min("rank")
@@ -32,8 +47,16 @@ def findings(request: HttpRequest) -> HttpResponse:
         for group in sums.order_by("worst", F("total").desc(nulls_last=True), "-count", "code")
         if group["code"] in RULES
     ]
-    silent = [rule for code, rule in RULES.items() if all(group["code"] != code for group in groups)]
-    return render(request, "findings.html", {"form": form.with_choices(), "groups": groups, "silent": silent})
+    mutes = Mute.objects.filter(project__in=form.selection.projects(), code__in=RULES)
+    fired = set(form.of_any_status().values_list("code", flat=True).distinct())
+    context = {
+        "form": form.with_choices(),
+        "statuses": _statuses(form),
+        "groups": groups,
+        "silent": [rule for code, rule in RULES.items() if code not in fired],
+        "mutes": mutes.values("code").distinct().order_by("code"),
+    }
+    return render(request, "findings.html", context)
 
 
 @require_safe
@@ -41,7 +64,8 @@ def rule(request: HttpRequest, code: str) -> HttpResponse:
     if code not in RULES:
         raise Http404
     form = filters(request, FindingFilters)
-    found = _chosen(form).filter(code=code).select_related("conversation").order_by(*WORST_FIRST)
+    found = form.findings().filter(code=code).with_note().select_related("conversation").order_by(*WORST_FIRST)
+    projects = form.selection.projects()
     return render(
         request,
         "rule.html",
@@ -50,5 +74,8 @@ def rule(request: HttpRequest, code: str) -> HttpResponse:
             "error_codes": ERROR_CODES if RULES[code].is_last_resort else None,
             "form": form.with_choices(),
             "page": page_of(request, found),
+            "statuses": _statuses(form, code=code),
+            "mutes": Mute.objects.filter(code=code, project__in=projects).select_related("project").order_by("pk"),
+            "mutable": projects.exclude(mute__code=code),
         },
     )

@@ -1,0 +1,39 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from compactview.analysis import secrets
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.findings import Exhibit, Finding, Rule
+from compactview.history.values import digest
+
+
+def check(compaction: Compaction) -> Iterator[Finding]:
+    if (summary := compaction.summary) is None:
+        return
+    text = summary.message.text
+    kinds = {text[secret.start : secret.stop]: secret.kind for secret in secrets.find(text)}
+    if not kinds:
+        return
+    listed = ", ".join(kind + f" ({count} of them)" * (count > 1) for kind, count in Counter(kinds.values()).items())
+    yield Finding(
+        message=f"The summary holds what looks like {listed}.",
+        # Without a label, the exhibit would quote the summary.
+        exhibits=[Exhibit(position=summary.position, index=None, label=f"The summary, with {listed}")],
+        # Each summary hands a secret on to the next.
+        cause=digest(*sorted(kinds)).hex(),
+    )
+
+
+RULE = Rule(
+    code="secret-in-summary",
+    title="Secret in a summary",
+    group="meaning",
+    severity="warning",
+    finds="A summary that holds something shaped like a credential: a provider's key or token, a private key, or a "
+    "password. Placeholders, documentation examples, hashes and ids do not count. Nothing is tried against a service.",
+    matters="A summary is sent with every later request and copied into the next summary, so the secret outlives the "
+    "message that it came in, and reaches every log of the conversation.",
+    fix="Rotate the credential. Keep secrets out of prompts and tool output, and say in the instructions that the "
+    "summary must name a credential and never copy it.",
+    check=check,
+)

@@ -1,0 +1,1 @@
+"""The incident report of one conversation."""

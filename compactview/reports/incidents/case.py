@@ -1,0 +1,87 @@
+"""What goes into an incident report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from compactview.history.casework import MUTED
+from compactview.reports.originals import entries_at
+from compactview.reports.traces import Trace
+from compactview.store.models import Call, Compaction, Conversation, Entry, Finding, Mark
+from compactview.store.triage import marks_on
+
+MAX_FINDINGS = 100
+MAX_COMPACTIONS = 100
+MAX_FAILED_CALLS = 50
+MAX_EXHIBITS = 12
+MAX_ORIGINALS = 100
+
+
+@dataclass
+class Case:
+    conversation: Conversation
+    phrase: str = ""
+    trace: Trace | None = None
+    # The message or the summary that the reviewer was looking at.
+    shown: Entry | None = None
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        found = self.conversation.finding_set.with_status().select_related("call", "compaction")
+        return list(found.order_by("-is_open", "rank", "number")[:MAX_FINDINGS])
+
+    @cached_property
+    def marks(self) -> dict[str, list[Mark]]:
+        return marks_on(self.conversation, self.findings)
+
+    @cached_property
+    def compactions(self) -> list[Compaction]:
+        """The latest, oldest first."""
+        found = self.conversation.compaction_set.select_related("call")
+        return list(found.order_by("-number")[:MAX_COMPACTIONS])[::-1]
+
+    @cached_property
+    def failed_calls(self) -> list[Call]:
+        found = self.conversation.call_set.exclude(error="").filter(summarises=False)
+        return list(found.order_by("-step")[:MAX_FAILED_CALLS])
+
+    @cached_property
+    def reasons(self) -> dict[int, list[str]]:
+        """By position, why each message is evidence. What matters most comes first."""
+        reasons: dict[int, list[str]] = {}
+        for position, reason in dict.fromkeys(self._reasons()):
+            reasons.setdefault(position, []).append(reason)
+        return reasons
+
+    @cached_property
+    def evidence(self) -> dict[int, Entry]:
+        return dict(sorted(entries_at(self.conversation, list(self.reasons)[:MAX_ORIGINALS]).items()))
+
+    @cached_property
+    def calls(self) -> dict[str, Call]:
+        """Those that brought the evidence."""
+        return self.conversation.call_set.in_bulk({entry.call_id for entry in self.evidence.values()})
+
+    def exhibits(self, finding: Finding) -> list[int]:
+        """A finding that was dismissed needs no evidence."""
+        if status_of(finding) in ("false-alarm", MUTED):
+            return []
+        return list(dict.fromkeys(exhibit["position"] for exhibit in finding.exhibits))[:MAX_EXHIBITS]
+
+    def _reasons(self) -> Iterator[tuple[int, str]]:
+        if self.shown:
+            yield self.shown.position, "chosen for this report"
+        if self.trace:
+            yield from ((entry.position, "holds the phrase") for some in self.trace.mentions for entry in some.entries)
+            for stage in self.trace.stages:
+                if stage.summary:
+                    yield stage.summary.position, f"the summary of compaction {stage.compaction.number}"
+        for number, finding in enumerate(self.findings, 1):
+            positions = self.exhibits(finding)
+            yield from ((position, f"evidence for finding {number}") for position in positions)
+            if positions and (compaction := finding.compaction) and compaction.block and compaction.outcome == "ok":
+                yield compaction.block, f"the summary of compaction {compaction.number}"
+
+
+def status_of(finding: Finding) -> str:
+    return str(finding.status)  # type: ignore[attr-defined]

@@ -1,0 +1,86 @@
+"""The timeline and the cost in an incident report."""
+
+from collections.abc import Iterator
+
+from django.db.models import Sum
+
+from compactview.history.text import counted, moment
+from compactview.pricing.money import dollars
+from compactview.reports.incidents.case import Case
+from compactview.reports.outcomes import OUTCOME_NAMES
+from compactview.reports.outlines import Paragraph, Part, Table
+from compactview.store.models import Call, Compaction, UsageIteration
+from compactview.store.preferences import price_basis
+
+
+def timeline(case: Case) -> Iterator[Part]:
+    events = sorted(_events(case), key=lambda event: (event[0].step, event[1]))
+    rows = [(moment(call.started_at), str(call.number) if call.is_recorded else "", text) for call, _, text in events]
+    yield Table(("When", "Call", "What happened"), rows)
+    attempts = case.compactions[-1].number if case.compactions else 0
+    failures = case.conversation.call_set.exclude(error="").filter(summarises=False).count()
+    if attempts > len(case.compactions) or failures > len(case.failed_calls):
+        listed = f"{counted(attempts, 'compaction')} and {counted(failures, 'failed call')}"
+        yield Paragraph(f"Of {listed}, only the latest are listed.", tone="muted")
+
+
+def _events(case: Case) -> Iterator[tuple[Call, int, str]]:
+    """Each with its place among the events of its call."""
+    calls = case.conversation.call_set.order_by("step")
+    first, last = calls.earliest("step"), calls.latest("step")
+    yield first, -1, "The first recorded call."
+    for position, entry in case.evidence.items():
+        if "holds the phrase" in case.reasons[position]:
+            yield case.calls[entry.call_id], position, f"Message {entry.origin} holds the phrase."
+    for compaction in case.compactions:
+        own = [str(number) for number, f in enumerate(case.findings, 1) if f.compaction_id == compaction.id]
+        text = _described(compaction)
+        text += " It dropped the phrase." if case.trace and case.trace.compaction == compaction else ""
+        text += f" See finding{'s' * (len(own) > 1)} {', '.join(own)}." if own else ""
+        yield compaction.call, compaction.position, text
+    yield from ((call, case.conversation.message_count, f"The call failed: {call.error}") for call in case.failed_calls)
+    if last != first:
+        yield last, case.conversation.message_count + 1, "The last recorded call."
+
+
+def _described(compaction: Compaction) -> str:
+    facts = []
+    if compaction.outcome != "ok":
+        facts += filter(None, [OUTCOME_NAMES[compaction.outcome].lower(), compaction.stop_reason])
+    elif compaction.messages_replaced and compaction.kind == "context-edit":
+        facts.append(f"{counted(compaction.messages_replaced, 'tool result')} cleared")
+    elif compaction.messages_replaced:
+        facts.append(f"{counted(compaction.messages_replaced, 'message')} replaced")
+        facts += [f"{compaction.messages_kept:,} kept"] if compaction.messages_kept else []
+    if compaction.outcome == "ok" and compaction.tokens_before and compaction.tokens_after:
+        about = "about " * compaction.tokens_before_is_estimate
+        facts.append(f"{about}{compaction.tokens_before:,} → {compaction.tokens_after:,} tokens")
+    if compaction.estimate_high:
+        facts.append(f"an estimated {dollars(compaction.estimate_low)} to {dollars(compaction.estimate_high)}")
+    else:
+        facts.append(f"cost {dollars(compaction.cost)}")
+    return f"Compaction {compaction.number} ({compaction.kind}): {', '.join(facts)}."
+
+
+def cost(case: Case) -> Iterator[Part]:
+    conversation, totals = case.conversation, case.conversation.totals
+    at_least = "at least " if totals.cost is not None and (totals.unknown_calls or totals.lower_bound_calls) else ""
+    rows = [(f"All {counted(totals.calls, 'call')}", at_least + dollars(totals.cost))]
+    sums = conversation.usageiteration_set.values_list("purpose").annotate(Sum("cost"))
+    names = {UsageIteration.Purpose.SUMMARY: "summaries", UsageIteration.Purpose.FAILED_SUMMARY: "failed summaries"}
+    spent = dict(sums)
+    for purpose, name in names.items():
+        if purpose in spent:
+            amount = spent[purpose]
+            rows.append((f"Of that, {name}", "unknown" if amount is None else at_least + dollars(int(amount))))
+    if rebuilds := conversation.compaction_set.aggregate(total=Sum("rebuild_cost"))["total"]:
+        rows.append(("Of that, cache rebuilds after a compaction", dollars(int(rebuilds))))
+    if totals.unrecorded_summaries:
+        estimate = f"{dollars(totals.estimate_low)} to {dollars(totals.estimate_high)}"
+        name = f"Besides, {counted(totals.unrecorded_summaries, 'summary', 'summaries')} not recorded, estimated"
+        rows.append((name, estimate if totals.estimate_high else "unknown"))
+    if totals.hidden_cost:
+        rows.append(("Top-level usage alone would say", dollars(totals.top_level_cost)))
+    yield Table(("What", "Cost"), rows, has_figures=True)
+    unknown = f" The cost of {counted(totals.unknown_calls, 'call')} is unknown." if totals.unknown_calls else ""
+    yield Paragraph(f"At {price_basis()}.{unknown}", tone="muted")

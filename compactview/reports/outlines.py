@@ -1,0 +1,95 @@
+"""A document as parts that hold plain text, so that each format escapes it, and masking finds it, in one place."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, TypeVar
+
+from compactview.history.text import clean
+
+
+@dataclass(frozen=True)
+class Heading:
+    kind: ClassVar = "heading"
+    level: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar = "paragraph"
+    text: str
+    # Set in bold before the text.
+    lead: str = ""
+    # A style of the HTML file.
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar = "table"
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    # Whether the last column holds figures.
+    has_figures: bool = False
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    kind: ClassVar = "verbatim"
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    kind: ClassVar = "picture"
+    label: str
+    media_type: str
+    base64: bytes
+
+
+Part = Heading | Paragraph | Table | Verbatim | Picture
+_Part = TypeVar("_Part", bound=Part)
+
+# Markdown viewers make links of bare addresses, mentions and ticket numbers, even escaped ones, but never in code.
+_WORD = re.compile(r"[^\s|`\\“”()]+|[|`\\]")
+_LINKABLE = re.compile(r"//|@|\w\.[^\W\d]{2}|www\.|#\w|\w:[^\W\d]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])")
+_LIST_START = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
+
+
+def reworded(part: _Part, change: Callable[[str], str]) -> _Part:
+    def changed(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [changed(item) for item in value]
+        return change(value) if isinstance(value, str) else value
+
+    return replace(part, **{field.name: changed(getattr(part, field.name)) for field in fields(part)})
+
+
+def as_markdown(parts: Iterable[Part]) -> str:
+    return "\n\n".join("\n".join(_lines(part)) for part in parts) + "\n"
+
+
+def _lines(part: Part) -> Iterator[str]:
+    match part:
+        case Heading(level, text):
+            yield f"{'#' * level} {_inert(text)}"
+        case Paragraph(text, lead):
+            yield f"**{_inert(lead)}** {_inert(text)}" if lead else _LIST_START.sub(r"\1\\", _inert(text))
+        case Table(head, rows, has_figures):
+            rule = ["---"] * (len(head) - 1) + ["--:" if has_figures else "---"]
+            yield from (f"| {' | '.join(map(_inert, row))} |" for row in (head, rule, *rows))
+        case Verbatim(text):
+            text = clean(text)
+            fence = "`" * (max(map(len, re.findall("`+", text + "\n``"))) + 1)
+            yield from (f"{fence}text", text, fence)
+        case Picture(label):
+            yield f"*{_inert(label)}: the picture is in the HTML report.*"
+
+
+def _inert(text: str) -> str:
+    return _WORD.sub(
+        lambda word: f"`{word[0]}`" if _LINKABLE.search(word[0]) else _MARKUP.sub(r"\\\g<0>", word[0]),
+        " ".join(clean(text).split()),
+    )

@@ -1,0 +1,27 @@
+"""The phrase that a reviewer follows from Search to a conversation's other pages, in their query string."""
+
+from dataclasses import replace
+
+from django import forms
+from django.http import HttpRequest
+
+from compactview.reports.search import MAX_QUERY_LENGTH, Match, Query, search
+from compactview.reports.traces import Trace, traces
+from compactview.store.models import Conversation
+from compactview.web.access.scopes import permitted
+from compactview.web.filters import filters
+
+
+class PhraseForm(forms.Form):
+    q = forms.CharField(required=False, max_length=MAX_QUERY_LENGTH)
+    at = forms.IntegerField(required=False, min_value=1, max_value=10**9)
+
+
+def followed(request: HttpRequest, conversation: Conversation) -> tuple[str, Trace | None]:
+    """The phrase, with its trace at the call that `at` numbers, or else at the end."""
+    asked = filters(request, PhraseForm).cleaned_data
+    if not asked["q"]:
+        return "", None
+    at = conversation.call_set.filter(is_recorded=True, number=asked["at"]).first() if asked["at"] else None
+    results = search(replace(permitted(request), conversation=conversation.id), Query(asked["q"]))
+    return asked["q"], traces(results.query, results.matches or [Match(conversation.id, {}, [])], at)[0]

@@ -1,0 +1,48 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from compactview.reports.incidents.case import Case
+from compactview.reports.incidents.writing import incident_report
+from compactview.reports.outlines import Part, as_markdown
+from compactview.store.models import Conversation
+from compactview.web.documents import document
+from compactview.web.filters import filters
+from compactview.web.tracing import followed
+from compactview.web.views.conversation import find
+
+
+class IncidentForm(forms.Form):
+    # A message, named as in its own address.
+    call = forms.CharField(required=False)
+    index = forms.IntegerField(required=False, min_value=0, max_value=10**9)
+    compaction = forms.CharField(required=False)
+    secrets = forms.ChoiceField(required=False, choices={"shown": "Shown"})
+
+
+@require_safe
+def html(request: HttpRequest, id: str) -> HttpResponse:
+    conversation = find(id)
+    context = {"conversation": conversation, "parts": _report(request, conversation)}
+    return document(request, "documents/incident.html", context, f"incident-{conversation.id}.html")
+
+
+@require_safe
+def markdown(request: HttpRequest, id: str) -> HttpResponse:
+    conversation = find(id)
+    disposition = content_disposition_header(True, f"incident-{conversation.id}.md")
+    text = as_markdown(_report(request, conversation))
+    return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
+def _report(request: HttpRequest, conversation: Conversation) -> list[Part]:
+    asked = filters(request, IncidentForm).cleaned_data
+    case = Case(conversation, *followed(request, conversation))
+    if asked["call"]:
+        case.shown = conversation.entry_set.filter(call=asked["call"], index=asked["index"] or 0).first()
+    elif asked["compaction"]:
+        blocks = conversation.compaction_set.filter(pk=asked["compaction"], outcome="ok").values("block")
+        case.shown = conversation.entry_set.filter(position__in=blocks).first()
+    address = request.build_absolute_uri(conversation.get_absolute_url())
+    return incident_report(case, address, masked=not asked["secrets"])

@@ -1,0 +1,73 @@
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from compactview.analysis.rules import RULES
+from compactview.history.casework import MAX_NOTE_LENGTH, STATUSES
+from compactview.history.text import clean, counted, one_line
+from compactview.store import triage
+from compactview.web.filters import FindingFilters, SelectionForm, filters
+from compactview.web.navigation import link
+
+
+class NoteForm(forms.Form):
+    note = forms.CharField(required=False, max_length=MAX_NOTE_LENGTH)
+
+    def clean_note(self) -> str:
+        return clean(self.cleaned_data["note"])
+
+
+class MarkForm(NoteForm):
+    status = forms.ChoiceField(choices=STATUSES)
+    # Instead of the ticked findings: every one of this code that the filters in the URL match.
+    every = forms.CharField(required=False)
+
+
+class MuteForm(NoteForm):
+    project = forms.CharField()
+    unmute = forms.BooleanField(required=False)
+
+
+@require_POST
+def mark(request: HttpRequest) -> HttpResponse:
+    asked, form = _valid(MarkForm(request.POST)), filters(request, FindingFilters)
+    if asked["every"]:
+        chosen = form.findings().filter(code=asked["every"])
+    else:
+        chosen = form.selection.findings().filter(pk__in=[one_line(id) for id in request.POST.getlist("finding")])
+    if count := triage.mark(chosen, asked["status"], asked["note"], _name(request)):
+        messages.success(request, f"{counted(count, 'finding')} marked: {STATUSES[asked['status']].lower()}.")
+    else:
+        messages.error(request, "Nothing was marked. Tick at least one finding.")
+    back = request.POST.get("next", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "findings")
+
+
+@require_POST
+def mute(request: HttpRequest, code: str) -> HttpResponse:
+    if code not in RULES:
+        raise Http404
+    asked = _valid(MuteForm(request.POST))
+    selection = filters(request, SelectionForm).selection
+    project = get_object_or_404(selection.projects(), name=clean(asked["project"]))
+    if asked["unmute"]:
+        triage.unmute(project, code)
+    else:
+        triage.mute(project, code, asked["note"], _name(request))
+    messages.success(request, f"{code} is {'no longer ' if asked['unmute'] else ''}muted in {project.name}.")
+    return redirect(link("rule", code, project=selection.project))
+
+
+def _valid(form: forms.Form) -> dict[str, str]:
+    if not form.is_valid():
+        raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
+    return form.cleaned_data
+
+
+def _name(request: HttpRequest) -> str:
+    user = getattr(request, "user", None)
+    return one_line(user.get_username()) if user is not None and user.is_authenticated else ""
