@@ -9,7 +9,7 @@ from compactview.history import calls as history
 from compactview.sources import formats
 from compactview.store import bulk
 from compactview.store.loading import Loader
-from compactview.store.models import Call, Conversation, Entry, Record
+from compactview.store.models import Call, Conversation, Entry, Project, Record
 
 
 def entries_at(conversation: Conversation, *wanted: Iterable[int] | None) -> dict[int, Entry]:
@@ -26,3 +26,15 @@ def recorded_call(call: Call) -> history.Call | None:
         return None
     records = Loader(call.conversation.project).records(Record.objects.filter(pk=call.record_id))
     return next(iter(formats.calls(records)), None)
+
+
+def system_prompts(calls: Iterable[Call]) -> dict[str, str]:
+    """By call, where the request was recorded."""
+    ids = {call.record_id: call.id for call in calls if call.record_id}
+    stored = Record.objects.filter(pk__in=ids)
+    return {
+        ids[recorded.exchange]: recorded.system
+        for project in Project.objects.filter(pk__in=stored.values("project"))
+        for recorded in formats.calls(Loader(project).records(stored.filter(project=project), histories=False))
+        if recorded.exchange
+    }

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from compactview.history.calls import Origin
 from compactview.history.content import base64_sources
 from compactview.history.contexts import EMPTY, Context
-from compactview.history.messages import Message
+from compactview.history.messages import MISSING_TEXT, Message
 from compactview.history.records import Record
 from compactview.store import bulk, models
 from compactview.store.packing import split_keys, unpack
@@ -25,7 +25,7 @@ _ANCESTRY = """
 """
 _RECORD_COLUMNS = ("id", "format", "file", "line", "key", "user", "envelope", "context", "messages")
 # A deletion can overtake a reader.
-_MISSING = {"role": "user", "content": "[This message was deleted.]"}
+_MISSING = {"role": "user", "content": MISSING_TEXT}
 
 
 class Loader:
@@ -36,10 +36,10 @@ class Loader:
         self._messages: dict[bytes, Message] = {}
         self._contexts: dict[bytes, Context] = {b"": EMPTY}
 
-    def records(self, stored: QuerySet[models.Record], *, whole: bool = False) -> list[Record]:
+    def records(self, stored: QuerySet[models.Record], *, whole: bool = False, histories: bool = True) -> list[Record]:
         """In the order in which they were first read. Only an export needs them `whole`."""
         rows = list(stored.order_by("id").values_list(*_RECORD_COLUMNS, *(["remainder"] if whole else [])))
-        self._load_contexts({row[7] for row in rows if row[7]})
+        self._load_contexts({row[7] for row in rows if row[7] and histories})
         self._load_messages(key for row in rows for key in split_keys(row[8]))
         return [
             Record(

@@ -5,8 +5,11 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 
+from compactview.analysis.meaning.identifiers import identifiers
 from compactview.history.text import clean
+from compactview.web.navigation import link
 
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "lheading"])
 
@@ -15,6 +18,8 @@ def _render_token(renderer: Any, tokens: Any, index: int, options: Any, env: Any
     token = tokens[index]
     # The content security policy forbids the style attribute that aligns table cells.
     token.attrs.pop("style", None)
+    if token.type.startswith("link"):
+        env["in_link"] = token.nesting == 1
     if token.type == "link_open":
         token.attrs["rel"] = "noreferrer nofollow"
     elif token.type.startswith("heading"):
@@ -24,12 +29,27 @@ def _render_token(renderer: Any, tokens: Any, index: int, options: Any, env: Any
     return renderer.renderToken(tokens, index, options, env)
 
 
-for _rule in ("link_open", "th_open", "td_open", "heading_open", "heading_close"):
+def _render_words(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+    text, conversation = tokens[index].content, env.get("sources_in")
+    html, done = "", 0
+    for found in identifiers(text) if conversation and not env.get("in_link") else ():
+        address = link("search", q=found.text, conversation=conversation)
+        html += escapeHtml(text[done : found.start])
+        html += f'<a class="source" href="{escapeHtml(address)}" title="Find its sources">{escapeHtml(found.text)}</a>'
+        done = found.end
+    html += escapeHtml(text[done:])
+    return f"<code>{html}</code>" if tokens[index].type == "code_inline" else html
+
+
+for _rule in ("text", "code_inline"):
+    _markdown.add_render_rule(_rule, _render_words)
+for _rule in ("link_open", "link_close", "th_open", "td_open", "heading_open", "heading_close"):
     _markdown.add_render_rule(_rule, _render_token)
 
 
-def markdown(text: str) -> SafeString:
-    return SafeString(_markdown.render(clean(text)))
+def markdown(text: str, sources_in: str = "") -> SafeString:
+    """With a conversation's id, each identifier links to the messages there that hold it."""
+    return SafeString(_markdown.render(clean(text), {"sources_in": sources_in}))
 
 
 def without_marks(text: str) -> str:

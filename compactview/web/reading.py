@@ -149,7 +149,10 @@ class Reading:
         if self.entry.voice == "notice":
             return self._folded("plain", text, FOLD_OUTPUT)
         block = self._folded("plain", text, FOLD_PROSE)
-        return block._replace(kind="prose", text=markdown(block.text)) if len(block.text) <= MAX_MARKDOWN else block
+        if len(block.text) > MAX_MARKDOWN:
+            return block
+        sources_in = self.entry.conversation_id if self.entry.voice == "summary" else ""
+        return block._replace(kind="prose", text=markdown(block.text, sources_in))
 
     def _output(self, block: Json) -> Block:
         call = self.calls.get(as_text(block.get("tool_use_id")))

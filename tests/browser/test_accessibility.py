@@ -1,13 +1,14 @@
 from axe_playwright_python.sync_playwright import Axe
 
 LISTS = ["/", "/conversations/", "/compactions/", "/findings/", "/findings/no-summary/", "/costs/", "/imports/"]
+LISTS += ["/costs/payoffs/", "/costs/what-if/"]
 
 
 def test_axe_finds_nothing_serious_in_light_or_dark(compaction_page):
     page = compaction_page
     links = [page.locator(f'main a[href^="/{kind}/"]').first for kind in ("conversations", "calls", "messages")]
     faults = []
-    for address in [page.url, *(link.get_attribute("href") for link in links), *LISTS]:
+    for address in [page.url, *(link.get_attribute("href") for link in links), *LISTS, "/search/?q=orders-prod"]:
         page.goto(address)
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)

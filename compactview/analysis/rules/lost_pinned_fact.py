@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.findings import Finding, Rule, exhibits
 from compactview.analysis.preferences import Preferences
-from compactview.history.content import full_text
+from compactview.history.phrases import searchable
 from compactview.history.text import folded, one_line
 
 
@@ -14,7 +14,7 @@ def consult(compaction: Compaction, preferences: Preferences) -> Iterator[Findin
     step, summary = compaction.step, compaction.summary
     gone = [position for position in compaction.replaced if clears or position not in step.cleared]
     left = {*(compaction.context_after or ()), *compaction.uncertain, *([summary.position] if summary else [])}
-    texts = {entry.position: folded(full_text(entry.message)) for entry in compaction.timeline.at({*gone, *left})}
+    texts = {entry.position: searchable(entry.message) for entry in compaction.timeline.at({*gone, *left})}
     reader = compaction.next_request or step
     visible = [texts[position] for position in left if position not in step.cleared] + [folded(reader.call.system)]
     for pin in preferences.pins:

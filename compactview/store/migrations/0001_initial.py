@@ -309,6 +309,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.TextField()),
+                ("sender", models.TextField(default="")),
                 ("identity", models.CharField(db_index=True, max_length=32)),
                 ("fingerprint", models.CharField(max_length=60)),
                 ("bookmark", models.JSONField(default=dict)),
@@ -549,6 +550,24 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("conversation", "position"), name="entry_in_order")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Passage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.IntegerField()),
+                ("voices", models.TextField()),
+                ("lines", models.BinaryField()),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="store.conversation"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("conversation", "start"), name="passage_in_order")],
             },
         ),
         migrations.CreateModel(

@@ -4,6 +4,7 @@ from compactview.store.models.derived import Call, Compaction, Conversation, Ent
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
+from compactview.store.models.search import Passage
 from compactview.store.models.tallies import Tally
 from compactview.store.models.triage import Mark, Mute
 from compactview.store.models.trials import Trial
@@ -24,6 +25,7 @@ __all__ = [
     "Mute",
     "Node",
     "OwnPrice",
+    "Passage",
     "Payoff",
     "Pin",
     "Project",
