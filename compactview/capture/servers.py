@@ -32,13 +32,9 @@ class Undelivered(Exception):
 
 class Server:
     def __init__(self, url: str, token: str) -> None:
-        self._url = _endpoint(url)
+        self._url = endpoint(url)
         self._shown = public_url(str(self._url))
-        if not (token.isascii() and token.isprintable()):
-            raise ValueError("The token holds a character that cannot be sent in a header.")
-        self._headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {token}"
+        self._headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"} | authorization(token)
         self._spool = Spool(str(self._url), token)
         self._outage, self._lost, self._unreadable = Alarm(), Alarm(), Alarm()
         self.reset()
@@ -144,7 +140,7 @@ class Server:
     def _post(self, batch: bytes) -> None:
         try:
             # A connection of its own each time, since a forked child must not share one.
-            response = httpx2.post(self._url, content=batch, headers=self._headers, timeout=_TIMEOUT, verify=_tls())
+            response = httpx2.post(self._url, content=batch, headers=self._headers, timeout=_TIMEOUT, verify=tls())
         except Exception as error:
             raise Undelivered(f"{type(error).__name__}: {error}") from error
         if (status := response.status_code) != 200:
@@ -177,7 +173,7 @@ def known_servers() -> list[Server]:
     return list(_servers.values())
 
 
-def _endpoint(url: str) -> httpx2.URL:
+def endpoint(url: str) -> httpx2.URL:
     try:
         parsed = httpx2.URL(url)
     except httpx2.InvalidURL:
@@ -187,6 +183,12 @@ def _endpoint(url: str) -> httpx2.URL:
     return parsed.copy_with(path=parsed.path.rstrip("/").removesuffix(ENDPOINT) + ENDPOINT)
 
 
+def authorization(token: str) -> dict[str, str]:
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError("The token holds a character that cannot be sent in a header.")
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
 @cache
-def _tls() -> SSLContext:
+def tls() -> SSLContext:
     return httpx2.create_ssl_context()

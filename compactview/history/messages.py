@@ -15,6 +15,8 @@ Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
 
 # A reader that knows more than the role tells (a client's notice, its summary) says so under this key.
 VOICE_KEY = "compactview_voice"
+# Stands in for a message whose content is no longer in the archive.
+MISSING_TEXT = "[This message was deleted.]"
 BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 _THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -52,6 +54,10 @@ class Message:
     def block(self) -> Json | None:
         """The compaction block, if that is all this message holds."""
         return self.blocks[0] if len(self.blocks) == 1 and self.compaction_blocks else None
+
+    @property
+    def is_missing(self) -> bool:
+        return any(block.get("text") == MISSING_TEXT for block in self.blocks)
 
     @cached_property
     def _parts(self) -> tuple["Message", ...]:

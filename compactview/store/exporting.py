@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from compactview.analysis.projects import Analysis
 from compactview.history.records import Record
-from compactview.sources import formats
 from compactview.store import bulk, models
 from compactview.store.loading import Loader
+from compactview.store.reviewing import review_of
 
 _CHUNK = 50
 
@@ -33,10 +32,6 @@ def conversation_records(conversation: models.Conversation) -> Iterator[Record]:
 
 
 def record_ids(conversation: models.Conversation, loader: Loader) -> list[int]:
-    """Worked out afresh, so that duplicates and records that are not analysed yet are among them."""
-    records = loader.records(models.Record.objects.filter(family__conversation=conversation))
-    for review in Analysis(formats.calls(records)).reviews:
-        steps = review.conversation.steps
-        if any(step.id == conversation.id for step in steps):
-            return sorted({record for step in steps for record in step.call.records})
-    return []
+    """Duplicates and records that are not analysed yet are among them."""
+    review = review_of(conversation, loader)
+    return sorted({record for step in review.conversation.steps for record in step.call.records}) if review else []

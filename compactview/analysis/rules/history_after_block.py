@@ -14,7 +14,7 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     if compaction.summary is None or compaction.summary.message.block is None:
         return
     repeats = ((step, step.seen.within(compaction.replaced)) for step in compaction.carriers if step.accepted)
-    guilty = [(step, twice) for step, twice in repeats if _is_mistake(compaction, step, twice)]
+    guilty = [(step, twice) for step, twice in repeats if is_mistake(compaction, step, twice)]
     if not guilty:
         return
     costs = [cost for step, twice in guilty if (cost := _share_of_prompt(compaction, step, twice)) is not None]
@@ -29,7 +29,7 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     )
 
 
-def _is_mistake(compaction: Compaction, step: Step, twice: Positions) -> bool:
+def is_mistake(compaction: Compaction, step: Step, twice: Positions) -> bool:
     timeline = compaction.timeline
     replies = [entry for entry in timeline.at(twice) if entry.message.voice == "assistant"]
     everything = len(replies) > 2 and timeline.count(twice) == timeline.count(compaction.replaced)

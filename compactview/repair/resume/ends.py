@@ -1,0 +1,71 @@
+"""Where a conversation stands: the call to go on from."""
+
+from collections.abc import Iterator
+
+from compactview.analysis.conversations import Conversation
+from compactview.analysis.steps import Step
+
+# System prompts that open alike are one agent's: a date or a list of files further down changes between calls.
+_OPENING = 40
+
+
+class CannotResume(Exception):
+    """The message names the reason and is shown to the user."""
+
+
+def last_step(conversation: Conversation) -> Step:
+    """The latest call that is neither a subagent's nor made on the side, such as one that writes a title."""
+    steps = [step for step in conversation.steps if not step.call.agent] or conversation.steps
+    main = next((step for step in reversed(steps) if step.continued), steps[0])
+    return next(step for step in reversed(steps) if step.number <= main.number or not _is_aside(step, main))
+
+
+def _is_aside(step: Step, main: Step) -> bool:
+    # A client may change its prompt at a swap, and for the summary. A thread sends it only once.
+    if step.summarises or step.carried is not main.carried or step.call.thread_parent or not step.call.preamble:
+        return False
+    return step.call.system[:_OPENING] != opener(main).call.system[:_OPENING]
+
+
+def history_step(conversation: Conversation, last: Step) -> Step:
+    """The call that holds the whole history. A request for a summary may leave the latest turns out."""
+    if not last.call.asks_for_summary:
+        return last
+    earlier = reversed(conversation.steps[: last.number - 1])
+    turns = [step for step in earlier if step.ordinary and not step.call.agent]
+    asked = list(conversation.timeline.at(last.seen))
+    if not any(entry.message.role == "assistant" for entry in asked) and last.hands_on is None:
+        return next(iter(turns), last)
+    for step in turns[:1]:
+        if asked and asked[-1].origin in {entry.origin for entry in conversation.timeline.at(step.ending)}:
+            return step
+    return last
+
+
+def lineage(step: Step | None) -> Iterator[Step]:
+    """The call and those that it descends from, latest first, across compactions."""
+    while step is not None:
+        yield step
+        step = step.source or (step.carried.step if step.carried and step.carried.step is not step else None)
+
+
+def opener(step: Step) -> Step:
+    """The call that sent the system prompt and the tools, which a thread keeps on the server."""
+    return next((earlier for earlier in lineage(step) if not earlier.call.thread_parent), step)
+
+
+def require_whole(step: Step) -> None:
+    call = step.call
+    if call.context is None:
+        raise CannotResume("The last call's request was not recorded, and a response does not hold the history.")
+    if call.boundary and call.boundary.kind == "summary":
+        if not step.reply:
+            raise CannotResume("The transcript ends on a compaction whose summary it does not hold.")
+        if call.boundary.unresolved:
+            raise CannotResume("The last compaction kept messages that the transcript does not hold.")
+    elif not step.complete and call.sessions:
+        raise CannotResume(
+            "The history is partial: it starts midway, has a gap, or comes from an SDK stream, which has no prompts."
+        )
+    elif not step.complete:
+        raise CannotResume("The history is partial: it continues a thread whose earlier calls were not recorded.")

@@ -1,0 +1,90 @@
+"""What the summaries took away and a request can bring back."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from compactview.analysis.findings import Finding
+from compactview.analysis.steps import Entry
+from compactview.analysis.timeline import Timeline
+from compactview.history.content import ItemKind, full_text
+from compactview.history.messages import block_type
+from compactview.history.text import folded, one_line
+from compactview.history.values import Json, as_dict, canonical, public_id
+from compactview.repair.resume.swaps import Swap
+
+TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
+
+
+class Lost(NamedTuple):
+    # From the content alone, so a link with ticks still means the same after more calls.
+    id: str
+    kind: ItemKind | Literal["rule"]
+    label: str
+    entry: Entry
+    # Which of the entry's items it is, if it is an attachment.
+    item: int | None
+    # The system message, or the attachment's block. A rule is its label.
+    body: Json
+
+
+def lost_in(swap: Swap, timeline: Timeline, findings: Sequence[Finding]) -> list[Lost]:
+    """Oldest first, over every compaction that the summary stands on, without what the tail still holds."""
+    if swap.summary is None:
+        return []
+    keeps_tools = bool(as_dict(swap.summary.message.block).get("tool_changes"))
+    gone = timeline.at(sorted({position for compaction in swap.compactions for position in compaction.replaced}))
+    found: dict[str, Lost] = {}
+    for lost in (lost for entry in gone for lost in _held_by(entry, keeps_tools)):
+        # Of a thing that was said twice, the later place decides what it overrides.
+        found.pop(lost.id, None)
+        found[lost.id] = lost
+    present = {lost.id for entry in swap.tail for lost in _held_by(entry, keeps_tools)}
+    effort_is_set = any(entry.message.body.get("output_config") for entry in swap.tail)
+    kept = (lost for lost in found.values() if lost.id not in present)
+    current = [_without_effort(lost) if effort_is_set else lost for lost in kept]
+    return [*filter(None, current), *_rules(swap, timeline, findings)]
+
+
+def _held_by(entry: Entry, keeps_tools: bool) -> Iterator[Lost]:
+    message = entry.message
+    if message.role != "system":
+        for index, item in enumerate(entry.items):
+            if item.kind in ("image", "document", "upload") and as_dict(item.block.get("source")).get("data") != "":
+                yield Lost(public_id(item.identity), item.kind, one_line(item.label), entry, index, item.block)
+    elif message.body.get("clear_at") != "next_user_message" and message.block is None:
+        body = message.body
+        if keeps_tools and any(block_type(block) in TOOL_CHANGES for block in message.blocks):
+            body = body | {"content": [block for block in message.blocks if block_type(block) not in TOOL_CHANGES]}
+        if body.get("content") or body.get("output_config"):
+            item = next(iter(entry.items), None)
+            identity, label = (item.identity, item.label) if item else (canonical(body), "A change of tools")
+            yield Lost(public_id(identity), "system-message", one_line(label, 500), entry, None, body)
+
+
+def _without_effort(lost: Lost) -> Lost | None:
+    """Restated after the tail, an old effort would override the newer one there."""
+    if lost.kind != "system-message":
+        return lost
+    body = {name: value for name, value in lost.body.items() if name != "output_config"}
+    return lost._replace(body=body) if body.get("content") else None
+
+
+def _rules(swap: Swap, timeline: Timeline, findings: Sequence[Finding]) -> list[Lost]:
+    compactions = swap.compactions
+    exhibits = [
+        exhibit
+        for finding in findings
+        if finding.code == "lost-instruction" and finding.compaction in compactions
+        for exhibit in finding.exhibits
+    ]
+    said = (
+        folded(" ".join(full_text(entry.message) for entry in (swap.summary, *swap.tail) if entry)) if exhibits else ""
+    )
+    found = {}
+    for exhibit in exhibits:
+        entry = timeline[exhibit["position"]]
+        rule = exhibit["label"] or entry.message.words
+        if rule and not entry.is_summary and folded(rule) not in said:
+            id_ = public_id("rule", folded(rule))
+            found[id_] = Lost(id_, "rule", rule, entry, None, {})
+    return list(found.values())

@@ -1,0 +1,140 @@
+"""Puts the next request together."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from compactview.analysis.findings import Finding
+from compactview.analysis.review import Review
+from compactview.analysis.steps import Entry, Step
+from compactview.analysis.timeline import Timeline
+from compactview.history.messages import BLOCK_FIELDS, Message
+from compactview.history.text import counted, one_line
+from compactview.history.values import Json
+from compactview.repair.resume import turns
+from compactview.repair.resume.ends import CannotResume, history_step, last_step, opener, require_whole
+from compactview.repair.resume.lost import Lost, lost_in
+from compactview.repair.resume.parameters import betas_for, model_step, parameters_of
+from compactview.repair.resume.swaps import swap_at
+
+# A request may not end on the model's own words.
+DEFAULT_MESSAGE = "Continue."
+
+
+class NextRequest(NamedTuple):
+    body: Json
+    betas: list[str]
+
+
+class Resumption:
+    """A conversation as it stands after a call, by default its last. Raises CannotResume."""
+
+    def __init__(self, review: Review, after: Step | None = None) -> None:
+        conversation, findings = review.conversation, review.findings()
+        self.last = after or last_step(conversation)
+        step = history_step(conversation, self.last)
+        require_whole(step)
+        swap = swap_at(step, self.last, conversation.timeline, findings)
+        self.summary, self.tail, self.notes = swap.summary, swap.tail, swap.notes
+        self.lost = lost_in(swap, conversation.timeline, findings)
+        self._model_step = model_step(step)
+        self._require_content()
+        signed = bool(self.summary and self.summary.is_signed)
+        self.parameters, remarks = parameters_of(self._model_step, signed=signed)
+        self._turns = self._history(step, conversation.timeline)
+        self.notes += remarks
+        self._note_doubts(step, findings)
+        if after is None and any(not later.call.agent for later in conversation.steps[self.last.number :]):
+            self.notes.append("Later calls have another system prompt, so they count as side calls and are left out.")
+
+    @property
+    def awaits_reply(self) -> bool:
+        """Whether the history ends on a turn that the model has not answered, and so needs no new message."""
+        asked = [entry for entry in self.tail if entry.message.voice in ("human", "tool", "assistant")][-1:]
+        spoken = [turn for turn in self._turns if turn.get("role") != "system"][-1:]
+        answered = all(entry.message.role == "assistant" and not entry.message.tool_calls for entry in asked)
+        return not answered and [turn.get("role") for turn in spoken] == ["user"]
+
+    @property
+    def restated(self) -> frozenset[str]:
+        """What is brought back unless the user says otherwise."""
+        return frozenset(lost.id for lost in self.lost if lost.kind == "system-message")
+
+    def request(self, message: str = "", restore: Collection[str] | None = None) -> NextRequest:
+        """`restore` holds the ids of the lost things to bring back."""
+        chosen = [lost for lost in self.lost if lost.id in (self.restated if restore is None else restore)]
+        content = _brought_back(chosen)
+        if message.strip() or not self.awaits_reply:
+            content.append(turns.text(message if message.strip() else DEFAULT_MESSAGE))
+        new = [{"role": "user", "content": content}] if content else []
+        restated = [lost.body for lost in chosen if lost.kind == "system-message"]
+        body = self.parameters | {"messages": turns.with_system_messages_placed([*self._turns, *new, *restated])}
+        return NextRequest(body, betas_for(body, self._model_step.call))
+
+    @property
+    def _block(self) -> Json | None:
+        """As the API gave it. Where that was not recorded, as the client sent it, without fields of its own."""
+        block = self.summary.message.block if self.summary else None
+        if block is None or (self.summary and self.summary.is_reply):
+            return block
+        return {name: value for name, value in block.items() if name in ("type", *BLOCK_FIELDS)}
+
+    def _require_content(self) -> None:
+        preamble = opener(self._model_step).call.preamble
+        messages = [entry.message for entry in (self.summary, *self.tail) if entry] + ([preamble] if preamble else [])
+        if any(message.is_missing for message in messages):
+            raise CannotResume("Some of this conversation's content has been purged from the archive.")
+        if not self.summary and not self.tail:
+            raise CannotResume("The last request holds no messages to go on from.")
+
+    def _history(self, step: Step, timeline: Timeline) -> list[Json]:
+        spellings = _spellings(step)
+        messages = [self._as_sent(entry, step, spellings) for entry in (self.summary, *self.tail) if entry]
+        history, missing = turns.paired(turns.without(turns.bodies(messages)))
+        if missing:
+            self.notes.append(f"{counted(missing, 'tool call')} had no result, and got an error result that says so.")
+        # Thinking is bound to all that came before it, so it holds only where none of that has changed.
+        ending = step.ending
+        newest = timeline.last_summary(ending)
+        seen = timeline.at(ending.starting_at(newest.position) if newest else ending)
+        recorded = turns.bodies(spellings.get(entry.position, entry.message) for entry in seen)
+        unchanged = turns.with_system_messages_placed(history)[: len(recorded)] == recorded
+        if unchanged and step.accepted and not step.call.sessions and step is self._model_step:
+            return history
+        bare = turns.without(history, turns.THINKING)
+        if bare != history:
+            self.notes.append("Thinking blocks are left out: the API accepts them only after an unchanged history.")
+        return bare
+
+    def _as_sent(self, entry: Entry, step: Step, spellings: dict[int, Message]) -> Message:
+        if entry is self.summary and (block := self._block):
+            role = "user" if entry.message.role == "user" else "assistant"
+            return Message({"role": role, "content": [block]}, entry.message.key, part=entry.message.part)
+        message = spellings.get(entry.position, entry.message)
+        return turns.from_transcript(message, cleared=entry.position in step.cleared) if step.call.sessions else message
+
+    def _note_doubts(self, step: Step, findings: Sequence[Finding]) -> None:
+        error = step.call.error
+        mistakes = {finding.code for finding in findings if finding.step is self.last and finding.severity == "error"}
+        if "compacted-too-late" in mistakes:
+            self.notes.append("The history no longer fitted the window. Compact its older part before you go on.")
+        elif error and error.is_refusal and not mistakes and not step.summarises:
+            said = one_line(error.message or error.code, 300)
+            self.notes.append(f"The API refused the last request, and may refuse this one too: “{said}”")
+        if self._model_step.call.betas is None and self._model_step.call.exchange is not None:
+            self.notes.append("The client's beta flags were not recorded. Add any that its tools need.")
+
+
+def _spellings(step: Step) -> dict[int, Message]:
+    """The messages as this request wrote them. The timeline holds each as it was first seen."""
+    context = step.call.context
+    parts = [part for message in context.messages() for part in message.parts] if context else []
+    return dict(zip(reversed(step.sent), reversed(parts), strict=False))
+
+
+def _brought_back(chosen: list[Lost]) -> list[Json]:
+    content = []
+    if attachments := [lost.body for lost in chosen if lost.item is not None]:
+        content += [turns.text("Attached again, from earlier in this conversation:"), *attachments]
+    if rules := [f"- {lost.label}" for lost in chosen if lost.kind == "rule"]:
+        content.append(turns.text("\n".join(["What I said earlier in this conversation still applies:", *rules])))
+    return content

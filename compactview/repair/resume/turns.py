@@ -1,0 +1,140 @@
+"""Recorded messages as turns that the API accepts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from compactview.history.content import block_text
+from compactview.history.messages import TOOL_CALLS, VOICE_KEY, Message, block_type, blocks_of
+from compactview.history.values import Json, as_text
+
+THINKING = frozenset({"thinking", "redacted_thinking"})
+NO_RESULT = "The conversation stopped before this result was read. The tool may or may not have run."
+CLEARED = "[The client cleared this result.]"
+
+
+def text(words: str) -> Json:
+    return {"type": "text", "text": words}
+
+
+def bodies(messages: Iterable[Message]) -> list[Json]:
+    """The messages for the wire, on which a block and the rest of its reply are one."""
+    joined: list[Json] = []
+    previous = None
+    for message in messages:
+        if previous and message.part and previous.key == message.key:
+            joined[-1] = joined[-1] | {"content": [*blocks(joined[-1]), *message.blocks]}
+        else:
+            joined.append({name: value for name, value in message.body.items() if name != VOICE_KEY})
+        previous = message
+    return joined
+
+
+def blocks(body: Json) -> list[Json]:
+    return blocks_of(body.get("content"))
+
+
+def from_transcript(message: Message, *, cleared: bool) -> Message:
+    """Without what only the client that wrote the transcript understands."""
+    content = [_plain(block, cleared=cleared) for block in message.blocks]
+    return message if content == message.blocks else Message(message.body | {"content": content})
+
+
+def _plain(block: Json, *, cleared: bool) -> Json:
+    kind = block_type(block)
+    if kind == "attachment":
+        return text(f"[Attached by the client]\n{block_text(block)}")
+    if kind == "tool_reference":
+        # It names a tool that the request would have to define.
+        return text(f"[Found the tool {block_text(block)}]")
+    if kind == "tool_result" and cleared:
+        return block | {"content": CLEARED}
+    if kind == "tool_result" and isinstance(block.get("content"), list):
+        return block | {"content": [_plain(inner, cleared=False) for inner in blocks(block)]}
+    return block
+
+
+def without(turns: Iterable[Json], kinds: frozenset[str] = frozenset()) -> list[Json]:
+    """Drops these kinds of block and blank text, and then the messages that are left with nothing to say."""
+    result = []
+    for turn in turns:
+        held = blocks(turn)
+        kept = [block for block in held if block_type(block) not in kinds and not _is_blank(block)]
+        if kept or turn.get("output_config"):
+            result.append(turn if len(kept) == len(held) else turn | {"content": kept})
+    return result
+
+
+def _is_blank(block: Json) -> bool:
+    return block_type(block) == "text" and not as_text(block.get("text")).strip()
+
+
+def paired(turns: Sequence[Json]) -> tuple[list[Json], int]:
+    """Every tool call followed by its result, and no result without its call. Also how many results were missing."""
+    result: list[Json] = []
+    waiting: list[str] = []
+    answers: list[Json] = []
+    missing = 0
+    for turn in [*_without_halves(turns), None]:
+        speaks = turn is None or turn.get("role") == "assistant"
+        if speaks and (answers or turn is None):
+            answered, unanswered = _answering(waiting, answers)
+            result += answered
+            missing += unanswered
+            waiting, answers = [], []
+        if turn is not None and speaks:
+            result.append(turn)
+            waiting += [as_text(block.get("id")) for block in blocks(turn) if block_type(block) == "tool_use"]
+        elif turn is not None:
+            answers.append(turn)
+    return result, missing
+
+
+def _without_halves(turns: Sequence[Json]) -> Iterator[Json]:
+    """A server tool's call or result without its other half. Only the API could complete the pair."""
+    spoken = [block for turn in turns if turn.get("role") == "assistant" for block in blocks(turn)]
+    calls = {as_text(block.get("id")) for block in spoken if block_type(block) in TOOL_CALLS - {"tool_use"}}
+    results = {as_text(block.get("tool_use_id")) for block in spoken if block_type(block).endswith("_tool_result")}
+    halves = (calls ^ results) - {""}
+    for turn in turns:
+        if not halves or turn.get("role") != "assistant":
+            yield turn
+        elif kept := [b for b in blocks(turn) if as_text(b.get("tool_use_id") or b.get("id")) not in halves]:
+            yield turn if len(kept) == len(blocks(turn)) else turn | {"content": kept}
+
+
+def _answering(calls: list[str], turns: list[Json]) -> tuple[list[Json], int]:
+    """The turns between two replies, with the results of these calls first in the first of them."""
+    results = [block for turn in turns for block in blocks(turn) if block_type(block) == "tool_result"]
+    by_call = {as_text(block.get("tool_use_id")): block for block in reversed(results)}
+    opening = blocks(turns[0])[: len(results)] if turns else []
+    if opening == results and sorted(calls) == sorted(by_call) and len(results) == len(calls):
+        return turns, 0
+    ordered = [
+        by_call.get(call) or {"type": "tool_result", "tool_use_id": call, "is_error": True, "content": NO_RESULT}
+        for call in calls
+    ]
+    used = {id(block) for block in ordered}
+    others = ([block for block in blocks(turn) if id(block) not in used] for turn in turns)
+    rest = [turn | {"content": list(_quoted(content))} for turn, content in zip(turns, others, strict=True)]
+    return without([{"role": "user", "content": ordered}, *rest]), len(set(calls) - by_call.keys())
+
+
+def _quoted(content: list[Json]) -> Iterator[Json]:
+    """A result whose call is gone is still worth reading."""
+    for block in content:
+        is_result = block_type(block) == "tool_result"
+        yield from [text("[The result of an earlier tool call]"), *blocks(block)] if is_result else [block]
+
+
+def with_system_messages_placed(turns: Iterable[Json]) -> list[Json]:
+    """A system message stands after a user's turn, and before the reply to it."""
+    result: list[Json] = []
+    held: list[Json] = []
+    for turn in turns:
+        if turn.get("role") == "system":
+            held.append(turn)
+            continue
+        if turn.get("role") == "assistant" and result and result[-1].get("role") == "user":
+            result += held
+            held = []
+        result.append(turn)
+    return result + held

@@ -1,0 +1,80 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F, QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema
+
+from compactview.history.text import one_line
+from compactview.pricing.money import to_usd
+from compactview.store import models
+from compactview.web.api.paging import Page, paged
+from compactview.web.api.parameters import Filters, selection_of
+
+router = Router(tags=["conversations"])
+
+
+class Conversation(Schema):
+    id: str
+    project: str
+    label: str | None = Field(description="The `conversation` label of its calls, or a transcript's session id.")
+    title: str | None
+    user: str | None
+    model: str | None
+    started_at: datetime | None
+    last_call_at: datetime | None
+    calls: int
+    messages: int
+    compactions: int
+    cost_usd: float | None = Field(description="Of the priced calls. Null if there is none.")
+    unpriced_calls: int
+    analysing: bool = Field(description="True while newer calls are stored but not yet shown.")
+    url: str
+
+
+class ConversationFilters(Filters):
+    label: str = Field("", description="Matched exactly.")
+
+
+@router.get("conversations", response=Page[Conversation], url_name="conversations", operation_id="conversations")
+def conversations(request: HttpRequest, asked: Query[ConversationFilters]) -> dict[str, Any]:
+    """Latest first."""
+    found = _selected(request).order_by(F("last_call_at").desc(nulls_last=True), "-sequence", "id")
+    if asked.label:
+        found = found.filter(label=one_line(asked.label))
+    return paged(found, asked, lambda rows: map(_shape, rows))
+
+
+@router.get("conversations/{id:id}", response=Conversation, url_name="conversation", operation_id="conversation")
+def conversation(request: HttpRequest, id: str) -> Conversation:
+    """By its own id or that of any of its calls."""
+    return _shape(find(request, id))
+
+
+def find(request: HttpRequest, id: str) -> models.Conversation:
+    return get_object_or_404(_selected(request), call=id)
+
+
+def _selected(request: HttpRequest) -> QuerySet[models.Conversation]:
+    return selection_of(request).with_text().conversations().select_related("project", "family")
+
+
+def _shape(found: models.Conversation) -> Conversation:
+    return Conversation(
+        id=found.id,
+        project=found.project.name,
+        label=found.label or None,
+        title=found.title or None,
+        user=found.user or None,
+        model=found.model or None,
+        started_at=found.started_at,
+        last_call_at=found.last_call_at,
+        calls=found.calls,
+        messages=found.message_count,
+        compactions=found.compaction_count,
+        cost_usd=to_usd(found.totals.cost),
+        unpriced_calls=found.unpriced_calls,
+        analysing=found.family.stale,
+        url=found.get_absolute_url(),
+    )
