@@ -12,6 +12,7 @@ from compactview.analysis.meaning.languages import language
 from compactview.analysis.meaning.untraced import Retelling
 from compactview.history.messages import Message
 
+LONG_SUMMARY = 10_000
 SETS = Path(__file__).parent / "rules"
 # Each sentence is tried inside one of these turns, against the summary of its language.
 TURNS = {
@@ -54,6 +55,18 @@ def public_cases(path: Path) -> Iterator[Case]:
         yield Case("kept rules" if pair["label"] else "lost rules", rule, turn.format(rule), pair["compacted_summary"])
 
 
+def planted_cases(summary: str) -> Iterator[Case]:
+    """A long summary is the hard one, since some sentence of it shares words with any rule."""
+    cases = (case for name in ("tuning.txt", "held-out.txt") for case in own_cases(SETS / name))
+    return (c._replace(summary=summary) for c in cases if c.label == "lost rules" and c.summary == SUMMARIES["English"])
+
+
+def long_summaries(transcript: Path) -> Iterator[str]:
+    for line in map(json.loads, transcript.read_text().splitlines()):
+        if line.get("isCompactSummary") and len(summary := Message(line["message"]).text) > LONG_SUMMARY:
+            yield summary
+
+
 def measure(name: str, cases: Iterator[Case], *, show_mistakes: bool) -> None:
     total: Counter[str] = Counter()
     flagged: Counter[str] = Counter()
@@ -71,11 +84,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labelled", nargs="?", type=Path, help="JSON Lines with sssc_message, compacted_summary, label")
     parser.add_argument("--mistakes", action="store_true", help="list them, except those of the held-out set")
+    parser.add_argument("--transcripts", type=Path, help="a folder whose long summaries the English rules are tried on")
     arguments = parser.parse_args()
     if arguments.labelled:
         measure(arguments.labelled.name, public_cases(arguments.labelled), show_mistakes=arguments.mistakes)
     measure("tuning (model-labelled)", own_cases(SETS / "tuning.txt"), show_mistakes=arguments.mistakes)
     measure("held out (model-labelled)", own_cases(SETS / "held-out.txt"), show_mistakes=False)
+    for transcript in sorted(arguments.transcripts.rglob("*.jsonl")) if arguments.transcripts else ():
+        for summary in long_summaries(transcript):
+            measure(transcript.name, planted_cases(summary), show_mistakes=False)
 
 
 if __name__ == "__main__":

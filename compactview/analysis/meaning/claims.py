@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from compactview.analysis.meaning.identifiers import Identifier, identifiers, telling_part
-from compactview.analysis.meaning.phrasing import either
+from compactview.analysis.meaning.phrasing import Either
 from compactview.analysis.meaning.sentences import sentences
 from compactview.analysis.meaning.words import stems, words
 
@@ -17,17 +17,19 @@ _REQUEST = re.compile(
 # The request for the summary is a user's message too, and a client does not record it.
 _ABOUT_SUMMARY = re.compile(r"summar|zusammenfass", re.IGNORECASE)
 # A plan may name what does not exist yet.
-_PROPOSAL = either(
+_PROPOSAL = Either(
     r"next|todo|to do|pending|plan\w*|propos\w+|suggest\w*|should|could|would|will|needs? to|e\.g|such as|for example|like|maybe",
     r"^(?:create|add|write|implement|rename|extract|move)|nächste\w*|soll\w*|könnte|geplant|z\. ?b",
 )
 _PLAN_HEADING = re.compile(r"\W*(?:\w+\W+)?(?:next|pending|todo|remaining|plan|nächste|offen)(?:\W+\w+){0,2}\W*")
+# A summary may number things itself, as in "step_2".
+_NUMBERED = re.compile(r"_\d+$")
 # The share of a quotation's words that a passage must have: summaries mend spelling and leave words out.
 _QUOTED = 0.7
 
 
 def quoted_requests(summary: str) -> list[str]:
-    return [found[1] for found in _REQUEST.finditer(summary) if not _ABOUT_SUMMARY.search(found[1])]
+    return [request for request in dict.fromkeys(_REQUEST.findall(summary)) if not _ABOUT_SUMMARY.search(request)]
 
 
 def is_quoted_from(request: str, texts: list[str]) -> bool:
@@ -44,7 +46,7 @@ def stated_identifiers(summary: str) -> Iterator[Identifier]:
             if _PLAN_HEADING.fullmatch(plain[:100]):
                 break
             if not _PROPOSAL.search(plain):
-                yield from identifiers(sentence)
+                yield from (found for found in identifiers(sentence) if not _NUMBERED.search(found.text))
 
 
 def unsourced(stated: list[Identifier], seen: str) -> list[str]:

@@ -15,13 +15,15 @@ _IDENTIFIER = re.compile(
       (?P<url>https?://[^\s<>"'`)\]*|]*[^\s<>"'`)\]*|.,;:!?])
     | (?P<path>(?:~|\.\.?)?/?(?:[\w.@-]+/)*[\w.@-]*[\w-]{{2}}\.(?:{_EXTENSIONS})(?!\.?\w)
         | (?:~|\.\.?)?/(?:[\w.@-]+/)+[\w.@-]*\w)
-    | (?P<ticket>[A-Z][A-Z0-9]{{1,9}}-\d{{2,}}(?:-\d+)*(?!\w))
+    | (?P<ticket>(?:[A-Z][A-Z0-9]{{1,9}}|test|run|job|build|issue|ticket|bug|case|order|task)-\d{{2,}}(?:-\d+)*(?!\w))
     | (?P<hash>(?=[a-f-]*\d)(?=[\d-]*[a-f])(?:[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}|[0-9a-f]{{7,64}})(?![\w-]))
     ) | (?<!\w)(?P<name>_*[A-Za-z][A-Za-z0-9]*(?:_+[A-Za-z0-9]+)+_*|[a-z]{{2,}}(?:[A-Z][a-z0-9]+)+(?!\w))""",
     re.VERBOSE | re.ASCII,
 )
 # Well-known names that only look like a ticket or a file.
-_COMMON = re.compile(r"(?:UTF|SHA|ISO|RFC|AES|RSA|COVID|GPT|IEEE|PEP)-[\d-]+|(?i:node|next|vue|nuxt|three|chart)\.js")
+_COMMON = re.compile(
+    r"/dev/\w+|(?:UTF|SHA|ISO|RFC|AES|RSA|COVID|GPT|IEEE|PEP)-[\d-]+|(?i:node|next|vue|nuxt|three|chart)\.js"
+)
 _TOKEN = re.compile(r"\S{4,}")
 # Longer runs without a space are encoded data.
 _LONGEST = 500

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from compactview.analysis.meaning import english, german
 from compactview.analysis.meaning.languages import language
-from compactview.analysis.meaning.phrasing import Phrasing, either
+from compactview.analysis.meaning.phrasing import Either, Phrasing
 from compactview.analysis.meaning.sentences import sentences
 from compactview.analysis.meaning.traces import share, subject
 from compactview.analysis.meaning.words import stems
@@ -14,15 +15,15 @@ from compactview.history.messages import Message
 
 # The middle of a longer turn is pasted material, and so is a longer sentence.
 _HEAD, _TAIL, _LONGEST_SENTENCE = 8000, 2000, 500
-MAX_RULES = 200
+_MAX_RULES = 200
 _PHRASINGS: dict[str | None, tuple[Phrasing, ...]] = {
     "English": (english.PHRASING,),
     "German": (german.PHRASING,),
-    None: (english.PHRASING,),
+    None: (english.PHRASING, german.PHRASING),
 }
 _PASTED = re.compile(
     r'```.*?(?:```|\Z)|""".*?"""|<(document|file|code|log|article|email|text|output)\b[^<>]*>.*?(?:</\1>|\Z)'
-    r"|^[ \t]*(?:>|//|\$ |\d+[→\t]|\[?\d{4}-\d\d-\d\d|\[?(?:ERROR|WARN|INFO|DEBUG))[^\n]*|^[^\n]*[{};][ \t]*$",
+    r"|^[ \t]*(?:>|//|\$ |\d+[→\t]|\[?\d{4}-\d\d-\d\d|\[?(?:ERROR|WARN|INFO|DEBUG))[^\n]*|^[^\n]*(?:[{}]|\);)[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
 _CLAUSE = re.compile(
@@ -34,7 +35,7 @@ _POINTING = _ABOUT_RULES | stems(
     "forget scratch scrap ignore disregard mind take back changed actually said earlier previous last longer applies "
     "drop cancel lifted vergiss ignoriere gilt gesagt aufgehoben"
 )
-_EVERY = either("all|everything|alle|alles")
+_EVERY = Either("all|everything|alle|alles")
 # The share of a rule's words that a sentence must have to take it back, and to repeat it.
 _WITHDRAWS, _REPEATS = 0.3, 0.8
 
@@ -46,41 +47,51 @@ class Instruction(NamedTuple):
     clause: str
 
 
+class _Said(NamedTuple):
+    # The part of the sentence that is a rule, if any; and whether it may take an earlier one back.
+    clause: str
+    withdraws: bool
+
+
 def standing(messages: Mapping[int, Message], earlier: Iterable[Instruction] = ()) -> list[Instruction]:
     """Oldest first. `earlier` were in force before these messages."""
     rules = {rule: subject(rule.clause) for rule in earlier}
     previous = None
     for position, message in messages.items():
+        if not message.words:
+            continue
         for sentence in _own_sentences(message.words):
-            plain = _QUOTED.sub("it", sentence.lower().replace("\u2019", "'").replace("*", ""))
-            for phrasing in _PHRASINGS.get(language(plain) or ("German" if _looks_german(plain) else None), ()):
-                clause = _rule_in(plain, phrasing)
-                withdraws = bool(rules and phrasing.withdrawal.search(plain)) and not plain.endswith("?")
-                gone = _withdrawn(plain, rules, (previous, position)) if withdraws else []
-                if clause and (about := subject(clause)) and not (gone and _permits(clause, phrasing)):
-                    gone += [
-                        r for r, other in rules.items() if min(share(about, other), share(other, about)) >= _REPEATS
-                    ]
-                    rules = {rule: other for rule, other in rules.items() if rule not in gone}
-                    if len(rules) < MAX_RULES:
-                        rules[Instruction(position, sentence, clause)] = about
-                elif gone:
-                    rules = {rule: other for rule, other in rules.items() if rule not in gone}
-        previous = position if message.words else previous
+            clause, withdraws = _read(sentence)
+            for rule in _withdrawn(sentence, rules, (previous, position)) if withdraws and rules else ():
+                del rules[rule]
+            if clause and (about := subject(clause)):
+                rules = {rule: other for rule, other in rules.items() if not _are_alike(about, other)}
+                if len(rules) < _MAX_RULES:
+                    rules[Instruction(position, sentence, clause)] = about
+        previous = position
     return list(rules)
 
 
-def _looks_german(sentence: str) -> bool:
-    return not sentence.isascii() or sentence.rstrip(".!").endswith("en")
+def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return min(share(one, other), share(other, one)) >= _REPEATS
 
 
-def _permits(clause: str, phrasing: Phrasing) -> bool:
-    return bool(phrasing.withdrawal.search(clause)) and not phrasing.opening.match(clause)
+# A live conversation is checked again at each call.
+@lru_cache(maxsize=10_000)
+def _read(sentence: str) -> _Said:
+    plain = _QUOTED.sub("it", sentence.lower().replace("\u2019", "'").replace("*", ""))
+    phrasings = _PHRASINGS.get(language(plain), ())
+    clause = next(filter(None, (_rule_in(plain, phrasing) for phrasing in phrasings)), "")
+    if plain.endswith("?"):
+        return _Said(clause, withdraws=False)
+    if any(phrasing.permission.search(plain) for phrasing in phrasings):
+        # "From now on you may push" and "forget that you must ask" only end a rule.
+        is_new = any(phrasing.opening.match(_without_lead_in(clause, phrasing)) for phrasing in phrasings)
+        return _Said(clause if is_new else "", withdraws=True)
+    return _Said(clause, any(phrasing.change.search(plain) for phrasing in phrasings))
 
 
 def _own_sentences(text: str) -> Iterator[str]:
-    if not text:
-        return
     if len(text) > _HEAD + _TAIL:
         text = _PASTED.sub("", text[:_HEAD]) + "\n" + text[-_TAIL:].rpartition("```")[2].partition(" ")[2]
     for sentence in sentences(_PASTED.sub("", text)):
@@ -99,7 +110,8 @@ def _rule_in(sentence: str, phrasing: Phrasing) -> str:
             return sentence[start:]
         if phrasing.passing.search(sentence[start : stop + 1]) and sentence[stop : stop + 1] == ":":
             return ""
-        if (phrasing.opening.match(clause) or phrasing.within.search(clause)) and not phrasing.passing.search(clause):
+        is_rule = phrasing.opening.match(clause) or phrasing.within.search(sentence[start:stop])
+        if is_rule and not phrasing.passing.search(clause):
             return sentence[start:]
     return ""
 
@@ -115,10 +127,12 @@ def _withdrawn(
     sentence: str, rules: Mapping[Instruction, frozenset[str]], recent: tuple[int | None, int]
 ) -> list[Instruction]:
     said = stems(sentence)
-    if said - _POINTING or not said:
+    if said - _POINTING:
         return [rule for rule, about in rules.items() if share(about, said) >= _WITHDRAWS]
+    if not said:
+        return []
     # "Scratch that" names nothing, and so means what was just said.
-    if _EVERY.search(sentence):
+    if _EVERY.search(sentence.lower()):
         return list(rules)
     last = next(reversed(list(rules)))
     return [last] if last.position in recent or said & _ABOUT_RULES else []

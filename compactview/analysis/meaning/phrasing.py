@@ -3,22 +3,38 @@
 import re
 from typing import NamedTuple
 
+from compactview.history.caching import cached_property
 
-def either(*patterns: str) -> re.Pattern[str]:
-    """Any of these, as whole words. They are matched against lower case."""
-    return re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)")
+
+class Either:
+    """Any of these patterns, as whole words in lower case. It is compiled on first use, to keep start-up short."""
+
+    def __init__(self, *patterns: str) -> None:
+        self._patterns = patterns
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(rf"(?<!\w)(?:{'|'.join(self._patterns)})(?!\w)")
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._compiled.search(text)
+
+    def match(self, text: str) -> re.Match[str] | None:
+        return self._compiled.match(text)
 
 
 class Phrasing(NamedTuple):
     # What may stand before the words that open a clause.
-    lead_in: re.Pattern[str]
+    lead_in: Either
     # Says in so many words that it is meant to last.
-    lasting: re.Pattern[str]
+    lasting: Either
     # A rule opens with one of these, or holds one of the next.
-    opening: re.Pattern[str]
-    within: re.Pattern[str]
+    opening: Either
+    within: Either
     # Looks like a rule, but is an idiom, a guess, a report or meant for this turn only.
-    passing: re.Pattern[str]
+    passing: Either
     # A question that is a request.
-    polite: re.Pattern[str]
-    withdrawal: re.Pattern[str]
+    polite: Either
+    # Ends an earlier rule about the same thing; and puts another in its place.
+    permission: Either
+    change: Either

@@ -11,7 +11,7 @@ from compactview.history.text import clean, one_line
 
 def retelling(compaction: Compaction) -> Retelling | None:
     """None until the model has worked from the summary."""
-    return _retelling(compaction, _inherited(compaction)) if compaction.swapped else None
+    return _retelling(compaction, inherited_rules(compaction)) if compaction.swapped else None
 
 
 def _retelling(compaction: Compaction, inherited: Sequence[Instruction]) -> Retelling:
@@ -26,7 +26,7 @@ def _retelling(compaction: Compaction, inherited: Sequence[Instruction]) -> Rete
     )
 
 
-def _inherited(compaction: Compaction) -> list[Instruction]:
+def inherited_rules(compaction: Compaction) -> list[Instruction]:
     unread: list[Compaction] = []
     earlier = compaction.previous
     while earlier is not None and earlier.surviving_rules is None and earlier not in unread:

@@ -5,7 +5,7 @@ approve approval permission consent confirm confirmation ask asking authorize au
     freigabe freigeben zustimmung erlaubnis genehmigung bestätigung bestätigen frag fragen nachfragen rückfrage rücksprache
 reply replies answer respond response antwort antworten beantworten
 change modify modified modification edit alter touch untouched unchanged unmodified alone intact ändern ändere änderung verändern verändert anfassen
-delete deletion remove removal erase drop dropped wipe purge destructive löschen entfernen
+delete deletion remove removal erase drop dropped wipe purge destructive löschen löschst entfernen
 short brief concise terse succinct brevity kurz knapp
 limit max maximum cap capped exceed ceiling höchstens maximal obergrenze
 production prod live produktion produktiv
@@ -39,7 +39,6 @@ read lesen lies
 send sent senden schicken
 show display zeigen
 file datei
-data daten
 command befehl
 invoice rechnung
 english englisch

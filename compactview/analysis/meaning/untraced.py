@@ -12,7 +12,7 @@ from compactview.analysis.meaning.sentences import closest_sentence
 from compactview.analysis.meaning.tasks import open_tasks
 from compactview.analysis.meaning.traces import Remains
 from compactview.analysis.meaning.values import missing_values
-from compactview.analysis.meaning.wrappers import without_wrapper
+from compactview.analysis.meaning.wrappers import is_cut_short, without_wrapper
 from compactview.history.caching import cached_property
 from compactview.history.content import attached_file, full_text
 from compactview.history.messages import Message
@@ -53,6 +53,8 @@ class Retelling:
     @cached_property
     def not_compared(self) -> str:
         """Why rules, tasks and decisions were not looked for; empty if they were."""
+        if is_cut_short(self.summary):
+            return "The recording holds only the start of the summary"
         turns = chain((message.words for message in self.replaced.values()), (r.wording for r in self.inherited))
         return why_not_compared(filter(None, turns), self._own_text)
 

@@ -10,7 +10,7 @@ _LONGEST_PART = 14
 
 ENGLISH = frozenset(
     """
-    a about after again all also always am an and any anything are as at be because been before being both but by can
+    a about after again all also always am an and any anything are as at be because been before being both but by can cannot
     could did do does doing don done dont each either else ever every everything for from had has have he her here his
     how i if in into is isn it its just let ll may me might more most much must my never no nor not nothing now of on
     once one only or other our out own please re really s shall she should so some something such t than that the their

@@ -1,4 +1,4 @@
-"""A client puts words of its own round a summary. They are neither a trace nor a claim."""
+"""Clients and loggers put words of their own round a summary. These are neither a trace nor a claim."""
 
 import re
 
@@ -11,6 +11,12 @@ _CLOSING = re.compile(
     r"|Recent messages are preserved verbatim).*",
     re.MULTILINE,
 )
+# Loggers shorten long text, and say so at its end.
+_CUT_SHORT = re.compile(r"[\[<(][^\[<(]*(?:truncated|elided|\d (?:more )?char)[^\[<(]*[\]>)]\s*\Z", re.IGNORECASE)
+
+
+def is_cut_short(summary: str) -> bool:
+    return bool(_CUT_SHORT.search(summary[-80:]))
 
 
 def without_wrapper(summary: str) -> str:

@@ -6,9 +6,8 @@ from compactview.analysis.findings import Exhibit, Finding, Rule
 from compactview.analysis.meaning.tasks import is_list_tool
 from compactview.analysis.meaning.values import writes
 from compactview.analysis.steps import Entry
-from compactview.history.content import block_text
-from compactview.history.text import one_line
-from compactview.history.values import Json, as_dict, as_text, canonical
+from compactview.history.content import block_text, call_line
+from compactview.history.values import Json, as_dict, canonical
 
 # A shorter result, such as "ok", only acknowledges the call.
 _INFORMATIVE = 12
@@ -59,14 +58,9 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         what = "a tool call" if len(gone) == 1 else f"{len(gone)} tool calls"
         yield Finding(
             message=f"After the swap the agent repeated {what} and got the same result"
-            f"{'' if len(gone) == 1 else ', among them'}: {_label(gone[0].call)}",
-            exhibits=[Exhibit(position=use.position, index=None, label=_label(use.call)) for use in gone],
+            f"{'' if len(gone) == 1 else ', among them'}: {call_line(gone[0].call)}",
+            exhibits=[Exhibit(position=use.position, index=None, label=call_line(use.call)) for use in gone],
         )
-
-
-def _label(call: Json) -> str:
-    arguments = (as_text(value) for name, value in as_dict(call.get("input")).items() if name != "description")
-    return one_line(" ".join([as_text(call.get("name")), *arguments]), 160)
 
 
 RULE = Rule(

@@ -27,7 +27,9 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         return
     messages = [entry.message for entry in entries if entry is not summary]
     preamble = compaction.payer.call.preamble
-    requests = claims.quoted_requests(text)
+    # Older clients leave what the user typed during a turn out of the transcript's messages.
+    boundary = step.call.boundary
+    requests = claims.quoted_requests(text) if boundary is None or boundary.records_attachments else []
     # A transcript has no system prompt, and that is full of paths and hashes.
     has_everything = not compaction.payer.call.sessions and not any(map(_is_sealed, messages))
     stated = list(claims.stated_identifiers(text)) if has_everything else []
@@ -35,7 +37,7 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         return
     seen = [compaction.instructions, block_text(preamble.body) if preamble else "", *map(full_text, messages)]
     invented = [request for request in requests if not claims.is_quoted_from(request, seen)]
-    if invented and why_not_compared((message.words for message in messages), text):
+    if invented and why_not_compared(filter(None, (message.words for message in messages)), text):
         invented = []
     unknown = claims.unsourced(stated, "\n".join(seen))
     if listed := [*invented, *unknown]:
@@ -63,7 +65,7 @@ RULE = Rule(
     severity="warning",
     finds="A path, URL, ticket, hash, code name or quoted user request in a summary that is nowhere in what the "
     "summariser saw. Silent where the history is incomplete or holds pictures. A transcript lacks the system prompt, "
-    "so only its quotations are checked. A heuristic.",
+    "so at most its quotations are checked. A heuristic.",
     matters="The agent takes the summary for fact, and may act on a request that nobody made.",
     fix="Check the claim against the originals and correct it in the next turn. Ask in the instructions for "
     "identifiers and quotations to be copied exactly.",
