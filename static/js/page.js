@@ -12,6 +12,19 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("change", (event) => event.target.closest("[data-submit-on-change]")?.submit());
 
+// Without HTTPS there is no clipboard, so the text is selected for the keyboard to copy.
+document.addEventListener("click", async ({ target }) => {
+  const source = target.dataset?.copy && document.getElementById(target.dataset.copy);
+  if (!source) return;
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    target.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(source);
+    target.textContent = "Selected: copy it with the keyboard";
+  }
+});
+
 function openLinkedDetails() {
   const target = document.getElementById(location.hash.slice(1));
   if (target?.matches("details")) target.open = true;

@@ -1,0 +1,103 @@
+"""The request that a failed attempt should have been."""
+
+from collections.abc import Collection, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS, conflicts
+from compactview.history.text import counted
+from compactview.history.values import Json, as_dict, as_dicts, as_text
+from compactview.repair.failures import is_too_long, refuses_block
+from compactview.repair.resume import NextRequest, turns
+from compactview.repair.resume.parameters import DEFAULT_MAX_TOKENS, betas_for, parameters_of
+from compactview.repair.retrials import Choices, Retrial, with_betas
+
+# How much of a history that was too long to try next.
+_SHORTER = 0.7
+# What building the request afresh mends, by the code of the finding.
+_MENDED = {
+    "beta-missing": "The beta flag is added.",
+    "block-altered": "The earlier block is the one that the API gave.",
+    "block-misplaced": "The earlier block comes first, without the messages that it replaced.",
+    "multiple-blocks": "Only the newest block is sent.",
+    "tool-pair-split": "Each tool call is followed by its result.",
+    "thinking-invalidated": "Thinking blocks are left out.",
+}
+
+
+class Correction(NamedTuple):
+    # Empty where no change to the request is known to help.
+    changes: list[str]
+    choices: Choices
+    request: NextRequest
+
+
+def correct(retrial: Retrial, suggested: str, codes: Collection[str]) -> Correction:
+    """`suggested` are instructions that forbid tool calls. `codes` name the findings on the failed call."""
+    choices, changes = retrial.as_recorded, []
+    for change, values in _changes(retrial, suggested):
+        choices = choices._replace(**values)
+        changes.append(change)
+    if retrial.compaction.mechanism == "threshold":
+        return Correction(changes, choices, _with_threshold(retrial, choices))
+    changes += [change for code, change in _MENDED.items() if code in codes]
+    refused = conflicts(retrial.call, carries_signed_block=False)
+    changes += [f"Left out: {conflict}." for conflict in refused if "not allowed" in conflict]
+    trial = retrial.request(choices).body
+    body = _allowed(parameters_of(retrial.compaction.step, signed=True)[0])
+    body |= {name: trial[name] for name in ("max_tokens", "compaction", "messages")}
+    return Correction(changes, choices, with_betas(body, retrial.call))
+
+
+def _changes(retrial: Retrial, suggested: str) -> Iterator[tuple[str, Json]]:
+    compaction, error, was = retrial.compaction, retrial.call.error, retrial.as_recorded
+    reason = compaction.stop_reason if compaction.mechanism == "on-demand" else ""
+    if reason == "tool_use" or (compaction.mechanism == "threshold" and compaction.stop_reason != "refusal"):
+        yield "The instructions forbid tool calls.", {"instructions": suggested}
+    elif len(was.instructions) > MAX_INSTRUCTIONS:
+        yield f"The instructions are within {MAX_INSTRUCTIONS:,} characters.", {"instructions": suggested}
+    if compaction.mechanism == "threshold":
+        return
+    if reason == "max_tokens":
+        raised = max(2 * was.max_tokens, DEFAULT_MAX_TOKENS)
+        yield f"max_tokens is raised from {was.max_tokens:,} to {raised:,}.", {"max_tokens": raised}
+    if error and refuses_block(error) and retrial.history[0].written_by is None:
+        yield "The earlier summary is sent as text: its intact block was not recorded.", {"summary_as_text": True}
+    too_much = error and (is_too_long(error) or error.code == "compaction_too_many_tool_references")
+    shorter = too_much or reason == "model_context_window_exceeded"
+    cut = retrial.cut_near(_share_of(retrial, _SHORTER)) if shorter else was.cut
+    if cut < retrial.recorded_cut:
+        why = "so that it fits" if shorter else "on a finished turn"
+        yield (
+            f"It stops {counted(retrial.recorded_cut - cut, 'message')} earlier, {why}. Keep the rest as a tail.",
+            {"cut": cut},
+        )
+
+
+def _share_of(retrial: Retrial, share: float) -> int:
+    """How many messages make up this share of the history's size."""
+    sizes = [entry.message.size for entry in retrial.history[: retrial.recorded_cut]]
+    room = share * sum(sizes)
+    return sum(total <= room for total in accumulate(sizes))
+
+
+def _allowed(parameters: Json) -> Json:
+    forced = ["tool_choice"] if as_dict(parameters.get("tool_choice")).get("type") in ("any", "tool") else []
+    forbidden = {"context_management", "stop_sequences", "output_config", *forced}
+    output = {name: value for name, value in as_dict(parameters.get("output_config")).items() if name != "format"}
+    allowed = {name: value for name, value in parameters.items() if name not in forbidden}
+    return allowed | ({"output_config": output} if output else {})
+
+
+def _with_threshold(retrial: Retrial, choices: Choices) -> NextRequest:
+    body = parameters_of(retrial.compaction.step, signed=False)[0]
+    management = as_dict(body.get("context_management"))
+    edits = [
+        edit | {"instructions": choices.instructions or None}
+        if as_text(edit.get("type")).startswith("compact_")
+        else edit
+        for edit in as_dicts(management.get("edits"))
+    ]
+    messages = turns.bodies(entry.message for entry in retrial.history)
+    body |= {"context_management": management | {"edits": edits}, "messages": messages}
+    return NextRequest(body, betas_for(body, retrial.call))

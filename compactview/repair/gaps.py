@@ -1,0 +1,82 @@
+"""What a summary leaves out of a compaction's history, judged alike for the recorded summary and for any other."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.losses import losses
+from compactview.analysis.meaning.retellings import inherited_rules, retelling
+from compactview.analysis.meaning.traces import Remains
+from compactview.analysis.meaning.untraced import Retelling
+from compactview.analysis.steps import Entry
+from compactview.history.content import ItemKind
+from compactview.history.phrases import searchable
+from compactview.history.text import folded
+
+_CONCERN_OF = {
+    "rule": "lost-instruction",
+    "open task": "lost-open-task",
+    "decision": "decision",
+    "value": "value",
+}
+_ATTACHMENTS: tuple[ItemKind, ...] = ("image", "document", "upload", "url")
+
+
+class Gap(NamedTuple):
+    # A key of `instructions.CONCERNS`.
+    concern: str
+    wording: str
+    position: int
+
+
+class Gaps(NamedTuple):
+    found: list[Gap]
+    # Why rules, tasks and decisions were not looked for; empty if they were.
+    not_compared: str
+    # The positions of the messages that were kept as they are.
+    tail: frozenset[int]
+
+
+def gaps(
+    compaction: Compaction, summary: str, summarised: Sequence[Entry], tail: Sequence[Entry], pins: Sequence[str]
+) -> Gaps:
+    recorded = retelling(compaction)
+    own = {id(entry.message) for entry in (*summarised, *tail) if entry.position not in compaction.uncertain}
+    # What the client sent after the swap would have followed any other summary too.
+    afterwards = [message for message in recorded.kept if id(message) not in own] if recorded else []
+    retold = Retelling(
+        {entry.position: entry.message for entry in summarised if not entry.is_summary},
+        summary,
+        [*(entry.message for entry in tail), *afterwards],
+        recorded.system if recorded else compaction.step.call.system,
+        inherited=inherited_rules(compaction),
+    )
+    found = [Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in retold.untraced()]
+    found += [*_system_messages(retold, summarised), *_pins(retold, summarised, pins)]
+    return Gaps(found, retold.not_compared, frozenset(entry.position for entry in tail))
+
+
+def lost_attachments(compaction: Compaction) -> list[str]:
+    """As concerns. No summary can hold them, so they tell no two summaries apart."""
+    return [f"lost-{kind}" for kind in _ATTACHMENTS if any(not loss.came_back for loss in losses(compaction, kind))]
+
+
+def _system_messages(retold: Retelling, summarised: Sequence[Entry]) -> Iterator[Gap]:
+    remains = Remains([retold.summary, retold.system, *(message.text for message in retold.kept)])
+    for entry in summarised:
+        message = entry.message
+        lasting = message.voice == "system" and message.body.get("clear_at") != "next_user_message"
+        if lasting and message.text.strip() and not remains.has(message.text):
+            yield Gap("lost-system-message", message.text, entry.position)
+
+
+def _pins(retold: Retelling, summarised: Sequence[Entry], pins: Sequence[str]) -> Iterator[Gap]:
+    if not pins:
+        return
+    left = [folded(retold.summary), folded(retold.system), *map(searchable, retold.kept)]
+    said = {entry.position: searchable(entry.message) for entry in summarised}
+    for pin in pins:
+        phrase = folded(pin)
+        holder = next((position for position, text in said.items() if phrase in text), None)
+        if holder is not None and not any(phrase in text for text in left):
+            yield Gap("lost-pinned-fact", pin, holder)

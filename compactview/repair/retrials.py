@@ -1,0 +1,186 @@
+"""A compaction's history as a new request for a summary."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from compactview.analysis.compactions import Compaction
+from compactview.analysis.estimates import CHARACTERS_PER_TOKEN
+from compactview.analysis.rules.beta_missing import ON_DEMAND
+from compactview.analysis.steps import Entry
+from compactview.history.calls import Call
+from compactview.history.content import full_text, items
+from compactview.history.messages import Message
+from compactview.history.usage import Tokens, Usage
+from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, encode, public_id
+from compactview.pricing.bills import Cost, rates_for
+from compactview.pricing.price_lists import PriceList
+from compactview.repair.cuts import cut_points
+from compactview.repair.resume import NextRequest, turns
+from compactview.repair.resume.ends import opener
+from compactview.repair.resume.parameters import DEFAULT_MAX_TOKENS, betas_for
+
+# About what a screenshot or a page costs.
+_TOKENS_PER_FILE = 1600
+_USUAL_SUMMARY_TOKENS = 1000
+
+
+class CannotTry(Exception):
+    """The message names the reason and is shown to the user."""
+
+
+class Choices(NamedTuple):
+    model: str
+    max_tokens: int
+    instructions: str
+    # How many messages to summarise. The rest are the tail.
+    cut: int
+    # For a signed block that the API would not take back.
+    summary_as_text: bool = False
+
+
+class Quote(NamedTuple):
+    input: int
+    # With a summary as long as the old one, and with all of `max_tokens` used. None for a model without a price.
+    likely: int | None
+    highest: int | None
+
+
+class Retrial:
+    """Raises CannotTry."""
+
+    def __init__(self, compaction: Compaction) -> None:
+        if compaction.mechanism == "context-edit":
+            raise CannotTry("Clearing tool results writes no summary, so there is nothing to try again.")
+        self.compaction, self.call = compaction, compaction.step.call
+        before = list(compaction.context_before)
+        replaced = list(compaction.replaced) or before
+        tail = before[before.index(replaced[-1]) + 1 :] if replaced and replaced[-1] in before else []
+        self.history = [entry for entry in compaction.timeline.at(replaced + tail) if not _is_null_block(entry)]
+        self._preamble = opener(compaction.step).call.preamble
+        if not self.history:
+            raise CannotTry("The history before this compaction is not in the recording.")
+        if any(message.is_missing for message in (self._preamble, *(e.message for e in self.history)) if message):
+            raise CannotTry("Some of this history has been purged from the archive.")
+        self.cuts = cut_points([entry.message for entry in self.history])
+        if not self.cuts:
+            raise CannotTry("No part of this history can be summarised: it holds no finished turn.")
+        self.recorded_cut = len(self.history) - len(tail)
+
+    @property
+    def as_recorded(self) -> Choices:
+        """As near to it as is valid."""
+        return Choices(
+            as_text(self.call.parameters.get("model")) or self.call.model,
+            as_count(self.call.parameters.get("max_tokens")) or DEFAULT_MAX_TOKENS,
+            self.compaction.instructions,
+            self.cut_near(self.recorded_cut),
+        )
+
+    def cut_near(self, count: int) -> int:
+        return max((cut for cut in self.cuts if cut <= count), default=self.cuts[0])
+
+    @property
+    def opens_with_signed_block(self) -> bool:
+        return _original(self.history[0]).is_signed
+
+    def request(self, choices: Choices) -> NextRequest:
+        """Of the recorded parameters it has only those that shape a summary, or say where it may be written."""
+        given = self.call.parameters
+        body: Json = {"model": choices.model, "max_tokens": choices.max_tokens, "compaction": {"type": "summarize"}}
+        if choices.instructions.strip():
+            body["compaction"]["instructions"] = choices.instructions
+        optional = {"inference_geo": given.get("inference_geo"), **self._system_and_tools()}
+        if choices.model == self.as_recorded.model:
+            effort = as_dict(given.get("output_config")).get("effort")
+            optional |= {"thinking": given.get("thinking"), "output_config": effort and {"effort": effort}}
+        body |= {name: value for name, value in optional.items() if value}
+        messages = [self._as_sent(entry, choices) for entry in self.history[: choices.cut]]
+        # Thinking is bound to one model and one exact history, and the API refuses it after any other.
+        history = turns.without(turns.bodies(messages), turns.THINKING)
+        body["messages"] = turns.paired(history)[0]
+        return with_betas(body, self.call)
+
+    def differences(self, choices: Choices) -> list[str]:
+        """What the trial's summariser sees differently from the recorded one, apart from the choices."""
+        sent = self.history[: choices.cut]
+        blocks = [block for entry in sent for block in entry.message.blocks]
+        as_text_ = sent[0].message.block and self._as_sent(sent[0], choices).block is None
+        tools = as_dicts(self._preamble.body.get("tools")) if self._preamble else []
+        notes = {
+            "The recording lacks part of this history, so the old summary had more to go on.": (
+                not self.compaction.step.complete
+            ),
+            "A transcript holds neither the system prompt nor the tools, so none are sent.": self.call.exchange is None,
+            "Thinking blocks are left out.": any(block.get("type") in turns.THINKING for block in blocks),
+            "The earlier summary is sent as plain text.": as_text_,
+            "MCP servers and their tools are left out.": any(map(_is_remote, tools)),
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def quote(self, choices: Choices, prices: PriceList) -> Quote:
+        """Worked out here, since asking the API to count would send the history before the user has agreed."""
+        fixed = len(encode(self._system_and_tools())) // CHARACTERS_PER_TOKEN
+        sizes = [_tokens(self._as_sent(entry, choices)) for entry in self.history]
+        by_text = fixed + sum(sizes[: choices.cut])
+        by_usage = (self.compaction.tokens_before or 0) * by_text // max(1, fixed + sum(sizes))
+        prompt = max(by_text, by_usage) + len(choices.instructions) // CHARACTERS_PER_TOKEN
+        usage = Usage(Tokens(), (), inference_geo=as_text(self.call.parameters.get("inference_geo")))
+        today = replace(
+            self.call, model=choices.model, parameters={}, url="", usage=usage, started_at=datetime.now(UTC)
+        )
+        rates = rates_for(today, prices, prompt)
+        if rates is None:
+            return Quote(prompt, None, None)
+        old = self.compaction.summary
+        outputs = (min(_tokens(old.message) if old else _USUAL_SUMMARY_TOKENS, choices.max_tokens), choices.max_tokens)
+        return Quote(prompt, *(sum(Cost.of(Tokens(prompt, output), rates)) for output in outputs))
+
+    def _system_and_tools(self) -> Json:
+        """Without cache marks, since a write costs more than the plain input that was quoted."""
+        return {
+            name: [_unmarked(part) for part in as_dicts(value) if not _is_remote(part)]
+            if isinstance(value, list)
+            else value
+            for name, value in (self._preamble.body if self._preamble else {}).items()
+        }
+
+    def _as_sent(self, entry: Entry, choices: Choices) -> Message:
+        if entry.message.block is not None:
+            given = _original(entry)
+            if entry is self.history[0] and given.is_signed and not choices.summary_as_text:
+                return Message({"role": "assistant", "content": [given.message.block]})
+            # An unsigned block belongs to threshold compaction, which this request may not ask for.
+            return Message({"role": "user", "content": f"Summary of the conversation so far:\n\n{given.message.text}"})
+        cleared = entry.position in self.compaction.step.cleared
+        return turns.from_transcript(entry.message, cleared=cleared) if cleared or self.call.sessions else entry.message
+
+
+def with_betas(body: Json, recorded: Call) -> NextRequest:
+    return NextRequest(body, list(dict.fromkeys([ON_DEMAND, *betas_for(body, recorded)])))
+
+
+def fingerprint(request: NextRequest) -> str:
+    return public_id(encode(request))
+
+
+def _original(entry: Entry) -> Entry:
+    """A block as the API gave it, whatever the client made of it."""
+    return (entry.message.block and entry.written_by and entry.written_by.summary) or entry
+
+
+def _is_null_block(entry: Entry) -> bool:
+    return entry.message.block is not None and not _original(entry).message.text
+
+
+def _is_remote(tool: Json) -> bool:
+    return tool.get("type") == "mcp_toolset"
+
+
+def _unmarked(part: Json) -> Json:
+    return {name: value for name, value in part.items() if name != "cache_control"}
+
+
+def _tokens(message: Message) -> int:
+    files = sum(item.kind in ("image", "document") for item in items(message))
+    return len(full_text(message)) // CHARACTERS_PER_TOKEN + files * _TOKENS_PER_FILE

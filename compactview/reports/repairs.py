@@ -1,0 +1,113 @@
+"""Suggested instructions and trials, for what is in the store."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Count, F, Q, QuerySet, Sum
+
+from compactview.history.text import folded
+from compactview.repair.comparisons import Comparison, compare
+from compactview.repair.corrections import Correction, correct
+from compactview.repair.gaps import Gaps, gaps, lost_attachments
+from compactview.repair.instructions import CONCERNS, Suggestion, suggest
+from compactview.repair.retrials import CannotTry, Retrial
+from compactview.reports.selection import Selection
+from compactview.store.models import Compaction, Finding, Project, Trial
+from compactview.store.preferences import preferences_of
+from compactview.store.reviewing import review_of
+
+# How many of a project's latest findings are searched for passages that several conversations lost.
+MAX_FINDINGS = 2000
+_DISMISSED = ("false-alarm", "muted")
+
+
+class Case:
+    """One stored compaction, analysed afresh. Raises CannotTry if the stored rows are behind the archive."""
+
+    def __init__(self, stored: Compaction) -> None:
+        self.stored = stored
+        self.preferences = preferences_of(stored.conversation.project)
+        review = review_of(stored.conversation)
+        found = next((c for c in review.conversation.compactions if c.id == stored.id), None) if review else None
+        if found is None:
+            raise CannotTry("This conversation is being analysed again. Reload the page in a moment.")
+        self.compaction = found
+
+    @cached_property
+    def retrial(self) -> Retrial:
+        return Retrial(self.compaction)
+
+    @cached_property
+    def gaps(self) -> Gaps | None:
+        """Of the recorded summary, if there is one."""
+        summary = self.compaction.summary
+        return self._gaps(summary.message.text, self.retrial.recorded_cut) if summary else None
+
+    def compared_with(self, trial: Trial) -> Comparison:
+        return compare(self.gaps, self._gaps(trial.summary, trial.cut))
+
+    def _gaps(self, summary: str, cut: int) -> Gaps:
+        history = self.retrial.history
+        return gaps(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
+
+    @cached_property
+    def lost(self) -> dict[str, list[str]]:
+        """The passages to name for each concern, without the kinds that a reviewer has dismissed."""
+        named: dict[str, list[str]] = {code: [] for code in lost_attachments(self.compaction)}
+        # Without its history a compaction still gets general instructions.
+        with suppress(CannotTry):
+            for gap in self.gaps.found if self.gaps else ():
+                named.setdefault(gap.concern, []).append(gap.wording)
+        if self.preferences.pins:
+            named["lost-pinned-fact"] = list(self.preferences.pins)
+        findings = Finding.objects.filter(compaction=self.stored)
+        dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
+        return {code: listed for code, listed in named.items() if code not in dismissed}
+
+    @cached_property
+    def suggestion(self) -> Suggestion:
+        return suggest(self.lost, self.compaction.instructions)
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        """For a failed request to the API. A client's own attempt was no request that its user could correct."""
+        if self.stored.outcome not in ("no-summary", "rejected") or self.compaction.mechanism == "client":
+            return None
+        codes = set(self.stored.call.finding_set.values_list("code", flat=True))
+        return correct(self.retrial, self.suggestion.text, codes)
+
+
+class ProjectSuggestion(NamedTuple):
+    suggestion: Suggestion
+    # How many findings of each code it answers.
+    counts: dict[str, int]
+
+
+def suggest_for_project(selection: Selection, project: Project) -> ProjectSuggestion:
+    """Every conversation will be summarised with it, so it quotes only pins and what several of them lost."""
+    findings = selection.findings().open().filter(conversation__project=project, code__in=CONCERNS)
+    found = dict(findings.values_list("code").annotate(Count("pk")).order_by())
+    lost: dict[str, list[str]] = {code: [] for code in found}
+    worded = findings.filter(code__in=("lost-instruction", "lost-system-message"))
+    latest = worded.order_by(F("started_at").desc(nulls_last=True), "id")[:MAX_FINDINGS]
+    losers, spellings = defaultdict(set), {}
+    for code, conversation, exhibits in latest.values_list("code", "conversation", "exhibits"):
+        for label in (exhibit["label"] for exhibit in exhibits if exhibit["label"]):
+            losers[code, folded(label)].add(conversation)
+            spellings[folded(label)] = label
+    for (code, passage), count in Counter({key: len(who) for key, who in losers.items()}).most_common():
+        if count > 1:
+            lost[code].append(spellings[passage])
+    if pins := preferences_of(project).pins:
+        lost["lost-pinned-fact"] = list(pins)
+    return ProjectSuggestion(suggest(lost), {code: found[code] for code in CONCERNS if code in found})
+
+
+def trials(selection: Selection) -> QuerySet[Trial]:
+    return Trial.objects.filter(project__in=selection.projects()).order_by("-started_at", "pk")
+
+
+def spent_on(listed: QuerySet[Trial]) -> dict[str, int]:
+    return listed.aggregate(count=Count("pk"), known=Sum("cost", default=0), unknown=Count("pk", Q(cost=None)))

@@ -1,0 +1,125 @@
+"""Runs a trial beside the request that asked for it, and keeps what came of it."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from compactview.analysis.clues import key
+from compactview.analysis.compactions import Outcome
+from compactview.history import casework
+from compactview.history.calls import Call
+from compactview.history.text import clean, one_line
+from compactview.history.values import as_dict, as_text
+from compactview.pricing.bills import bill
+from compactview.store import bulk
+from compactview.store.locks import writing
+from compactview.store.models import Compaction, Conversation, Project, Tombstone, Trial
+from compactview.store.models.trials import SILENCE
+from compactview.store.preferences import price_list
+
+HEARTBEAT_SECONDS = 5
+MAX_RUNNING = 5
+_RELATED = ("project", "compaction", "call")
+
+
+class CannotStart(Exception):
+    pass
+
+
+def start(trial: Trial, send: Callable[[], Call]) -> Trial:
+    """Returns at once: this trial, or the one that it would repeat, in which case nothing is sent."""
+    with writing(trial.project.name):
+        own = trial.project.trial_set
+        running = own.filter(outcome="", heard_at__gte=timezone.now() - SILENCE)
+        twins = own.filter(pk=trial.pk) | running.filter(compaction=trial.compaction_id, fingerprint=trial.fingerprint)
+        if twin := twins.first():
+            return twin
+        if not Compaction.objects.filter(pk=trial.compaction_id).exists():
+            raise CannotStart("The conversation has just been deleted.")
+        if running.count() >= MAX_RUNNING:
+            raise CannotStart(f"{MAX_RUNNING} trials are running in this project. Send this one when one has ended.")
+        trial.save(force_insert=True)
+    threading.Thread(target=_attend, args=(trial.project, trial.pk, send), name="trial", daemon=True).start()
+    return trial
+
+
+def delete_with(conversation: Conversation) -> None:
+    """They quote it, so an older export must not bring them back either."""
+    own = conversation.project.trial_set.filter(call__conversation=conversation)
+    stones = [{"project_id": conversation.project_id, "key": _tombstone(id)} for id in own.values_list("pk", flat=True)]
+    bulk.insert(Tombstone, stones, key=("project_id", "key"))
+    own.delete()
+
+
+def restore(project: Project, exported: Sequence[casework.Trial]) -> None:
+    with writing(project.name):
+        deleted = bulk.present(project.tombstone_set.all(), "key", {_tombstone(trial.id) for trial in exported})
+        rows = [
+            {f"{name}_id" if name in _RELATED else name: value for name, value in trial._asdict().items()}
+            | {"project_id": project.pk}
+            for trial in exported
+            if _tombstone(trial.id) not in deleted
+        ]
+        Trial.objects.bulk_create([Trial(**row) for row in rows], ignore_conflicts=True)
+
+
+def _tombstone(id: str) -> int:
+    return key("deleted trial", id)
+
+
+def clear_text(project: Project, trials: QuerySet[Trial]) -> None:
+    """Removes all that could quote a conversation, and keeps the figures."""
+    with writing(project.name):
+        trials.filter(project=project).update(instructions="", summary="", error_message="", text_cleared=True)
+
+
+def _attend(project: Project, id: str, send: Callable[[], Call]) -> None:
+    """Signs of life while the call lasts let any server tell a slow trial from one whose server is gone."""
+    row = Trial.objects.filter(pk=id)
+    answers: list[Call] = []
+    sender = threading.Thread(target=lambda: answers.append(send()), daemon=True)
+    sender.start()
+    try:
+        sender.join(HEARTBEAT_SECONDS)
+        while sender.is_alive():
+            with writing(project.name):
+                row.update(heard_at=timezone.now())
+            sender.join(HEARTBEAT_SECONDS)
+    finally:
+        # A sign of life that could not be written must not cost a summary that has been paid for.
+        connection.close()
+        sender.join()
+        for call in answers:
+            with writing(project.name):
+                _keep(row, call)
+        connection.close()
+
+
+def _keep(row: QuerySet[Trial], call: Call) -> None:
+    summary = "".join(as_text(block.get("content")) for block in call.reply.compaction_blocks) if call.reply else ""
+    if call.usage is not None and call.usage.final:
+        used = [iteration.tokens for iteration in call.usage.iterations]
+        row.update(input=sum(tokens.prompt for tokens in used), output=sum(tokens.output for tokens in used))
+    if error := call.error:
+        row.update(error_status=error.status, error_type=one_line(error.type), error_code=one_line(error.code))
+    row.update(
+        heard_at=timezone.now(),
+        outcome=_outcome(call, summary),
+        stop_reason=one_line(call.stop_reason),
+        refusal_category=one_line(as_text(as_dict(call.response.get("stop_details")).get("category"))),
+        cost=bill(call, price_list()).total if call.usage is None or call.usage.final else None,
+    )
+    row.filter(text_cleared=False).update(
+        summary=clean(summary), error_message=one_line(error.message, 500) if error else ""
+    )
+
+
+def _outcome(call: Call, summary: str) -> Outcome:
+    if summary:
+        return "ok"
+    if call.error is not None and call.error.status is not None:
+        return "rejected"
+    return "no-summary" if call.finished else "unknown"
