@@ -22,15 +22,26 @@ def start_django() -> None:
 
 @contextmanager
 def open_store() -> Iterator[None]:
-    """A migrated store. Database failures inside the block end the command with a message."""
+    """A migrated store."""
+    with reach_store():
+        from compactview.store.upgrading import upgrade
+
+        upgrade()
+        yield
+
+
+@contextmanager
+def reach_store() -> Iterator[None]:
+    """The store as it is. Its failures inside the block end the command with a message."""
     start_django()
     from django.db import Error, connection
 
-    from compactview.store.upgrading import upgrade
+    from compactview.store.upgrading import NewerStore
 
     try:
-        upgrade()
         yield
+    except NewerStore as error:
+        raise Refusal(str(error)) from None
     except Error as error:
         raise Refusal(f"the database failed: {one_line(str(error), 400)}") from None
     finally:

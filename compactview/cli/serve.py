@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from compactview.cli.importing import read_paths
-from compactview.cli.opening import analyse_pending, open_store
+from compactview.cli.opening import analyse_pending, open_store, reach_store
 from compactview.cli.terminal import PATH, Refusal, note
 from compactview.cli.watching import check_watchable, watch_option, watching
 
@@ -44,7 +44,8 @@ def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int
             read_paths(paths)
         if demo or (paths and not watch):
             analyse_pending()
-    _run(listener, f"[{host}]" if ":" in host else host, open_browser, paths if watch else ())
+    with reach_store():
+        _run(listener, f"[{host}]" if ":" in host else host, open_browser, paths if watch else ())
 
 
 def _require_login(host: str) -> None:
@@ -94,12 +95,13 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     config = uvicorn.Config(
         gated(get_asgi_application()), lifespan="off", log_level="warning", timeout_graceful_shutdown=3
     )
-    worker = Worker()
+    server = uvicorn.Server(config)
+    worker = Worker(on_outdated=lambda: setattr(server, "should_exit", True))
     worker.start()
     url = f"http://{host}:{listener.getsockname()[1]}/"
     note(f"compactview is at {url} (Ctrl+C stops it)")
     if open_browser:
         webbrowser.open(url)
     with suppress(KeyboardInterrupt), doing_chores(), watching(watched) if watched else nullcontext():
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
     worker.stop()

@@ -1,13 +1,15 @@
 """What the commands share: their path arguments, progress, and errors."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from compactview.history.text import clean
+from compactview.history.records import Problem
+from compactview.history.text import clean, counted
+from compactview.sources.summaries import Counts, summary
 
 PATH = click.Path(exists=True, allow_dash=True, path_type=Path)
 Progress = Callable[[str, int, int | None], None]
@@ -33,6 +35,15 @@ def inert(text: object) -> str:
 
 def note(text: object) -> None:
     click.echo(inert(text), err=True)
+
+
+def conclude(files: Sequence[Counts], problems: Sequence[Problem], others: int) -> None:
+    """Ends an import that has passed over this many `others`."""
+    for problem in problems:
+        note(problem)
+    if not any(file.added or file.duplicates for file in files):
+        raise NothingReadable(explained=bool(problems))
+    note(summary(files) + (f"; passed over {counted(others, 'file')} of other kinds." if others else "."))
 
 
 @contextmanager

@@ -10,11 +10,12 @@ import click
 from compactview.cli.terminal import Refusal, note
 from compactview.history.records import Problem
 from compactview.sources.paths import STANDARD_INPUT
+from compactview.sources.summaries import summary
 
 watch_option = click.option("--watch", is_flag=True, help="Keep importing as files grow and new ones appear.")
 
 
-def check_watchable(paths: Sequence[Path]) -> None:
+def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
     """Before Django starts, since loading the settings writes to the data folder."""
     from platformdirs import user_data_path
 
@@ -24,7 +25,7 @@ def check_watchable(paths: Sequence[Path]) -> None:
     for path in paths:
         if path == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
             raise Refusal(f"--watch follows files and folders, and {path} is neither")
-        if home.resolve().is_relative_to(path.resolve()):
+        if with_store and home.resolve().is_relative_to(path.resolve()):
             raise Refusal(
                 f"the data folder {home} lies in {path}, and nothing is written into a watched folder. "
                 "Watch a narrower folder, or set COMPACTVIEW_HOME"
@@ -34,7 +35,7 @@ def check_watchable(paths: Sequence[Path]) -> None:
 @contextmanager
 def watching(paths: Sequence[Path], project: str = "", user: str = "") -> Iterator[None]:
     """Imports in the background while the block runs. Prints one summary, and after that only new problems."""
-    from compactview.store.importing import Importer, Reading, summary
+    from compactview.store.importing import Importer, Reading
     from compactview.store.watching import Watcher
 
     caught_up = False

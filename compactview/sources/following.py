@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import IO
 
+from compactview.history.text import clean
 from compactview.history.values import digest
 
 SEAL_BYTES = 4096
@@ -23,6 +24,12 @@ class Position:
     # The transcript's current session, and the project of each of its sessions.
     session: str = ""
     homes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # PostgreSQL refuses JSON that holds a NUL or half of a surrogate pair.
+        for name in ("seal", "format", "session"):
+            object.__setattr__(self, name, clean(getattr(self, name)))
+        object.__setattr__(self, "homes", {clean(session): clean(home) for session, home in self.homes.items()})
 
 
 def fingerprint(status: os.stat_result) -> str:

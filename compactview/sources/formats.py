@@ -20,6 +20,10 @@ def stands_alone(record: Record) -> bool:
     return record.format == exchange.FORMAT
 
 
+def names_user(record: Record) -> bool:
+    return bool(record.user or (stands_alone(record) and record.envelope["record"].get("user")))
+
+
 def ties(record: Record) -> set[tuple[str, str]]:
     return set() if stands_alone(record) else chunks.ties(record)
 

@@ -1,14 +1,82 @@
-"""Makes a store of any earlier release ready for this one."""
+"""Makes a store of any earlier release ready for this one, and refuses one of a later release."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 
 from django.core.management import call_command
-from django.db import connection
+from django.db import Error as DatabaseError
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
+from compactview.analysis.clues import key
+from compactview.capture.files import locked, open_private
 from compactview.store.pending import notice_upgrade
+
+# An app's label and a migration's name.
+MigrationKey = tuple[str, str]
+
+
+class NewerStore(Exception):
+    def __init__(self, migration: str) -> None:
+        super().__init__(
+            f"the store was written by a newer compactview: this one does not know its migration {migration}. "
+            "Upgrade compactview here, or restore a backup from before the upgrade into an empty store"
+        )
 
 
 def upgrade() -> None:
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    with changing_schema():
+        refuse_newer()
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     notice_upgrade()
+
+
+def refuse_newer() -> None:
+    if migration := first_unknown(applied_migrations()):
+        raise NewerStore(migration)
+
+
+def applied_migrations() -> list[MigrationKey]:
+    return sorted(MigrationRecorder(connection).applied_migrations())
+
+
+def first_unknown(migrations: Iterable[MigrationKey]) -> str | None:
+    return next((".".join(migration) for migration in migrations if migration not in _known_migrations()), None)
+
+
+@cache
+def _known_migrations() -> set[MigrationKey]:
+    on_disk = MigrationLoader(None).disk_migrations
+    return {*on_disk, *(replaced for migration in on_disk.values() for replaced in migration.replaces)}
+
+
+@contextmanager
+def changing_schema() -> Iterator[None]:
+    """One process at a time. Either lock ends with the process that holds it."""
+    if connection.vendor == "postgresql":
+        _advise("pg_advisory_lock")
+        try:
+            yield
+        finally:
+            with suppress(DatabaseError):
+                _advise("pg_advisory_unlock")
+        return
+    # Taken before connecting: two that switch a new file to write-ahead logging at once do not wait for each other.
+    path = Path(f"{connection.settings_dict['NAME']}-lock")
+    try:
+        file = open_private(path, "a")
+    except OSError as error:
+        raise OperationalError(f"{path} cannot be written: {error.strerror}") from None
+    with file, locked(file):
+        yield
+
+
+def _advise(function: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s)", [key("schema", "")])

@@ -2,16 +2,20 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
 
 from django.db import connection
 
 from compactview.store.pending import Analyst
+from compactview.store.upgrading import NewerStore, refuse_newer
 
 logger = logging.getLogger(__name__)
 
 # Work that this process adds starts at once; what other processes add is noticed within this many seconds.
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 5
+SCHEMA_SECONDS = 2
 _wanted = threading.Event()
 
 
@@ -20,8 +24,13 @@ def wake() -> None:
 
 
 class Worker(threading.Thread):
-    def __init__(self) -> None:
+    """Once a newer release has migrated the store, it calls `on_outdated` and ends, and `stop` raises `NewerStore`."""
+
+    def __init__(self, on_outdated: Callable[[], None] = lambda: None) -> None:
         super().__init__(name="worker", daemon=True)
+        self._on_outdated = on_outdated
+        self._outdated: NewerStore | None = None
+        self._schema_due = 0.0
         self._stopping = threading.Event()
 
     def run(self) -> None:
@@ -29,8 +38,13 @@ class Worker(threading.Thread):
         while not self._stopping.is_set():
             _wanted.clear()
             try:
+                self._check_schema()
                 if not analyst.work():
                     _wanted.wait(POLL_SECONDS)
+            except NewerStore as error:
+                self._outdated = error
+                self._on_outdated()
+                break
             except Exception:
                 logger.exception("Pending work failed, and will be tried again")
                 connection.close()
@@ -41,3 +55,10 @@ class Worker(threading.Thread):
         self._stopping.set()
         wake()
         self.join(RETRY_SECONDS)
+        if self._outdated:
+            raise self._outdated
+
+    def _check_schema(self) -> None:
+        if time.monotonic() >= self._schema_due:
+            refuse_newer()
+            self._schema_due = time.monotonic() + SCHEMA_SECONDS

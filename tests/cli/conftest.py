@@ -1,7 +1,9 @@
 import shutil
+from contextlib import closing
 
 import pytest
 
+from tests.cli.databases import Stores
 from tests.cli.running import Command
 
 
@@ -16,6 +18,12 @@ def migrated_home(tmp_path_factory):
 def cli(tmp_path):
     """Runs the command in `tmp_path`, with a data folder that does not exist yet."""
     return Command(tmp_path)
+
+
+@pytest.fixture
+def stores(tmp_path):
+    with closing(Stores(tmp_path)) as made:
+        yield made
 
 
 @pytest.fixture

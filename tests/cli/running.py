@@ -10,6 +10,7 @@ class Command:
     def __init__(self, folder):
         self.folder = folder
         self.home = folder / ".home"
+        self.program = ["-m", "compactview"]
         self.environment = {
             name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "COMPACTVIEW_"))
         }
@@ -17,7 +18,7 @@ class Command:
     def start(self, *arguments, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
-            [sys.executable, "-m", "compactview", *arguments],
+            [sys.executable, *self.program, *arguments],
             cwd=self.folder,
             env=self.environment | {"COMPACTVIEW_HOME": str(self.home)},
             encoding="utf-8",

@@ -4,8 +4,9 @@ import json
 import pytest
 
 from compactview.sources.paths import Input
+from compactview.sources.summaries import summary
 from compactview.store import deleting, models
-from compactview.store.importing import Importer, summary
+from compactview.store.importing import Importer
 from tests.cli.running import call, prompt
 
 pytestmark = pytest.mark.django_db

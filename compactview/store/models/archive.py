@@ -109,6 +109,8 @@ class ImportedFile(models.Model):
     """The latest reading of one file, with its progress while it lasts."""
 
     name = models.TextField()
+    # Who sent it with `import --to`, and from which machine.
+    sender = models.TextField(default="")
     # A hash of the path and of the labels given; empty for uploads and standard input, which cannot be read again.
     identity = models.CharField(max_length=32, db_index=True)
     # Size and modification time when it was last read to the end.

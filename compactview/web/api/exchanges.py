@@ -30,7 +30,7 @@ class Acknowledgement(Schema):
 @router.post("exchanges", response=Acknowledgement, url_name="exchanges")
 def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     """Stores a batch of exchange log lines. Safe to repeat."""
-    _refuse_other_sites(request)
+    refuse_other_sites(request)
     importer, sender = Importer(project=project.strip()), _sender(request)
     if token := viewer(request).token:
         importer.project, importer.user = token.project.name if token.project else importer.project, token.sends_as
@@ -44,7 +44,7 @@ def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     return Acknowledgement(added=receipt.added, duplicates=receipt.duplicates, problems=listed)
 
 
-def _refuse_other_sites(request: HttpRequest) -> None:
+def refuse_other_sites(request: HttpRequest) -> None:
     own = f"{request.scheme}://{request.get_host()}"
     if request.headers.get("Origin", own) != own:
         raise HttpError(403, "A page on another site may not send exchanges.")

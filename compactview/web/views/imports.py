@@ -12,9 +12,10 @@ from django_htmx.http import HttpResponseClientRedirect
 from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
+from compactview.sources.summaries import summary
 from compactview.store import pending
 from compactview.store.demo import NameTaken, load_samples
-from compactview.store.importing import SENDER, Importer, summary
+from compactview.store.importing import SENDER, Importer
 from compactview.store.models import Family, ImportedFile
 from compactview.web.access.scopes import permitted
 from compactview.web.filters import page_of

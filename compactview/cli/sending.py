@@ -1,0 +1,65 @@
+"""What `import --to` does. It needs neither a store nor Django."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from compactview.cli.remote import Remote
+from compactview.cli.sender import Sender, Sent
+from compactview.cli.terminal import Progress, Refusal, conclude, note, progress
+from compactview.history.text import counted
+from compactview.sources.changes import Changes
+from compactview.sources.paths import Input, inputs
+from compactview.sources.summaries import summary
+
+
+def send(paths: Sequence[Path], url: str, project: str, user: str, *, watch: bool) -> None:
+    token = os.environ.get("COMPACTVIEW_TOKEN", "").strip()
+    with closing(Remote(url, token, {"project": project, "user": user}, waits=watch)) as remote:
+        sender = Sender(remote, growing=watch)
+        if watch:
+            with suppress(KeyboardInterrupt):
+                _keep_sending(sender, Changes(paths))
+        else:
+            _send_once(sender, list(inputs(paths)))
+
+
+def _send_once(sender: Sender, sources: list[Input]) -> None:
+    note(f"Sending to {sender.destination()}.")
+    with progress() as show:
+        results = list(sender.send(sources, show))
+    files = [file for file in results if file]
+    if refused := [file for file in files if file.refusal]:
+        for remark in (remark for file in files for remark in _remarks(file)):
+            note(remark)
+        raise Refusal(f"{len(refused):,} of {counted(len(files), 'file')} could not be sent")
+    conclude(files, [problem for file in files for problem in file.problems], len(results) - len(files))
+
+
+def _keep_sending(sender: Sender, changes: Changes) -> None:
+    """Prints one summary, and after that only new problems."""
+    note(f"Sending to {sender.destination()}.")
+    said: set[str] = set()
+
+    def send_round(sources: list[Input], show: Progress) -> list[Sent]:
+        files = [file for file in sender.send(sources, show) if file]
+        for file in files:
+            if file.refusal:
+                changes.retry(file.source)
+            for remark in _remarks(file):
+                if remark not in said:
+                    said.add(remark)
+                    note(remark)
+        return files
+
+    with progress() as show:
+        files = send_round(changes.scan(), show)
+    note(f"{summary(files) if files else 'Nothing to read yet'}. Watching for more.")
+    for sources in changes.follow(threading.Event()):
+        send_round(sources, lambda name, done, total: None)
+
+
+def _remarks(file: Sent) -> list[str]:
+    return [f"{file.source.name}: not sent: {file.refusal}"] if file.refusal else list(map(str, file.problems))
