@@ -22,6 +22,7 @@ MODELS = ("claude-sonnet-4-6", "claude-opus-4-6", "claude-haiku-4-5")
 PROJECTS, USERS, TEAMS = 5, 60, 8
 CALLS_PER_SUMMARY = 30
 ROUNDS = 3
+_ID_LETTERS = str.maketrans("0189", "wxyz")
 
 
 def seed(calls: int, length: int, pause: int) -> None:
@@ -58,7 +59,7 @@ def _conversation(
 ) -> None:
     from compactview.store import models, rows, tags, tallies
 
-    own, model = f"{chance.getrandbits(48):012x}", chance.choice(MODELS)
+    own, model = _id(chance), chance.choice(MODELS)
     packed = tags.pack({"team": f"team-{chance.randrange(TEAMS)}", "stage": chance.choice(("live", "test"))})
     tables[models.Conversation].append(
         {"id": own, "project_id": family.project_id, "family_id": family.pk, "model": model, "calls": count}
@@ -67,7 +68,7 @@ def _conversation(
     sums: dict[tuple[int, int | None], dict[str, Any]] = {}
     for step in range(1, count + 1):
         moment += timedelta(seconds=chance.uniform(0, 2 * pause))
-        call, slot, cost = f"{chance.getrandbits(48):012x}", rows.slot(moment), chance.randrange(10**6, 10**8)
+        call, slot, cost = _id(chance), rows.slot(moment), chance.randrange(10**6, 10**8)
         purpose, shared = "reply" if step % CALLS_PER_SUMMARY else "summary", {"conversation_id": own, "model": model}
         tables[models.Call].append(
             shared
@@ -89,6 +90,10 @@ def _conversation(
         for column in (tallies.KIND_OF[purpose], "cache_read_cost", "top_level_cost"):
             tally[column] += cost
     tables[models.Tally] += sums.values()
+
+
+def _id(chance: random.Random) -> str:
+    return f"{chance.getrandbits(48):012x}".translate(_ID_LETTERS)
 
 
 def _blank(model: Any) -> dict[str, Any]:
@@ -119,6 +124,7 @@ def measure() -> None:
     print(", ".join(f"{model.__name__}: {model.objects.count():,}" for model in counts))
     print(f"{'Milliseconds (of CPU)':<24}", *(f"{name:>15}" for name in PERIODS))
     pages = {f"Page, by {view}": f"/costs/?by={view}&" for view in VIEWS}
+    pages["Page, of one project"] = "/costs/?project=project-1&"
     for name, address in (pages | {"Chart": "/costs/chart/?", "Review": "/costs/review/?"}).items():
         print(f"{name:<24}", *(timed(f"{address}zone=Europe/Berlin&{period}") for period in PERIODS.values()))
     tracemalloc.start()

@@ -3,9 +3,7 @@
 from typing import Any
 
 from compactview.reports.breakdowns import Breakdown
-from compactview.reports.cents import Amount, split_table
 from compactview.reports.ledger import Ledger
-from compactview.reports.payoffs import PayoffTotals
 from compactview.reports.prices import list_source
 from compactview.reports.printed_charts import stacked_bars
 from compactview.reports.priorities import priorities
@@ -31,22 +29,10 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
         "chart": stacked_bars(timeline),
         "timeline": _section(timeline, len(timeline)),
         "sections": [_section(found, LISTED) for found in breakdowns if found.by != "tag" or found.tag_name],
-        "balance": _balance(ledger.payoffs),
+        "balance": ledger.payoffs.lines,
         "priorities": priorities(selection),
         "list_source": list_source(),
     }
-
-
-def _balance(payoffs: PayoffTotals) -> list[tuple[str, int, list[Amount]]]:
-    """Each verdict's saving, costs and net, and last their total."""
-    if not payoffs.rows:
-        return []
-    exact = [(row.saving, -row.summary_cost, -row.rebuild_cost) for _, _, row in payoffs.rows]
-    cents = zip(*split_table(list(zip(*exact, strict=True))), strict=True)
-    table = [list(map(Amount, *row)) for row in zip(cents, exact, strict=True)]
-    table.append([Amount.sum(column) for column in zip(*table, strict=True)])
-    heads = [*((name, row.count) for _, name, row in payoffs.rows), ("Total", payoffs.overall.count)]
-    return [(name, count, [*row, Amount.sum(row)]) for (name, count), row in zip(heads, table, strict=True)]
 
 
 def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Max, Min, QuerySet, Sum
+from django.db.models.functions import Coalesce
 from django.utils.text import slugify
 
 from compactview.history.text import counted
@@ -15,7 +16,7 @@ from compactview.reports.cents import Amount, split
 from compactview.reports.payoffs import PayoffTotals, payoff_totals
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
-from compactview.reports.spend import KINDS, TOKEN_TYPES, Spend, slot_range, spend
+from compactview.reports.spend import KINDS, TOKEN_TYPES, Spend, spend
 from compactview.store import pending
 from compactview.store.models import UsageIteration
 from compactview.store.preferences import price_basis
@@ -163,7 +164,8 @@ class Ledger:
 
     @cached_property
     def asides(self) -> list[Aside]:
-        unrecorded = self.selection.compactions().filter(paid_by__is_recorded=False, outcome="ok")
+        # Asking for no cost first spares the database a look at the call of every other compaction.
+        unrecorded = self.selection.compactions().filter(cost=None, paid_by__is_recorded=False, outcome="ok")
         sums = unrecorded.exclude(kind="context-edit").aggregate(
             all=Count("pk"), estimated=Count("estimate_high"), low=Sum("estimate_low"), high=Sum("estimate_high")
         )
@@ -195,11 +197,12 @@ class Ledger:
 
     def latest_months(self, count: int) -> list[Period]:
         """Whatever the period, from the last month with calls backwards."""
-        slots = slot_range(replace(self.selection, since=None, until=None).tallies())
-        if slots is None:
+        whole = replace(self.selection, since=None, until=None, model="", tag="").conversations()
+        ends = whole.aggregate(first=Min(Coalesce("started_at", "last_call_at")), last=Max("last_call_at"))
+        if ends["last"] is None:
             return []
-        first = self.selection.day_of(slots[0])
-        months = [Period.month_of(self.selection.day_of(slots[1]))]
+        first, last = (moment.astimezone(self.selection.zone).date() for moment in ends.values())
+        months = [Period.month_of(last)]
         while len(months) < count and months[-1].since > first:
             months.append(months[-1].before())
         return months

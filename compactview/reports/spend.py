@@ -90,12 +90,12 @@ def sums_by(tallies: QuerySet[Tally], key: Any, columns: tuple[str, ...]) -> dic
 def sums_by_day(selection: Selection, columns: tuple[str, ...]) -> dict[date | None, list[int]]:
     """Undated calls are under None."""
     tallies = selection.tallies()
-    slots = slot_range(tallies)
+    slots = _slot_range(tallies)
     found = sums_by(tallies, day_number(selection.zone, *slots) if slots else "slot", columns)
     return {None if number is None else numbered_day(number): sums for number, sums in found.items()}
 
 
-def slot_range(tallies: QuerySet[Tally]) -> tuple[int, int] | None:
+def _slot_range(tallies: QuerySet[Tally]) -> tuple[int, int] | None:
     # Two queries, since SQLite reads an index from one end only for a lone minimum or maximum.
     slots = tallies.filter(slot__isnull=False).order_by("slot").values_list("slot", flat=True)
     first, last = slots.first(), slots.last()

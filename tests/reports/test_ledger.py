@@ -13,6 +13,7 @@ from compactview.store.deleting import delete_conversation
 from compactview.store.models import Call, Conversation, Family, Tally
 from compactview.store.pending import Analyst, mark_outdated
 from tests.builders import START, Client, archive, store, usage
+from tests.transcripts import Session
 
 pytestmark = pytest.mark.django_db
 JUNE = {"since": date(2026, 6, 1), "until": date(2026, 6, 30)}
@@ -133,6 +134,15 @@ def test_what_is_unknown_or_undated_stands_apart():
     ]
     assert lines("model")["house-model"].stated == "unpriced"
     assert lines("day")["Undated"].spend.total == 2 * TURN
+
+
+def test_an_estimate_is_never_in_the_total():
+    session = Session().talk(2)
+    session.compact()
+    report = store(session.talk(1).lines)
+    ledger = Ledger(Selection())
+    assert [(aside.code, aside.calls, aside.cost) for aside in ledger.asides] == [("estimated", 1, "$0.030 to $0.375")]
+    assert (ledger.spend.total / 1e9, ledger.spend.summaries) == (report["totals"]["cost_usd"], 0)
 
 
 @pytest.mark.parametrize("start", [START, None], ids=["dated", "undated"])

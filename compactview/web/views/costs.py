@@ -5,6 +5,8 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.shortcuts import render
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from compactview.reports import charts, cost_review, ledger_exports
@@ -24,8 +26,17 @@ NEXT_VIEW = {"project": "user", "month": "day", "conversation": "iteration"}
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
 
 
+class ZoneSelect(forms.Widget):
+    """`Select` renders two templates for each of some 600 zones, which takes as long as a month's sums."""
+
+    def render(self, name: str, value: Any, *_: Any, **__: Any) -> SafeString:
+        zones = ((" selected" * (zone == value), zone) for zone in zone_names() if zone != "UTC")
+        options = format_html_join("", "<option{}>{}</option>", zones)
+        return format_html('<select name="{}"><option value="">UTC</option>{}</select>', name, options)
+
+
 class LedgerFilters(SelectionForm):
-    zone = forms.CharField(label="Time zone", required=False, widget=forms.Select)
+    zone = forms.CharField(label="Time zone", required=False, widget=ZoneSelect)
     by = forms.ChoiceField(required=False, choices={name: name for name in VIEWS}, widget=forms.HiddenInput)
     tag_name = forms.CharField(required=False, widget=forms.HiddenInput)
     split = forms.ChoiceField(required=False, choices={name: name for name in SPLITS}, widget=forms.HiddenInput)
@@ -34,10 +45,6 @@ class LedgerFilters(SelectionForm):
     @property
     def view(self) -> str:
         return str(self.cleaned_data["by"] or Ledger(self.selection).usual_view)
-
-    def with_choices(self) -> SelectionForm:
-        self.fields["zone"].widget.choices = [("", "UTC"), *((name, name) for name in zone_names() if name != "UTC")]
-        return super().with_choices()
 
     def link(self, **changes: object) -> str:
         return link("costs", **self.cleaned_data | changes)
