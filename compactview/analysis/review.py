@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from compactview.analysis import secrets
 from compactview.analysis.api_errors import ERROR_CODES
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.conversations import Conversation
@@ -73,7 +74,8 @@ def _check(compaction: Compaction, preferences: Preferences) -> Iterator[Finding
 def _complete(finding: Finding, rule: Rule, anchor: str, step: Step, compaction: Compaction | None) -> Finding:
     finding.code = rule.code
     finding.id = public_id(anchor, rule.code, finding.variant)
-    finding.message = clean(finding.message)
+    # A message may quote the conversation, and it travels to CI logs and alerts.
+    finding.message = secrets.mask(clean(finding.message))
     finding.fix = clean(finding.fix or rule.fix)
     finding.severity = finding.severity or rule.severity
     finding.step = finding.step or step

@@ -1,14 +1,11 @@
 """The phrase that a reviewer follows from Search to a conversation's other pages, in their query string."""
 
-from dataclasses import replace
-
 from django import forms
 from django.http import HttpRequest
 
-from compactview.reports.search import MAX_QUERY_LENGTH, Match, Query, search
+from compactview.reports.search import MAX_QUERY_LENGTH, Query, matches_in
 from compactview.reports.traces import Trace, traces
 from compactview.store.models import Conversation
-from compactview.web.access.scopes import permitted
 from compactview.web.filters import filters
 
 
@@ -23,5 +20,5 @@ def followed(request: HttpRequest, conversation: Conversation) -> tuple[str, Tra
     if not asked["q"]:
         return "", None
     at = conversation.call_set.filter(is_recorded=True, number=asked["at"]).first() if asked["at"] else None
-    results = search(replace(permitted(request), conversation=conversation.id), Query(asked["q"]))
-    return asked["q"], traces(results.query, results.matches or [Match(conversation.id, {}, [])], at)[0]
+    query = Query(asked["q"])
+    return query.text, next(iter(traces(query, matches_in(query, [conversation.id]), at)), None)

@@ -65,6 +65,7 @@ def _trace(case: Case, trace: Trace) -> Iterator[Part]:
     facts = [f"That is as of call {trace.call.number}." if trace.call else "No ordinary call was recorded."]
     facts += [f"Compaction {trace.compaction.number} dropped it."] if trace.compaction else []
     facts += ["It is in the system prompt."] if trace.in_system_prompt else []
+    facts += ["The recording does not hold this whole history."] if trace.call and not trace.call.complete else []
     facts += ["Only these very words were looked for; a paraphrase does not count."]
     yield Paragraph(" ".join(facts), f"{trace.verdict_name}.")
     rows = _said("Said", trace.said)

@@ -1,7 +1,7 @@
 import json
 
 from tests.analysis.test_secrets import KEYS
-from tests.builders import Client, check, codes
+from tests.builders import Client, check, codes, system
 
 TOKEN = KEYS["a GitHub token"]
 
@@ -33,3 +33,15 @@ def test_a_secret_that_is_handed_on_gives_one_finding():
 
 def test_it_stays_silent_when_the_summary_leaves_the_secret_out():
     assert "secret-in-summary" not in codes(summarised("The user gave a token (ghp_…) for pushing."))
+
+
+def test_no_other_finding_quotes_a_secret_either():
+    client = Client().talk(1)
+    client.messages.append(system(f"Push with {TOKEN}"))
+    client.talk(1).swap(client.compact(summary=f"The other token is {KEYS['a GitLab token']}."))
+
+    report = json.dumps(check(client.talk(1).records))
+
+    assert "Push with [masked]" in report
+    assert TOKEN not in report
+    assert KEYS["a GitLab token"] not in report
