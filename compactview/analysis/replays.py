@@ -108,7 +108,8 @@ def tracks(steps: Iterable[Recorded]) -> Iterator[Track]:
 
 
 def _track(steps: Sequence[Recorded]) -> Track:
-    swaps = [(step.tokens, step.removal) for step in steps if step.removal]
+    # A swap that removed nothing was a mistake, and no pattern for others.
+    swaps = [(step.tokens, step.removal) for step in steps if step.removal and step.removal.dropped > 0]
     preamble = min(steps[0].tokens.prompt, MAX_PREAMBLE)
     rest, output, tail, shared = preamble + SUMMARY_TOKENS, SUMMARY_TOKENS, 0, 0
     if swaps:

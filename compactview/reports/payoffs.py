@@ -1,9 +1,11 @@
 """What a selection's summaries cost and saved. Each counts in the period in which it was written."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
 
+from compactview.reports.cents import Amount, split_table
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction
 
@@ -48,6 +50,14 @@ class Balance:
         return self.saving - self.cost
 
 
+class Line(NamedTuple):
+    verdict: str
+    name: str
+    attempts: int
+    # The saving, the two costs as negative amounts, and the net.
+    amounts: list[Amount]
+
+
 @dataclass(frozen=True)
 class PayoffTotals:
     # By the keys of `VERDICTS`, but for "unknown", which has no figures.
@@ -68,8 +78,20 @@ class PayoffTotals:
         )
 
     @property
-    def rows(self) -> list[tuple[str, str, Balance]]:
-        return [(verdict, VERDICT_NAMES[verdict], row) for verdict, row in self.balances.items() if row.count]
+    def lines(self) -> list[Line]:
+        """One for each verdict that occurs, and last their total. They add up to the cent, across and down."""
+        rows = {verdict: row for verdict, row in self.balances.items() if row.count}
+        if not rows:
+            return []
+        exact = [(row.saving, -row.summary_cost, -row.rebuild_cost) for row in rows.values()]
+        cents = zip(*split_table(list(zip(*exact, strict=True))), strict=True)
+        table = [list(map(Amount, *row)) for row in zip(cents, exact, strict=True)]
+        table.append([Amount.sum(column) for column in zip(*table, strict=True)])
+        heads = [
+            *((key, VERDICT_NAMES[key], row.count) for key, row in rows.items()),
+            ("", "Total", self.overall.count),
+        ]
+        return [Line(*head, [*row, Amount.sum(row)]) for head, row in zip(heads, table, strict=True)]
 
 
 def summaries(selection: Selection) -> QuerySet[Compaction]:

@@ -37,7 +37,7 @@ class WhatIf:
     is_cut_short: bool
     # Replies and the summaries that they worked from.
     recorded: Replay
-    # The commonest trigger in the requests. Without any, the median context at which summaries were written.
+    # The commonest trigger in the requests. Where most name none, the median context at which summaries were written.
     today: int | None
     today_is_inferred: bool
 
@@ -61,8 +61,10 @@ class WhatIf:
         return Replay(sum(replay.cost for replay in replays), sum(replay.compactions for replay in replays))
 
     def curve(self, tail: int | None) -> dict[int, Replay]:
-        """A tail of half the trigger would compact on nearly every call, and is left out."""
-        return {trigger: self.replay(trigger, tail) for trigger in self.triggers if 2 * (tail or 0) < trigger}
+        """Without settings that leave no room to work, whose cost would dwarf the rest. Today's always stays."""
+        calls = sum(len(track.turns) for track in self.tracks)
+        curve = {trigger: self.replay(trigger, tail) for trigger in self.triggers if 2 * (tail or 0) < trigger}
+        return {size: at for size, at in curve.items() if 3 * at.compactions <= calls or size == self.today}
 
 
 def what_if(selection: Selection) -> WhatIf:
@@ -103,7 +105,8 @@ def what_if(selection: Selection) -> WhatIf:
         if trigger:
             triggers[trigger] += 1
 
-    today = max(sorted(triggers), key=triggers.__getitem__) if triggers else None
+    is_usual = not sizes or 2 * triggers.total() >= sum(map(len, lines.values()))
+    today = max(sorted(triggers), key=triggers.__getitem__) if triggers and is_usual else None
     return WhatIf(
         tracks=[track for line in lines.values() for track in tracks(line)],
         selected=selected.count(),

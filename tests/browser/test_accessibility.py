@@ -1,7 +1,7 @@
 from axe_playwright_python.sync_playwright import Axe
 
 LISTS = ["/", "/conversations/", "/compactions/", "/findings/", "/findings/no-summary/", "/costs/", "/imports/"]
-LISTS += ["/costs/payoffs/", "/costs/what-if/"]
+LISTS += ["/conversations/hslw25mm4rta/resume/", "/costs/payoffs/", "/costs/what-if/"]
 
 
 def test_axe_finds_nothing_serious_in_light_or_dark(compaction_page):

@@ -21,8 +21,9 @@ def addresses(project=""):
     message = Entry.objects.filter(conversation=attempt.conversation).earliest("position").get_absolute_url()
     return [
         *LISTS,
+        *("/costs/payoffs/", "/costs/what-if/", "/costs/what-if/chart/"),
         *(f"/findings/{code}/" for code in sorted(set(Finding.objects.values_list("code", flat=True)))),
-        *(conversation + page for page in ("", "chart/", "delete/")),
+        *(conversation + page for page in ("", "chart/", "delete/", "resume/")),
         *(attempt.get_absolute_url() + page for page in ("", "?show=all", "lines/?side=before&start=0&stop=9")),
         *(call, f"{call}request/", message, f"{message}json/", "/imports/"),
     ]

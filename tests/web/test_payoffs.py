@@ -73,6 +73,7 @@ def test_every_billed_attempt_has_one_verdict(client):
         "failed": Balance(1, 9_000_000),
     }
     assert (totals.unknown, totals.overall.net) == (1, -92_000_000)
+    assert [str(amount) for amount in totals.lines[-1].amounts] == ["$0.42", "−$0.44", "−$0.07", "−$0.09"]
     for verdict, balance in (totals.balances | {"unknown": Balance(1)}).items():
         assert len(client.get(f"/costs/payoffs/?verdict={verdict}").context["rows"]) == balance.count
     assert [row.net for row in client.get("/costs/payoffs/").context["page"]] == [-67_500_000, -10_000_000]
@@ -134,6 +135,11 @@ def test_what_if_worked_by_hand():
     assert model.replay(800_000) == (3_000 * (100_000 + 100_000 + 190_000 + 190_000), 0)
     # The third call would be 190,000 tokens: they are summarised, and it and the fourth read 10,000.
     assert model.replay(150_000) == (3_000 * (100_000 + 100_000 + 190_000 + 10_000 + 10_000), 1)
+
+
+def test_what_if_leaves_out_triggers_that_would_loop():
+    store(Client().talk(1, context=15_000).talk(1, context=60_000).talk(1, context=110_000).records)
+    assert list(what_if.what_if(Selection()).curve(None)) == [60_000, 80_000, 100_000, 120_000]
 
 
 def test_what_if_never_outgrows_the_window():

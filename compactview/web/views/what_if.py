@@ -12,10 +12,11 @@ from compactview.web.filters import SelectionForm, filters
 def page(request: HttpRequest) -> HttpResponse:
     form = filters(request, SelectionForm)
     model = what_if(form.selection)
-    recorded = model.recorded.cost
+    curve = model.curve(None)
+    today = curve[model.today].cost if model.today else model.recorded.cost
     rows = [
-        {"trigger": trigger, **replay._asdict(), "change": f"{replay.cost / recorded - 1:+.1%}".replace("-", "−")}
-        for trigger, replay in (model.curve(None).items() if recorded else ())
+        {"trigger": trigger, **replay._asdict(), "change": f"{replay.cost / today - 1:+.1%}".replace("-", "−")}
+        for trigger, replay in (curve.items() if today else ())
     ]
     context = {
         "form": form.with_choices(),

@@ -4,13 +4,22 @@ from datetime import timedelta
 
 import pytest
 
-from tests.builders import THRESHOLD, Client, codes, findings, usage
+from compactview.analysis.rules import RULES
+from tests.builders import THRESHOLD, Client, findings, usage
 
 CACHED = usage(0, 100, cache_write=100_000)
 
 
+def mistakes(records):
+    return [found for found in findings(records) if RULES[found["code"]].group in ("waste", "swap")]
+
+
+def codes(records):
+    return [found["code"] for found in mistakes(records)]
+
+
 def only(client, code):
-    (finding,) = findings(client.records)
+    (finding,) = mistakes(client.records)
     assert finding["code"] == code
     return finding
 
