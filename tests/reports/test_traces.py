@@ -4,6 +4,7 @@ from compactview.reports.selection import Selection
 from compactview.reports.traces import SHOWN_COMPACTIONS, trace, trace_at
 from compactview.store.models import Call
 from tests.builders import Client, store
+from tests.transcripts import Session
 
 pytestmark = pytest.mark.django_db
 
@@ -156,3 +157,29 @@ def test_a_long_trace_is_abridged_but_keeps_its_drop():
     assert len(found.stages) == SHOWN_COMPACTIONS
     assert sum(1 + stage.skipped for stage in found.stages) == 12
     assert [stage.compaction.number for stage in found.stages if stage.fate == "dropped"] == [4]
+
+
+def test_a_transcript_is_traced_through_its_boundary():
+    session = Session()
+    session.turn(RULE)
+    session.talk(1).compact(WITHOUT)
+    store(session.talk(1).lines)
+    (found,) = trace(Selection(), RULE)
+    assert (found.verdict, found.compaction.kind) == ("dropped", "client")
+
+
+def test_what_only_a_subagent_met_is_traced_to_its_own_end():
+    session = Session().talk(1)
+    helper = session.subagent("helper")
+    helper.turn(RULE)
+    session.compact(WITHOUT)
+    store(session.talk(1).lines)
+    store(helper.lines, "agent.jsonl")
+    (found,) = trace(Selection(), RULE)
+    assert (found.verdict, found.call.agent, found.stages) == ("in-context", "helper", [])
+
+
+def test_a_request_without_its_response_is_traced():
+    store([{"request": record["request"]} for record in told().records[:1]])
+    conversation = Call.objects.get().conversation_id
+    assert [found.verdict for found in trace(Selection(conversation=conversation), RULE)] == ["in-context"]

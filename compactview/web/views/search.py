@@ -10,6 +10,7 @@ from compactview.reports import search as searching
 from compactview.reports.search import MAX_QUERY_LENGTH, VOICES, Match, Query
 from compactview.reports.selection import Selection
 from compactview.reports.traces import Trace, traces
+from compactview.store import pending
 from compactview.store.models import Call, Pin
 from compactview.web.filters import SelectionForm, filters, page_of
 
@@ -47,10 +48,11 @@ def search(request: HttpRequest) -> HttpResponse:
     if given["q"]:
         query = Query(given["q"], given["voice"], any_order=given["match"] == "words")
         results = searching.search(selection, query)
-        context |= {"results": results, "query": query}
+        context |= {"found": bool(results.conversations), "query": query}
         context |= (
             _in_one(request, selection, results, given["at"]) if selection.conversation else _in_all(request, results)
         )
+        context["is_pending"] = pending.stale().filter(project__in=selection.projects()).exists()
         pins = Pin.objects.filter(project__in=selection.projects()).values_list("project_id", "phrase")
         context["pinned_in"] = {project for project, phrase in pins if folded(phrase) == query.phrase}
     return render(request, "search.html", context)

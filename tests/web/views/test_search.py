@@ -1,18 +1,20 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from compactview.store.models import Entry
 from compactview.web.markup import markdown
-from tests.builders import store
+from tests.builders import archive, store
 from tests.web.pages import compacted
 
 
 def test_it_leads_from_a_phrase_to_the_drop_and_the_original(client, attempt):
     page = client.get("/search/", {"q": "CHECKOUT slow"}).text
     assert "<mark>checkout slow</mark>" in page
-    assert f'<a href="{attempt.get_absolute_url()}">Compaction 1</a> left no trace' in page
-    assert f'<a href="{Entry.objects.get(position=1).get_absolute_url()}">Read the original' in page
+    assert re.search(f'<a href="{attempt.get_absolute_url()}[^>]*>Compaction 1</a> left no trace', page)
+    assert re.search(f'<a href="{Entry.objects.get(position=1).get_absolute_url()}[^>]*>Read the original', page)
     assert "<q>The cart is slow.</q>" in page
 
 
@@ -34,6 +36,13 @@ def test_it_offers_the_words_of_a_phrase_that_was_never_said(client, attempt):
     assert "Never said" in page
     assert "match=words" in page
     assert "<mark>checkout</mark>" in client.get("/search/", {"q": "slow checkout", "match": "words"}).text
+
+
+def test_it_never_says_never_of_what_it_did_not_search(client):
+    archive(compacted().records)
+    assert "still being analysed" in client.get("/search/?q=checkout").text
+    store([])
+    assert "Never said" not in client.get("/search/?q=checkout&user=nobody").text
 
 
 def test_a_trace_can_be_pinned_once(client, attempt):
