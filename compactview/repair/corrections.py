@@ -14,14 +14,13 @@ from compactview.repair.retrials import Choices, Retrial, with_betas
 
 # How much of a history that was too long to try next.
 _SHORTER = 0.7
-# What building the request afresh mends, by the code of the finding.
+# What building the messages afresh mends, by the code of the finding.
 _MENDED = {
-    "beta-missing": "The beta flag is added.",
     "block-altered": "The earlier block is the one that the API gave.",
     "block-misplaced": "The earlier block comes first, without the messages that it replaced.",
     "multiple-blocks": "Only the newest block is sent.",
     "tool-pair-split": "Each tool call is followed by its result.",
-    "thinking-invalidated": "Thinking blocks are left out.",
+    "thinking-invalidated": "The stale thinking is not sent.",
 }
 
 
@@ -40,13 +39,19 @@ def correct(retrial: Retrial, suggested: str, codes: Collection[str]) -> Correct
         changes.append(change)
     if retrial.compaction.mechanism == "threshold":
         return Correction(changes, choices, _with_threshold(retrial, choices))
-    changes += [change for code, change in _MENDED.items() if code in codes]
+    mended = [change for code, change in _MENDED.items() if code in codes]
+    changes += [*mended, *(["The beta flag is added."] if "beta-missing" in codes else [])]
     refused = conflicts(retrial.call, carries_signed_block=False)
     changes += [f"Left out: {conflict}." for conflict in refused if "not allowed" in conflict]
     trial = retrial.request(choices).body
     body = _allowed(parameters_of(retrial.compaction.step, signed=True)[0])
     body |= {name: trial[name] for name in ("max_tokens", "compaction", "messages")}
-    return Correction(changes, choices, with_betas(body, retrial.call))
+    call = retrial.call
+    if call.context and not (mended or choices.summary_as_text or call.thread_parent):
+        # The start of the very same history, after which its thinking still holds.
+        sent = [part for message in call.context.messages() for part in message.parts]
+        body["messages"] = turns.bodies(sent[: len(sent) - (retrial.recorded_cut - choices.cut)])
+    return Correction(changes, choices, with_betas(body, call))
 
 
 def _changes(retrial: Retrial, suggested: str) -> Iterator[tuple[str, Json]]:

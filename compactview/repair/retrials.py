@@ -1,5 +1,6 @@
 """A compaction's history as a new request for a summary."""
 
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -99,7 +100,8 @@ class Retrial:
         # Thinking is bound to one model and one exact history, and the API refuses it after any other.
         history = turns.without(turns.bodies(messages), turns.THINKING)
         body["messages"] = turns.paired(history)[0]
-        return with_betas(body, self.call)
+        # Half of a surrogate pair can be recorded, but not sent.
+        return with_betas(json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")), self.call)
 
     def differences(self, choices: Choices) -> list[str]:
         """What the trial's summariser sees differently from the recorded one, apart from the choices."""

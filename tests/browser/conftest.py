@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -23,19 +25,28 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture(scope="package")
-def server(browser, tmp_path_factory):
-    """The address of the server."""
-    environment = os.environ | {"COMPACTVIEW_HOME": str(tmp_path_factory.mktemp("home"))}
+@contextmanager
+def serving(folder, **variables):
+    """The address of a server, whose data and log are in the folder."""
+    environment = os.environ | {"COMPACTVIEW_HOME": str(folder / "home")} | variables
     for name in ("COMPACTVIEW_DATABASE_URL", "DJANGO_SETTINGS_MODULE"):
         environment.pop(name, None)
     command = [Path(sys.executable).with_name("compactview"), "serve", "--demo", "--port", "0"]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+    log = folder / "log"
+    with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as run:
         try:
-            addresses = (found[0] for line in run.stdout if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
-            yield next(addresses, None) or pytest.fail("The server ended without an address.")
+            while not (found := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
+                assert run.poll() is None, log.read_text()
+                time.sleep(0.1)
+            yield found[0]
         finally:
             run.terminate()
+
+
+@pytest.fixture(scope="package")
+def server(browser, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("server")) as address:
+        yield address
 
 
 @pytest.fixture

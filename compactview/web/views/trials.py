@@ -53,7 +53,7 @@ def try_again(request: HttpRequest, id: str) -> HttpResponse:
 
 def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[str, Any]) -> HttpResponse | None:
     """Adds the form and its preview to the context, unless there is something else to answer with."""
-    retrial, start = case.retrial, _starting_point(request.GET.get("like", ""), case)
+    retrial, start = case.retrial, _starting_point(request, case)
     data, models = request.POST if request.method == "POST" else None, known_models(api)
     if data is not None:
         try:
@@ -99,19 +99,22 @@ def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[st
     return None
 
 
-def _starting_point(like: str, case: repairs.Case) -> Choices:
-    """`like` is "recorded" or an earlier trial's id. Otherwise it is what the page of suggestions proposes."""
-    # The samples' signatures are made up.
-    synthetic = case.stored.conversation.project.synthetic
+def _starting_point(request: HttpRequest, case: repairs.Case) -> Choices:
+    """Unless the query's `like` names another, it is what the page of suggestions proposes."""
+    like, project = request.GET.get("like", ""), case.stored.conversation.project
     if like and (earlier := _trials_of(case.stored).filter(pk=one_line(like)).first()):
         return Choices(*(getattr(earlier, name) for name in Choices._fields))
     if like == "recorded":
         start = case.retrial.as_recorded
+    elif like == "project":
+        suggestion = repairs.suggest_for_project(filters(request, SelectionForm).selection, project).suggestion
+        start = case.retrial.as_recorded._replace(instructions=suggestion.text)
     elif case.correction:
         start = case.correction.choices
     else:
         start = case.retrial.as_recorded._replace(instructions=case.suggestion.text)
-    return start._replace(summary_as_text=start.summary_as_text or synthetic)
+    # The samples' signatures are made up.
+    return start._replace(summary_as_text=start.summary_as_text or project.synthetic)
 
 
 @require_safe
