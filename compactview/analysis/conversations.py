@@ -32,6 +32,8 @@ class Conversation:
         self.compactions: list[Compaction] = []
         # Steps from this number on, and their compactions, have changed since `settle` was last called.
         self.changed_from = 1
+        # Likewise, the messages from this position on are new, or have turned out to be summaries.
+        self.messages_changed_from = 1
         self._steps: dict[Call, Step] = {}
         self._failed: dict[tuple[Positions, bool], list[Step]] = {}
 
@@ -48,6 +50,7 @@ class Conversation:
 
     def settle(self) -> None:
         self.changed_from = len(self.steps) + 1
+        self.messages_changed_from = len(self.timeline.entries) + 1
         self.payoffs.changed.clear()
 
     def add(self, call: Call, links: Mapping[Tie, Call]) -> None:
@@ -171,6 +174,7 @@ class Conversation:
     def _record(self, attempt: Compaction) -> None:
         step = attempt.step
         step.attempts.append(attempt)
+        self.messages_changed_from = min(self.messages_changed_from, attempt.payer.reply_position)
         if attempt.block is not None:
             attempt.block.written_by = attempt
         # What became of the failures just before it is known now.

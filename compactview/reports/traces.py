@@ -161,7 +161,8 @@ def traces(query: Query, matches: Sequence[Match], at: Call | None = None) -> li
 def _follow(conversation: Conversation, voices: dict[int, str], seen: Sight | None, *, in_system_prompt: bool) -> Trace:
     holders = sorted(p for p in voices if seen and p <= seen.horizon)
     originals = [position for position in holders if voices[position] != "summary"]
-    found = Trace(conversation, seen and seen.call, "never-said", Mentions(originals), later=len(voices) - len(holders))
+    call = seen.call if seen else None
+    found = Trace(conversation, call, "never-said", Mentions(originals), later=len(voices) - len(holders))
     visible = [p for p in _among(holders, seen.context) if seen.sees(p)] if seen else []
     found.in_system_prompt, found.seen_in_messages = in_system_prompt, bool(visible)
     stages = list(_stages(holders, voices, seen.compactions)) if seen and holders else []

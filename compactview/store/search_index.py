@@ -26,12 +26,9 @@ Holders = dict[int, str]
 
 
 def passages(found: Conversation) -> Iterator[bulk.Row]:
-    """The rows for every message from the conversation's first changed call on."""
-    changed = next((step.entries[0] for step in found.steps[found.changed_from - 1 :] if step.entries), None)
-    if changed is None:
-        return
+    """The rows that hold the conversation's changed messages."""
     entries = found.timeline.entries
-    for start in range(_start_of(changed.position), len(entries) + 1, PASSAGE_MESSAGES):
+    for start in range(_start_of(found.messages_changed_from), len(entries) + 1, PASSAGE_MESSAGES):
         run = entries[start - 1 : start - 1 + PASSAGE_MESSAGES]
         yield {
             "conversation_id": found.id,

@@ -4,7 +4,7 @@ from compactview.samples.stories.checkout import RULE
 
 
 def test_a_slash_and_a_phrase_put_the_trace_on_the_first_screen(page):
-    page.goto("/")
+    page.goto("/imports/")
     page.keyboard.press("/")
     expect(page.get_by_label("Phrase", exact=True)).to_be_focused()
     page.keyboard.type(RULE)

@@ -37,6 +37,20 @@ def test_growing_call_by_call_gives_what_a_rebuild_gives():
     assert passages() == grown
 
 
+def test_a_reply_that_turns_out_to_be_a_summary_is_marked_so_in_a_finished_passage():
+    client, analyst = Client().talk(31), pending.Analyst(keep_live=True)
+    summary = "The work so far, told at length. " * 20
+    client.turn("Sum up.", reply=summary)
+    archive(client.records)
+    analyst.work()
+    client.messages = []
+    archive([client.turn(f"Go on from this: {summary}")])
+    analyst.work()
+    assert list(search_index.holders(Conversation.objects.all(), ["at length"]).values()) == [
+        {64: "summary", 65: "summary"}
+    ]
+
+
 def test_a_late_first_call_leaves_no_second_copy():
     records = Client().talk(2).records
     store(records[1:])
