@@ -113,3 +113,4 @@ urlpatterns = [
 ]
 
 handler400 = errors.bad_request
+handler404 = errors.not_found

@@ -56,8 +56,8 @@ def _held_by(entry: Entry, keeps_tools: bool) -> Iterator[Lost]:
         if keeps_tools and any(block_type(block) in TOOL_CHANGES for block in message.blocks):
             body = body | {"content": [block for block in message.blocks if block_type(block) not in TOOL_CHANGES]}
         if body.get("content") or body.get("output_config"):
-            item = next(iter(entry.items), None)
-            identity, label = (item.identity, item.label) if item else (canonical(body), "A change of tools")
+            said = next(iter(entry.items), None)
+            identity, label = (said.identity, said.label) if said else (canonical(body), "A change of tools")
             yield Lost(public_id(identity), "system-message", one_line(label, 500), entry, None, body)
 
 

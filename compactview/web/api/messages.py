@@ -58,6 +58,10 @@ class Hit(Message):
     removed_by: str | None = Field(description="The compaction that took it away.")
 
 
+class Surroundings(Schema):
+    neighbours: int = Field(2, ge=0, le=MAX_NEIGHBOURS, description="On either side.")
+
+
 class SearchFilters(Filters):
     q: str = Field(description="A phrase. No character is syntax; letter case and runs of white space are ignored.")
     voice: Voice | None = None
@@ -75,15 +79,13 @@ def messages(request: HttpRequest, id: str, asked: Query[Paging]) -> dict[str, A
 @router.get(
     "conversations/{id:id}/messages/{int:position}", response=Original, url_name="message", operation_id="message"
 )
-def message(
-    request: HttpRequest, id: str, position: int, neighbours: int = Query(2, ge=0, le=MAX_NEIGHBOURS)
-) -> dict[str, Any]:
+def message(request: HttpRequest, id: str, position: int, asked: Query[Surroundings]) -> dict[str, Any]:
     """The exact original, with previews of the same agent's messages on either side."""
     found = find(request, id)
     entry = get_object_or_404(found.entry_set, position=position)
     own = found.entry_set.filter(agent=entry.agent)
-    before = list(own.filter(position__lt=position).order_by("-position")[:neighbours])[::-1]
-    others = [*before, *own.filter(position__gt=position).order_by("position")[:neighbours]]
+    before = list(own.filter(position__lt=position).order_by("-position")[: asked.neighbours])[::-1]
+    others = [*before, *own.filter(position__gt=position).order_by("position")[: asked.neighbours]]
     original, *recorded = Loader(found.project).messages([entry, *others])
     if original.is_missing:
         raise HttpError(410, "This message's content has been purged from the archive.")

@@ -1,6 +1,7 @@
 from django.core.exceptions import BadRequest, DisallowedHost
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
 from django.template.loader import render_to_string
+from django.views.defaults import page_not_found
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -10,3 +11,9 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     else:
         cause = str(exception) if isinstance(exception, BadRequest) else "The request is malformed or too large."
     return HttpResponseBadRequest(render_to_string("400.html", {"cause": cause}))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": "Not Found"}, status=404)
+    return page_not_found(request, exception)

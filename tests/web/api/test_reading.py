@@ -80,6 +80,11 @@ def test_a_hit_leads_to_the_exact_original_and_its_neighbours(get, client, repor
     assert client.get(original["attachments"][0]["url"]).content == b"image"
 
 
+def test_a_conversation_without_usage_can_be_searched(get):
+    found = store([{"request": {"messages": [user("Only a request.")]}}])["conversations"][0]
+    assert get(f"search?q=request&conversation={found['id']}")["count"] == 1
+
+
 def test_lists_are_paged(get, reported):
     messages = f"conversations/{reported['id']}/messages?page_size=4"
     pages = [get(f"{messages}&page={number}") for number in (1, 2, 3)]
@@ -118,7 +123,7 @@ def test_what_is_not_there_is_404_and_what_was_purged_410(get, reported):
     messages = f"conversations/{reported['id']}/messages"
     for path in (
         "conversations/aaaaaaaaaaaa",
-        "compactions/aaaaaaaaaaaa",
+        "compactions/misspelt",
         "findings/aaaaaaaaaaaa",
         f"{messages}/{10**30}",
     ):
