@@ -83,7 +83,7 @@ def spend(tallies: QuerySet[Tally]) -> Spend:
 
 
 def sums_by(tallies: QuerySet[Tally], key: Any, columns: tuple[str, ...]) -> dict[Any, list[int]]:
-    found = tallies.values_list(key).annotate(*map(Sum, columns))
+    found = tallies.values_list(key).annotate(*(Sum(column) for column in columns))
     return {key: sums for key, *sums in found}
 
 

@@ -34,9 +34,10 @@ def tallies(steps: Sequence[Step], conversation_id: str) -> list[Row]:
         for index, charge in enumerate(bill.charges or [None]):
             model = one_line(charge.model if charge else step.call.model)
             key = (block_start(step.number), slot, model, packed)
-            if (row := found.get(key)) is None:
-                place = {"conversation_id": conversation_id, "step": step.number, "slot": slot}
-                row = found[key] = place | {"model": model, "tags": packed} | dict.fromkeys(SUMS, 0)
+            if key not in found:
+                place: Row = {"conversation_id": conversation_id, "step": step.number, "slot": slot}
+                found[key] = place | {"model": model, "tags": packed} | dict.fromkeys(SUMS, 0)
+            row = found[key]
             if charge is not None:
                 _add_charge(row, step, index)
             if index == _answering(step):
