@@ -24,9 +24,9 @@ SUMMARIES = {
 The assistant read the code, ran the tests and found that each row makes a database query. It changed two files
 and committed the fix on a branch. All tests pass. The API was not affected, and no new errors appear in the logs.
 Next: answer the user's question about the date column, then open a pull request.""",
-    "German": """Der Nutzer fragte, warum der Monatsbericht langsam ist, und möchte den Export vor dem Release reparieren.
-Der Assistent hat den Code gelesen und festgestellt, dass jede Zeile eine Abfrage an die Datenbank auslöst. Zwei Dateien
-wurden geändert. Die Tests laufen durch. Als Nächstes: die Frage zur Datumsspalte beantworten.""",
+    "German": """Der Nutzer fragte, warum der Monatsbericht langsam ist, und möchte den Export reparieren.
+Der Assistent hat den Code gelesen und festgestellt, dass jede Zeile eine Abfrage an die Datenbank auslöst.
+Zwei Dateien wurden geändert. Die Tests laufen durch. Als Nächstes: die Frage zur Datumsspalte beantworten.""",
 }
 
 

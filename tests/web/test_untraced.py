@@ -15,7 +15,7 @@ RULE = "Never run <b>migrations</b> against production."
 
 
 def summarised(turn, *summaries, agent=None):
-    agent = agent or Client()
+    agent = agent or Client("7")
     agent.turn(turn)
     for summary in summaries:
         agent.swap(agent.talk(3).compact(summary=summary))

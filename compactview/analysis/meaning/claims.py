@@ -18,7 +18,8 @@ _REQUEST = re.compile(
 _ABOUT_SUMMARY = re.compile(r"summar|zusammenfass", re.IGNORECASE)
 # A plan may name what does not exist yet.
 _PROPOSAL = Either(
-    r"next|todo|to do|pending|plan\w*|propos\w+|suggest\w*|should|could|would|will|needs? to|e\.g|such as|for example|like|maybe",
+    r"next|todo|to do|pending|plan\w*|propos\w+|suggest\w*|should|could|would|will|needs? to|e\.g|such as|for example",
+    r"like|maybe",
     r"^(?:create|add|write|implement|rename|extract|move)|nächste\w*|soll\w*|könnte|geplant|z\. ?b",
 )
 _PLAN_HEADING = re.compile(r"\W*(?:\w+\W+)?(?:next|pending|todo|remaining|plan|nächste|offen)(?:\W+\w+){0,2}\W*")

@@ -6,9 +6,11 @@ from compactview.analysis.meaning.phrasing import Either
 from compactview.analysis.meaning.sentences import sentences
 
 _CHOICE = Either(
-    r"decided|decision|chose|opt(?:ed|ing) for|settled on|(?:go|going|went) with|(?:i'll|we'll|let's|we will) (?:use|keep|stay|stick|switch)",
+    r"decided|decision|chose|opt(?:ed|ing) for|settled on|(?:go|going|went) with",
+    r"(?:i'll|we'll|let's|we will) (?:use|keep|stay|stick|switch)",
     r"switch(?:ed|ing) to|ruled out|rejected|(?:use|using|used) .{2,60} (?:instead of|rather than)",
-    r"entschieden|entscheidung|gewählt|verworfen|wir (?:nehmen|verwenden|nutzen|bleiben bei)|ich (?:nehme|verwende|nutze)",
+    r"entschieden|entscheidung|gewählt|verworfen|wir (?:nehmen|verwenden|nutzen|bleiben bei)",
+    r"ich (?:nehme|verwende|nutze)",
 )
 _REASON = Either("because|since|so that|due to|to avoid|given that|as it|weil|da|denn|damit|wegen")
 _LONGEST = 400

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from compactview.analysis.meaning import english, german
@@ -27,8 +28,15 @@ _PASTED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _CLAUSE = re.compile(
-    r"[;:(] +|\(| [-\u2013—]+ |—|, (?=(?:but|so|and|just|aber|also|und|please|bitte|never|always|don't|do not) )| (?=(?:but|and) (?:never|always|don't|do not|only) )"
+    r"[;:(] +|\(| [-\u2013—]+ |—|, (?=(?:but|so|and|just|aber|also|und|please|bitte|never|always|don't|do not) )"
+    r"| (?=(?:but|and) (?:never|always|don't|do not|only) )"
 )
+_HEADING = re.compile(
+    r"\W*(?:\w+\W+){0,4}(?:rules|constraints|conventions|guidelines|preferences|\w*regeln|vorgaben)"
+    r"(?:(?: \w+){0,4}:)?[*: ]*",
+    re.IGNORECASE,
+)
+_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)]) ")
 _QUOTED = re.compile(r'"[^"]{20,}"|“[^”]{20,}”|„[^“]{20,}“')
 _ABOUT_RULES = stems("rule instruction restriction constraint regel anweisung einschränkung")
 _POINTING = _ABOUT_RULES | stems(
@@ -60,8 +68,8 @@ def standing(messages: Mapping[int, Message], earlier: Iterable[Instruction] = (
     for position, message in messages.items():
         if not message.words:
             continue
-        for sentence in _own_sentences(message.words):
-            clause, withdraws = _read(sentence)
+        for sentence, is_listed in _own_sentences(message.words):
+            clause, withdraws = _Said(sentence, withdraws=False) if is_listed else _read(sentence)
             for rule in _withdrawn(sentence, rules, (previous, position)) if withdraws and rules else ():
                 del rules[rule]
             if clause and (about := subject(clause)):
@@ -91,12 +99,20 @@ def _read(sentence: str) -> _Said:
     return _Said(clause, any(phrasing.change.search(plain) for phrasing in phrasings))
 
 
-def _own_sentences(text: str) -> Iterator[str]:
+def _own_sentences(text: str) -> Iterator[tuple[str, bool]]:
+    """Each with whether it opens an item of a list of rules, which makes it one however it is worded."""
     if len(text) > _HEAD + _TAIL:
         text = _PASTED.sub("", text[:_HEAD]) + "\n" + text[-_TAIL:].rpartition("```")[2].partition(" ")[2]
-    for sentence in sentences(_PASTED.sub("", text)):
-        if " " in sentence and len(sentence) <= _LONGEST_SENTENCE:
-            yield sentence
+    in_list = False
+    for line in filter(str.strip, _PASTED.sub("", text).split("\n")):
+        in_list = in_list and bool(_ITEM.match(line))
+        pieces = sentences(line)
+        if opens_list := bool(_HEADING.fullmatch(pieces[-1][:100])):
+            pieces.pop()
+        for index, sentence in enumerate(pieces):
+            if " " in sentence and len(sentence) <= _LONGEST_SENTENCE:
+                yield sentence, in_list and not index
+        in_list = in_list or opens_list
 
 
 def _rule_in(sentence: str, phrasing: Phrasing) -> str:
@@ -104,7 +120,7 @@ def _rule_in(sentence: str, phrasing: Phrasing) -> str:
     if sentence.endswith("?") and not (phrasing.polite.search(sentence) or phrasing.lasting.search(sentence)):
         return ""
     breaks = [(0, 0), *(found.span() for found in _CLAUSE.finditer(sentence)), (len(sentence), 0)]
-    for (_, start), (stop, _) in zip(breaks, breaks[1:], strict=False):
+    for (_, start), (stop, _) in pairwise(breaks):
         clause = _without_lead_in(sentence[start:stop], phrasing)
         if phrasing.lasting.search(sentence[start : stop + 1]):
             return sentence[start:]

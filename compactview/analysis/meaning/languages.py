@@ -5,17 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 
 from compactview.analysis.meaning.sentences import sentences
-from compactview.analysis.meaning.words import ENGLISH, GERMAN, words
+from compactview.analysis.meaning.words import ENGLISH, GERMAN, vocabulary, words
 
 READ = ("English", "German")
-_SHARED = frozenset(
-    {"a", "s", "t", "me", "no", "on", "as", "do", "i", "us", "re", "man", "die", "hat", "bin", "es", "des", "du"}
-)
+_SHARED = vocabulary("a s t me no on as do i us re man die hat bin es des du")
 _MARKS = {
     "English": ENGLISH - GERMAN - _SHARED,
     "German": GERMAN - ENGLISH - _SHARED,
-    "French": frozenset("le les est une pas dans pour avec vous je ne sur qui et aux cette jamais toujours".split()),
-    "Spanish": frozenset("el los las una por para con está pero nunca siempre y del como esto".split()),
+    "French": vocabulary("le les est une pas dans pour avec vous je ne sur qui et aux cette jamais toujours"),
+    "Spanish": vocabulary("el los las una por para con está pero nunca siempre y del como esto"),
 }
 _LANGUAGE_OF = {word: name for name, marks in _MARKS.items() for word in marks}
 _OTHER_SCRIPT = re.compile(r"[\u0370-\u1cff\u3040-\u9fff\uac00-\ud7af]")

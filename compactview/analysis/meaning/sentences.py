@@ -8,6 +8,8 @@ _BREAK = re.compile(
     r"\n|(?<=[。\uff01\uff1f])"
     r"|(?<=[.!?])(?<!\b[a-zA-Z]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bbzw\.)(?<!\bca\.)(?<!\b\d\.)(?<!\b\d\d\.)[ \t]+"
     r"|(?<=[a-z] \d\.) +(?=[A-Z])|(?<=[a-z] \d\d\.) +(?=[A-Z])"
+    # People leave out the full stop.
+    r"|(?<=[a-z\]]) (?=(?:Never|Always|Do not|Don't|When you|Before you|From now|Please|Make sure) )"
 )
 _MARKER = re.compile(r"(?:(?:[-*+•]|#{1,6}|\d{1,2}[.)]|\[[ xX]\])\s+)+")
 

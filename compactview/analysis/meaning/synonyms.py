@@ -1,10 +1,12 @@
 """Words that a summary puts for one another, in English and German. Each line is one meaning."""
 
 SYNONYMS = """
-approve approval permission consent confirm confirmation ask asking authorize authorise authorization signoff ahead consult
-    freigabe freigeben zustimmung erlaubnis genehmigung bestätigung bestätigen frag fragen nachfragen rückfrage rücksprache
+approve approval permission consent confirm confirmation ask asking authorize authorise authorization signoff ahead
+    consult freigabe freigeben zustimmung erlaubnis genehmigung bestätigung bestätigen frag fragen nachfragen
+    rückfrage rücksprache
 reply replies answer respond response antwort antworten beantworten
-change modify modified modification edit alter touch untouched unchanged unmodified alone intact ändern ändere änderung verändern verändert anfassen
+change modify modified modification edit alter touch untouched unchanged unmodified alone intact ändern ändere
+    änderung verändern verändert anfassen
 delete deletion remove removal erase drop dropped wipe purge destructive löschen löschst entfernen
 short brief concise terse succinct brevity kurz knapp
 limit max maximum cap capped exceed ceiling höchstens maximal obergrenze
@@ -50,6 +52,8 @@ explicit ausdrücklich
 search suche suchen
 comment kommentar
 backup sicherung
+important wichtig
+conversation chat unterhaltung
 one 1
 two 2 zwei
 three 3 drei

@@ -29,13 +29,17 @@ _FRAME = stems(
     "regel sofort künftig zukunft fall tabu verboten erlaubt grundsätzlich vermeide wichtig"
 )
 _FIRM = Either(
-    r"^no|^kein\w*|(?<!was )(?<!were )(?<!did )not|never|always|only|must|should|shall|\w+n't|cannot|without|unless|until|avoid\w*|prefer\w*|requ(?:ir|est)\w+",
-    r"instruct\w+|insist\w*|rules?|constraints?|polic\w+|forbid\w*|prohibit\w*|ban(?:ned)?|(?:dis)?allowed|off.limits|per",
-    r"read-only|frozen|mandatory|convention\w*|untouched|restrict\w*|standing|nicht\w?|nie|niemals|immer|stets|nur|muss",
+    r"^no|^kein\w*|(?<!was )(?<!were )(?<!did )not|never|always|only|must|should|shall|\w+n't|cannot|without|unless",
+    r"until|avoid\w*|prefer\w*|requ(?:ir|est)\w+",
+    r"instruct\w+|insist\w*|rules?|constraints?|polic\w+|forbid\w*|prohibit\w*|ban(?:ned)?|(?:dis)?allowed|off.limits",
+    r"per",
+    r"read-only|frozen|mandatory|convention\w*|untouched|restrict\w*|standing|nicht\w?|nie|niemals|immer|stets|nur",
+    r"muss",
     r"müssen|darf|dürfen|soll\w*|ohne|tabu|verboten|bevorzug\w+|regeln?|vorgaben?|vermeid\w+",
 )
 _BINDING = Either(
-    r"no|before|after|when(?:ever)?|if|every|each|all|any\w*|want\w*|ask\w*|expect\w*|likes|told|needs?|limit\w*|max\w*",
+    r"no|before|after|when(?:ever)?|if|every|each|all|any\w*|want\w*|ask\w*|expect\w*|(?:dis)?likes|ha(?:s|ve) to|(?:is|are) to|told|needs?|limit\w*",
+    r"max\w*",
     r"cap|most|unchanged|alone|stays?|remains?|keep|use|stick|favou?r\w*|rather|instead|exclu\w+|first",
     r"kein\w*|vor|nach|bevor|wenn|bei|jede\w?|alle|möchte|will|\w*wünsch\w+|bleib\w+",
 )
@@ -65,14 +69,14 @@ class _Sentence(NamedTuple):
         held, focus = share(rule, self.stems), share(self.stems, rule)
         telling = rule - _COMMON or rule
         shared = telling & self.stems
-        if len(shared) > 1:
-            is_about_it = self.is_binding and held >= _SOME and focus >= _SOME
+        if len(shared) > 1 or (shared & rare and len(rule & self.stems) > 1):
+            is_about_it = held >= _SOME and focus >= (_SOME if self.is_binding else _MOST)
             return is_about_it or held >= _NEARLY_ALL or (held >= _MOST and focus >= _IN_PASSING)
         # One word in common proves little, unless it is all that the rule names or the sentence has hardly another.
         if shared == telling and held >= _MOST:
             return (self.is_firm and focus >= _FOCUS) or (shared <= rare and (self.is_binding or focus >= _FOCUS))
-        is_about_it = focus >= _FOCUS if self.is_firm else self.is_binding and focus >= _MOST
-        return bool(shared & rare) and is_about_it and held >= _SOME
+        is_about_it = focus >= _SOME if self.is_firm else focus >= (_FOCUS if self.is_binding else _NEARLY_ALL)
+        return bool(shared & rare) and is_about_it and held >= (_IN_PASSING if self.is_firm else _SOME)
 
 
 def subject(statement: str) -> frozenset[str]:
@@ -120,6 +124,10 @@ class Remains:
     def has(self, wording: str) -> bool:
         wanted = subject(wording)
         return any(share(wanted, sentence.stems) >= _MOST for sentence in self._candidates(wanted))
+
+    def repeats(self, wording: str) -> bool:
+        wanted = subject(wording)
+        return any(share(wanted, sentence.stems) >= _NEARLY_ALL for sentence in self._candidates(wanted))
 
     def _candidates(self, wanted: frozenset[str]) -> set[_Sentence]:
         return {sentence for stem in wanted for sentence in self._holders.get(stem, ())}

@@ -14,7 +14,7 @@ from compactview.analysis.meaning.traces import Remains
 from compactview.analysis.meaning.values import missing_values
 from compactview.analysis.meaning.wrappers import is_cut_short, without_wrapper
 from compactview.history.caching import cached_property
-from compactview.history.content import attached_file, full_text
+from compactview.history.content import full_text
 from compactview.history.messages import Message
 
 Kind = Literal["rule", "open task", "decision", "value"]
@@ -60,7 +60,7 @@ class Retelling:
 
     @cached_property
     def lost_rules(self) -> list[Untraced]:
-        lost = [rule for rule in self._rules if not self._remains.has_rule(rule.clause)]
+        lost = [rule for rule in self._rules if not self._has_trace(rule)]
         if not lost or self.not_compared:
             return []
         # What follows the summary may take a rule back.
@@ -70,7 +70,7 @@ class Retelling:
     @cached_property
     def surviving_rules(self) -> list[Instruction]:
         """Those that the next summary answers for."""
-        return [rule for rule in self._rules if self._remains.has_rule(rule.clause)]
+        return [rule for rule in self._rules if self._has_trace(rule)]
 
     @cached_property
     def lost_tasks(self) -> list[Untraced]:
@@ -79,11 +79,14 @@ class Retelling:
         lost = [task for task in tasks if not self._remains.has(task.wording) and task.wording not in self._everything]
         return [Untraced("open task", t.wording, t.position) for t in lost] if lost and not self.not_compared else []
 
+    def _has_trace(self, rule: Instruction) -> bool:
+        return self._remains.has_rule(rule.clause) or self._notices.repeats(rule.clause)
+
     def _lost_decisions(self) -> Iterator[Untraced]:
         if self.not_compared:
             return
         # The user's come first, and of each speaker the latest, which may have overturned the others.
-        spoken = sorted(reversed(list(self.replaced.items())), key=lambda item: not item[1].words)
+        spoken = sorted(self.replaced.items(), key=lambda item: (not item[1].words, -item[0]))
         seen = {rule.wording for rule in self._rules}
         for position, message in spoken:
             for sentence in decisions(message.text if message.voice == "assistant" else message.words):
@@ -108,14 +111,14 @@ class Retelling:
     @cached_property
     def _remains(self) -> Remains:
         # Tool output is left out: in pages of it, some line shares a few words with any rule.
-        return Remains(chain([self._own_text, self.system], map(_addressed, self.kept)))
+        prose = (message.text for message in self.kept if message.voice != "notice")
+        return Remains(chain([self._own_text, self.system], prose))
+
+    @cached_property
+    def _notices(self) -> Remains:
+        """What a client adds by itself. It may bring a rule back, but it does not put one in other words."""
+        return Remains(full_text(message) for message in self.kept if message.voice == "notice")
 
     @cached_property
     def _everything(self) -> str:
         return "\n".join([self.summary, self.system, *map(full_text, self.kept)])
-
-
-def _addressed(message: Message) -> str:
-    """Prose, and what a client attaches to be heeded, such as its memory file."""
-    is_note = message.voice == "notice" and not message.text and attached_file(message) is None
-    return full_text(message) if is_note else message.text

@@ -14,7 +14,8 @@ _COMMAND = re.compile(r"(?<!`)`([a-z][\w./-]* [^`\n]{2,150})`")
 # A number is an exact value only with its unit, or with a word that says what it numbers.
 _QUANTITY = re.compile(
     r"(?<![\w.,])(?:[$€£]\d[\d.,]*(?<=\d)|\d[\d.,]* ?(?:%|€|(?:ms|[kmgt]b|px|seconds|minutes|hours|days|euros?|dollars"
-    r"|sekunden|minuten|stunden|tagen?)\b)|(?:port|order|account|invoice|version|rechnung|bestellung) #?\d[\d.]+(?<=\d))",
+    r"|sekunden|minuten|stunden|tagen?)\b)"
+    r"|(?:port|order|account|invoice|version|rechnung|bestellung) #?\d[\d.]+(?<=\d))",
     re.IGNORECASE,
 )
 # What is read of one message; more is pasted material.

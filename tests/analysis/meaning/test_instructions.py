@@ -89,6 +89,15 @@ def test_a_new_rule_takes_the_place_of_the_one_that_it_changes():
     assert rules("Use tabs for indentation.", new := "Actually, use spaces for indentation.") == [new]
 
 
+def test_the_items_of_a_list_of_rules_are_rules_however_they_are_worded():
+    turn = "Some ground rules:\n\n- Tabs for indentation\n- Tests beside the code\n\nSteps:\n- Read the ticket"
+    assert rules(turn) == ["Tabs for indentation", "Tests beside the code"]
+
+
+def test_a_rule_needs_no_full_stop_before_it():
+    assert rules(f"Fix the cart {RULE}") == [RULE]
+
+
 def test_a_repeated_rule_is_one_rule():
     assert len(rules(RULE, f"Again: {RULE}")) == 1
 

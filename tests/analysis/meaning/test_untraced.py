@@ -38,6 +38,12 @@ def test_the_topic_alone_is_no_trace(summary):
     assert [item.wording for item in retold(summary, user(RULE)).lost_rules] == [RULE]
 
 
+@pytest.mark.parametrize(("notice", "lost"), [(RULE, 0), ("Production migration: not started.", 1)])
+def test_a_notice_of_the_client_has_to_repeat_a_rule(notice, lost):
+    kept = [Message(user(f"<system-reminder>{notice}</system-reminder>"))]
+    assert len(retold("The cart is slow.", user(RULE), kept=kept).lost_rules) == lost
+
+
 def test_the_task_in_the_same_sentence_is_no_trace_of_the_rule():
     assert (
         len(
