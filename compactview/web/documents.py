@@ -17,9 +17,11 @@ _POLICY = {
 }
 
 
-@csp(_POLICY)
 def document(request: HttpRequest, template: str, context: Mapping[str, Any], filename: str) -> HttpResponse:
     """Shown in the browser, or saved if the query has `download`. Templates leave their tools out of a `saved` one."""
     saved = "download" in request.GET
     text = render_to_string(template, {**context, "saved": saved}, request)
-    return HttpResponse(text, headers={"Content-Disposition": content_disposition_header(saved, filename)})
+    response = HttpResponse(text, headers={"Content-Disposition": content_disposition_header(saved, filename)})
+    # django-csp sets one response's policy only through this view decorator.
+    csp(_POLICY)(lambda _: response)(request)
+    return response

@@ -10,7 +10,7 @@ def test_the_samples_incident_is_solved_in_five_clicks(page, tmp_path):
         clicks.append(name)
         page.get_by_role("link", name=name, exact=True).first.click()
 
-    page.goto("/")
+    page.goto("/conversations/")
     click("Search")
     page.get_by_label("Phrase", exact=True).fill("never run migrations")
     page.keyboard.press("Enter")

@@ -28,7 +28,7 @@ class Case:
     @cached_property
     def findings(self) -> list[Finding]:
         found = self.conversation.finding_set.with_status().select_related("call", "compaction")
-        return list(found.order_by("-is_open", "rank", "number")[:MAX_FINDINGS])
+        return list(found.open_first("rank", "number")[:MAX_FINDINGS])
 
     @cached_property
     def marks(self) -> dict[str, list[Mark]]:

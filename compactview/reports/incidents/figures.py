@@ -44,7 +44,7 @@ def _events(case: Case) -> Iterator[tuple[Call, int, str]]:
 
 
 def _described(compaction: Compaction) -> str:
-    facts = []
+    facts: list[str] = []
     if compaction.outcome != "ok":
         facts += filter(None, [OUTCOME_NAMES[compaction.outcome].lower(), compaction.stop_reason])
     elif compaction.messages_replaced and compaction.kind == "context-edit":

@@ -14,6 +14,7 @@ from compactview.reports.incidents.evidence import evidence
 from compactview.reports.outlines import Heading, Paragraph, Part, Table, Verbatim, reworded
 from compactview.reports.traces import Fate, Mentions, Trace
 from compactview.store.loading import Loader
+from compactview.store.models import Mark, Mute
 
 _FATES: dict[Fate, str] = {
     "kept": "An original that holds it stayed in the context.",
@@ -104,13 +105,14 @@ def _findings(case: Case) -> Iterator[Part]:
 
 
 def _notes(case: Case) -> Iterator[Part]:
-    notes = [
+    notes: list[tuple[Mark | Mute, str]] = [
         (mark, f"Finding {number}: {STATUS_NAMES[mark.status].lower()}.")
         for number, finding in enumerate(case.findings, 1)
         for mark in case.marks[finding.id]
     ]
     mutes = case.conversation.project.mute_set.filter(code__in={finding.code for finding in case.findings})
-    for made, what in sorted([*notes, *((mute, f"Muted: {mute.code}.") for mute in mutes)], key=lambda n: n[0].at):
+    notes += [(mute, f"Muted: {mute.code}.") for mute in mutes]
+    for made, what in sorted(notes, key=lambda note: note[0].at):
         yield Paragraph(", ".join(filter(None, [made.by, moment(made.at)])), what)
         if made.note:
             yield Verbatim(made.note)

@@ -1,5 +1,6 @@
 """What people have decided about findings. It names them by id, so it outlives the derived rows."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Self
 
 from django.db import models
@@ -63,6 +64,12 @@ class FindingQuerySet(models.QuerySet["Finding"]):
 
     def with_note(self) -> Self:
         return self.with_status().annotate(note=_latest("note"))
+
+    def open_first(self, *then: str | models.OrderBy) -> Self:
+        return self.order_by(In(_status(), OPEN).desc(), *then)
+
+    def count_by_status(self) -> Counter[str]:
+        return Counter(dict(self.values_list(_status()).annotate(models.Count("pk"))))
 
     def open(self) -> Self:
         """Those that still need work, confirmed or not: neither fixed, a false alarm nor muted."""

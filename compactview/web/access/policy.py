@@ -18,11 +18,18 @@ class Need(Enum):
 READING: dict[Need | Role, str] = {
     Need.NOTHING: "login health",
     Need.ACCOUNT: "password",
-    Role.COSTS: "overview costs costs-csv costs-json cost-review spend-chart prices projects",
+    Role.COSTS: """
+        overview projects
+        costs spend-chart costs-csv costs-json cost-review payoffs what-if what-if-chart trial-costs prices
+    """,
     Role.REVIEWER: """
-        conversations conversation conversation-chart call call-parameters message message-json item
-        compactions outcomes-chart compaction compaction-lines lineage search incident incident-markdown findings rule pins
-        untraced untraced-first imports import-problems tokens api:report
+        conversations conversation conversation-chart resume resume-download incident incident-markdown
+        call call-parameters message message-json item
+        compactions outcomes-chart compaction compaction-lines payoff-chart untraced untraced-first lineage
+        instructions project-instructions corrected-request try-again trial-models trial trial-progress
+        search pins findings rule imports import-problems tokens
+        api:report api:conversations api:conversation api:messages api:message api:search
+        api:compactions api:compaction api:findings api:finding api:openapi-json
     """,
     Role.ADMIN: "delete-conversation project delete-project",
 }
@@ -30,7 +37,7 @@ CHANGING: dict[Need | Role, str] = {
     Need.NOTHING: "login logout",
     Need.ACCOUNT: "password",
     Need.WRITE_TOKEN: "api:exchanges api:files api:bookmarks",
-    Role.REVIEWER: "upload pins unpin mark mute tokens revoke-token",
+    Role.REVIEWER: "upload pins unpin mark mute try-again tokens revoke-token",
     Role.ADMIN: "delete-conversation delete-project set-member remove-member",
 }
 

@@ -39,7 +39,7 @@ def _find(id: str) -> Compaction:
 
 
 def _findings(found: Compaction) -> list[Finding]:
-    return list(found.finding_set.with_status().select_related("call").order_by("-is_open", "rank", "number"))
+    return list(found.finding_set.with_status().select_related("call").open_first("rank", "number"))
 
 
 @require_safe

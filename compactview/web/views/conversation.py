@@ -45,7 +45,7 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
         "agent": agent,
         "page": page,
         "transcript": _transcript(found, agent, list(page), is_last=not page.has_next()),
-        "findings": findings.with_note().order_by("-is_open", *WORST_FIRST)[:LISTED],
+        "findings": findings.with_note().open_first(*WORST_FIRST)[:LISTED],
         "open_count": findings.open().count(),
         "finding_count": findings.count(),
         "compactions": list(compactions[:LISTED])[::-1],

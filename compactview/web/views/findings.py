@@ -1,4 +1,3 @@
-from collections import Counter
 from typing import NamedTuple
 
 from django.db.models import Count, F, Min, Sum
@@ -24,9 +23,7 @@ class StatusTab(NamedTuple):
 
 
 def _statuses(form: FindingFilters, **only: str) -> dict[str, StatusTab]:
-    counts = Counter(
-        dict(form.of_any_status().filter(**only).with_status().values_list("status").annotate(Count("pk")))
-    )
+    counts = form.of_any_status().filter(**only).count_by_status()
     counts.update({"": sum(counts[status] for status in OPEN), "all": counts.total()})
     asked = form.cleaned_data["status"]
     return {key: StatusTab(key or None, name, counts[key], key == asked) for key, name in STATUS_FILTERS.items()}
