@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from compactview.history.text import counted
 from compactview.sources.changes import Changes
 from compactview.sources.paths import Input, inputs
 from compactview.sources.summaries import summary
+
+RETRY_SECONDS = 5
 
 
 def send(paths: Sequence[Path], url: str, project: str, user: str, *, watch: bool) -> None:
@@ -43,22 +46,32 @@ def _keep_sending(sender: Sender, changes: Changes) -> None:
     note(f"Sending to {sender.destination()}.")
     said: set[str] = set()
 
-    def send_round(sources: list[Input], show: Progress) -> list[Sent]:
+    def say_once(remark: str) -> None:
+        if remark not in said:
+            said.add(remark)
+            note(remark)
+
+    def send_round(sources: list[Input], show: Progress = lambda name, done, total: None) -> list[Sent]:
         files = [file for file in sender.send(sources, show) if file]
         for file in files:
             if file.refusal:
                 changes.retry(file.source)
             for remark in _remarks(file):
-                if remark not in said:
-                    said.add(remark)
-                    note(remark)
+                say_once(remark)
         return files
 
     with progress() as show:
         files = send_round(changes.scan(), show)
     note(f"{summary(files) if files else 'Nothing to read yet'}. Watching for more.")
-    for sources in changes.follow(threading.Event()):
-        send_round(sources, lambda name, done, total: None)
+    while True:
+        try:
+            for sources in changes.follow(threading.Event()):
+                send_round(sources)
+        except OSError as error:
+            # Such as the system's limit on watches. Looking every few seconds is then the next best thing.
+            say_once(f"Watching failed, and will be tried again: {error}")
+            time.sleep(RETRY_SECONDS)
+            send_round(changes.scan())
 
 
 def _remarks(file: Sent) -> list[str]:

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from django.core.management import call_command
 from django.utils import timezone
 
-from compactview.cli import remote, sender
+from compactview.cli import remote, sender, sending
 from compactview.cli.main import main
 from compactview.reports import stored
 from compactview.sources import parts
@@ -292,6 +292,21 @@ def test_one_project_learns_nothing_from_the_bookmarks_of_another(send, logs):
 @pytest.mark.parametrize("body", [b"\n", b"[]", b"\xff", b'{"key": "x", "keys": ["x"]}', b"[" * 100_000])
 def test_a_bad_first_line_is_refused(client, route, body):
     assert client.post(f"/api/v1/{route}", body, content_type="application/x-ndjson").status_code == 400
+
+
+def test_watching_carries_on_through_an_outage_and_without_file_events(send, logs, wire, monkeypatch):
+    def follow(changes, stop):
+        if (logs / "a.jsonl").exists():
+            raise KeyboardInterrupt
+        (logs / "a.jsonl").write_text(call())
+        raise OSError("OS file watch limit reached")
+
+    monkeypatch.setattr(sending.Changes, "follow", follow)
+    monkeypatch.setattr(sending, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(remote, "PATIENCE_SECONDS", 0)
+    wire.meddle = lambda number, deliver: httpx2.Response(502) if number < 5 else deliver()
+    said = send("logs", "--watch")
+    assert (said.count("Trying again"), said.count("watch limit reached"), Record.objects.count()) == (1, 1, 1)
 
 
 def test_watching_sends_what_arrives_and_needs_no_store(cli, live_server):

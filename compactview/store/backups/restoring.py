@@ -40,6 +40,9 @@ def restore(file: IO[bytes], progress: Callable[[str], None] = lambda table: Non
         _migrate_to(set(migrations))
         wanted = tables(migrations)
         with connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                # A migration that adds a foreign key has it checked at once for the rest of the transaction.
+                cursor.execute("SET CONSTRAINTS ALL DEFERRED")
             for name in wanted:
                 cursor.execute(f"DELETE FROM {connection.ops.quote_name(name)}")
             _load(format.read(file), wanted, progress)
