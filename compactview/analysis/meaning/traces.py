@@ -38,7 +38,8 @@ _FIRM = Either(
     r"müssen|darf|dürfen|soll\w*|ohne|tabu|verboten|bevorzug\w+|regeln?|vorgaben?|vermeid\w+",
 )
 _BINDING = Either(
-    r"no|before|after|when(?:ever)?|if|every|each|all|any\w*|want\w*|ask\w*|expect\w*|(?:dis)?likes|ha(?:s|ve) to|(?:is|are) to|told|needs?|limit\w*",
+    r"no|before|after|when(?:ever)?|if|every|each|all|any\w*|want\w*|ask\w*|expect\w*|(?:dis)?likes|ha(?:s"
+    r"|ve) to|(?:is|are) to|told|needs?|limit\w*",
     r"max\w*",
     r"cap|most|unchanged|alone|stays?|remains?|keep|use|stick|favou?r\w*|rather|instead|exclu\w+|first",
     r"kein\w*|vor|nach|bevor|wenn|bei|jede\w?|alle|möchte|will|\w*wünsch\w+|bleib\w+",

@@ -42,8 +42,8 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     timeline, step = compaction.timeline, compaction.step
     later = (entry for carrier in compaction.carriers for entry in carrier.entries if not entry.revises)
     repeats: dict[str, _Use] = {}
-    for use in _lookups([*timeline.at(step.reply), *later]):
-        repeats.setdefault(use.asked, use)
+    for lookup in _lookups([*timeline.at(step.reply), *later]):
+        repeats.setdefault(lookup.asked, lookup)
     if not repeats:
         return
     earlier = {use.asked: use for use in _lookups(timeline.at(compaction.replaced.plus(compaction.kept)))}
