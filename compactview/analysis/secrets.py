@@ -89,8 +89,9 @@ def find(text: str) -> list[Secret]:
     found = [secret for secret in _prefixed(text) if _is_real(secret.kind, text[secret.start : secret.stop])]
     for kind, pattern in _FRAMED.items():
         for match in re.finditer(pattern, text):
-            is_harmless = kind == _URL_PASSWORD and re.fullmatch(_NOWHERE, match["host"])
-            if not is_harmless and _is_real(kind, _value(match)):
+            # Such a host may be a tunnel or a stand-in, but only a generated password says so.
+            is_nowhere = kind == _URL_PASSWORD and re.fullmatch(_NOWHERE, match["host"])
+            if _is_real(_NAMED if is_nowhere else kind, _value(match)):
                 found.append(Secret(kind, *_span(match)))
     return _merged(found)
 

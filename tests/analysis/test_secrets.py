@@ -54,6 +54,7 @@ def test_a_key_is_found_and_masked_whole(kind, frame):
     [
         "postgres://app:{}@db.internal/orders",
         "redis://:{}@cache:6379",
+        "mysql://app:{}@localhost:3307/orders",
         "DB_PASSWORD={}",
         '{{"client_secret": "{}"}}',
         "The password is `{}`.",
@@ -104,7 +105,7 @@ def test_hashes_ids_and_talk_about_secrets_are_left_alone(text):
         "sk-ant-api03-" + "your-key-goes-here-and-is-long",
         jwt(sub="1234567890", name="John Doe"),
         "amqp://guest:guest@rabbit:5672",
-        f"postgres://app:{PASSWORD}@localhost/dev",
+        "postgres://app:develop1@localhost/dev",
         "secret: orders-db-2024",
         "secret: 3f2b8c1e-7a4d-4e9b-a1c5-9d0e6f7a8b2c",
         f"next_page_token={drawn(30)}",
