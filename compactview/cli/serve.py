@@ -83,17 +83,15 @@ def listen(host: str, port: int) -> socket.socket:
 def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[Path, ...]) -> None:
     import uvicorn
     from django.conf import settings
-    from django.core.asgi import get_asgi_application
 
     from compactview.store.chores import doing_chores
     from compactview.store.worker import Worker
-    from compactview.web.api.gate import gated
 
     settings.ALLOWED_HOSTS.append(host)
     # Accepted connections inherit this. Without it a small response can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        gated(get_asgi_application()), lifespan="off", log_level="warning", timeout_graceful_shutdown=3
+        "compactview.asgi:application", lifespan="off", log_level="warning", timeout_graceful_shutdown=3
     )
     server = uvicorn.Server(config)
     worker = Worker(on_outdated=lambda: setattr(server, "should_exit", True))
