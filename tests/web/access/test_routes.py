@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.test import Client as Browser
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import URLResolver, get_resolver
 
 from compactview.store import pins, triage
 from compactview.store.accounts.models import Role, Token
@@ -14,53 +14,10 @@ from compactview.store.models import Compaction, Entry, Finding, ImportedFile, O
 from compactview.store.pending import Analyst
 from tests.builders import Client, document, image, log, store, system, text
 from tests.web.access.people import account, bearer
+from tests.web.routes import ADMIN, COSTS, OTHERS, REVIEWER, ROUTES, address
 
 TEXT = "xyzzy"
 NAMES = ("vault", "vaultuser", "vaultteam", "vault-model")
-
-# Each route with the things that its path names, by who may open it.
-PUBLIC = {"login": "", "logout": "", "health": ""}
-COSTS = dict.fromkeys(
-    [
-        *("overview", "projects", "password", "costs", "spend-chart", "costs-csv", "costs-json", "cost-review"),
-        *("payoffs", "what-if", "what-if-chart", "trial-costs", "prices"),
-    ],
-    "",
-)
-REVIEWER = {
-    **dict.fromkeys(["conversations", "compactions", "outcomes-chart", "search", "pins", "findings", "imports"], ""),
-    **dict.fromkeys(["project-instructions", "tokens", "upload", "mark"], ""),
-    **dict.fromkeys(["api:report", "api:conversations", "api:compactions", "api:findings", "api:search"], ""),
-    **dict.fromkeys(["conversation", "conversation-chart", "resume", "resume-download"], "conversation"),
-    **dict.fromkeys(["incident", "incident-markdown", "api:conversation", "api:messages"], "conversation"),
-    **dict.fromkeys(["compaction", "compaction-lines", "payoff-chart", "untraced", "untraced-first"], "compaction"),
-    **dict.fromkeys(["lineage", "instructions", "corrected-request", "try-again", "trial-models"], "compaction"),
-    **dict.fromkeys(["trial", "trial-progress"], "compaction trial"),
-    **dict.fromkeys(["call", "call-parameters"], "call"),
-    **dict.fromkeys(["message", "message-json"], "call zero"),
-    **dict.fromkeys(["rule", "mute"], "code"),
-    "item": "call zero zero",
-    "unpin": "pin",
-    "import-problems": "file",
-    "api:compaction": "compaction",
-    "api:message": "conversation one",
-    "api:finding": "finding",
-    "api:openapi-json": "",
-}
-ADMIN = {
-    **dict.fromkeys(["project", "set-member", "delete-project"], "project"),
-    "remove-member": "project account",
-    "delete-conversation": "conversation",
-    "revoke-token": "token",
-}
-OTHERS = {
-    **dict.fromkeys(["samples", "discount", "accounts", "alerts"], ""),
-    **dict.fromkeys(["account", "account-standing", "delete-account"], "account"),
-    **dict.fromkeys(["test-webhook", "delete-webhook"], "webhook"),
-    "remove-price": "price",
-    **dict.fromkeys(["api:exchanges", "api:files", "api:bookmarks", "api:api-root"], ""),
-}
-ROUTES = PUBLIC | COSTS | REVIEWER | ADMIN | OTHERS
 
 
 def route_names(resolver, prefix=""):
@@ -108,10 +65,6 @@ def things():
         "zero": 0,
         "one": 1,
     }
-
-
-def address(route, things):
-    return reverse(route, args=[things[name] for name in ROUTES[route].split()])
 
 
 def readings(browser, route, things):
@@ -198,6 +151,7 @@ def test_nobody_changes_what_is_beyond_their_role(things, who):
         "scope": "read",
         "sends_as": "me",
         "percent": 5,
+        "days": 1,
         "url": "http://127.0.0.1/",
     }
     batch, before = log(Client(project="vault").talk(1).records), everything_stored()
