@@ -32,7 +32,9 @@ def download(request: NextRequest, filename: str) -> HttpResponse:
 def outline(request: NextRequest) -> str:
     """The request with its long parts only counted."""
     counts = {
-        name: f"({len(as_dicts(request.body[name])):,})" for name in ("tools", "messages") if name in request.body
+        name: f"… {len(as_dicts(request.body[name])):,} in all …"
+        for name in ("tools", "messages")
+        if name in request.body
     }
     return clean(f"anthropic-beta: {','.join(request.betas)}\n\n{pretty_json(_shortened(request.body | counts))}")
 
