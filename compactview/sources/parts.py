@@ -26,7 +26,7 @@ Offset = Annotated[int, Field(ge=0, lt=2**63)]
 class Bookmark(BaseModel):
     """Where a file's last whole reading ended. Void without a fingerprint."""
 
-    fingerprint: str = Field("", max_length=60)
+    fingerprint: str = Field(default="", max_length=60)
     size: Offset = 0
     position: Position = Position()
     unit: Literal["call", "line"] = "call"
@@ -39,24 +39,24 @@ class Part(BaseModel):
     # The sender's name for the file, which is the same at each reading.
     key: Key
     name: str = Field(max_length=5000)
-    machine: str = Field("", max_length=300)
+    machine: str = Field(default="", max_length=300)
     size: Offset | None = None
     # The offset at which this reading began, and how far it had come before this part and has come with it.
     start: Offset = 0
     after: Offset = 0
     bytes_read: Offset = 0
-    format: str = Field("", max_length=40)
+    format: str = Field(default="", max_length=40)
     # A transcript's bookkeeping lines do not name their session.
     session: str = ""
     passed_over: Count = 0
-    problems: list[Problem] = Field([], max_length=2 * MAX_PROBLEMS_PER_FILE)
+    problems: list[Problem] = Field(default=[], max_length=2 * MAX_PROBLEMS_PER_FILE)
     # What the server has said of the parts before, so that a part which is repeated counts once.
     unit: Literal["call", "line"] = "call"
     added: Count = 0
     duplicates: Count = 0
     # Only the last part has a position.
     position: Position | None = None
-    fingerprint: str = Field("", max_length=60)
+    fingerprint: str = Field(default="", max_length=60)
 
 
 class Bookmarks(BaseModel):

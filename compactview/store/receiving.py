@@ -30,7 +30,10 @@ class Receiver:
     def bookmarks(self, keys: Iterable[str]) -> dict[str, Bookmark]:
         key_of = {self._identity(key): key for key in keys}
         notes = ImportedFile.objects.filter(identity__in=key_of).exclude(fingerprint="").defer("problems")
-        return {key_of[n.identity]: Bookmark(fingerprint=n.fingerprint, unit=n.unit, **n.bookmark) for n in notes}
+        return {
+            key_of[note.identity]: Bookmark(**note.bookmark | {"fingerprint": note.fingerprint, "unit": note.unit})
+            for note in notes
+        }
 
     def receive(self, part: Part, lines: IO[bytes]) -> Taken:
         # Before anything is archived, too: the order of arrival is the only one that undated calls have.
