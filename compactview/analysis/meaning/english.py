@@ -63,6 +63,8 @@ PHRASING = Phrasing(
         r"(?:never|always)(?: ever)?,? (?!(?:the|an?|nice|good|great|happy|been|seen|heard|had|got|\w+[^e]ed"
         r"|\w+[^\Ws]s)\b)\w+",
         r"(?:don't|dont|do not|you won't),? (?!you\b)\w+|avoid(?! is)|refrain|resist|steer clear",
+        r"(?:try|be careful|take care|be sure|make sure|remember) (?:not|never) to"
+        r"|(?:not|never) to \w+|i(?:'d| would) (?:appreciate|like|love) it if you (?:didn't|did not|never|always|only)",
         r"stay (?:away|out|off|with\w*|in\w*|under|below|on)",
         r"(?:stop|quit) (?!running\b)\w{2,}ing|no more|hands off|hold off|keep (?:out of|away|off)|not a word",
         r"no (?!(?:one|such|it|i|that|the|this|we|you|not)\b)(?:[\w'/-]+ ){0,5}?"
@@ -135,6 +137,7 @@ PHRASING = Phrasing(
         r"(?:here|in (?:this|our) (?:repo\w*|project|team|codebase|company)|on (?:this|our) (?:team|project)"
         r"|at our \w+),? we (?!have)\w+",
         # Duties.
+        r"you (?:should|need to|have to) .{2,60}\b(?:before|after|when|whenever) (?:\w+ing|you|each|every|any)",
         r"you(?: are|'re)? (?:must|mustn't|shall|may (?:not|only|never)|can(?: only| never)"
         r"|should(?:n't| not| never| always| only)"
         r"|(?:can't|cannot) (?:use|touch|change|modify|edit|access|delete|push)"
@@ -150,7 +153,7 @@ PHRASING = Phrasing(
         r"only .{2,40} (?:may|can|(?:is|are) allowed)",
     ),
     within=Either(
-        r"must(?:n't)?|shall|may (?:not|never|only) be|should (?:never|always|only)",
+        r"must(?:n't)?|shall|may (?:not|never|only) (?:be|access|use|contain|call|touch|exceed|leave)|should (?:never|always|only)",
         r"(?:has|have|needs?) to (?:stay|remain|go through|be kept)",
         r"off[ -]limits|out of (?:bounds|scope)|no-go|non-negotiable|(?:not|never) to be \w+|not yours to",
         r"(?:it's|it is) (?:not|never) (?:ok|okay|acceptable) to|hands-off",

@@ -42,7 +42,8 @@ PHRASING = Phrasing(
         r"(?:verwende|benutze?|nutze?) (?!d(?:en|ie|as|ies\w*)\b)\w+|(?:achte|sorge?) (?:\w+ )?(?:darauf|dafür)",
         r"(?:immer wenn|jedes mal,? wenn|wenn|bevor|nachdem|falls|sobald|wann immer) "
         rf"(?:du|sie|ein\w*|etwas|jemand)\b[^,]*, {_ORDER}",
-        rf"{_VERB} .{{0,60}}\b(?:bevor (?:du|sie)|(?:vor|nach|bei|in|zu) jede[mr]|jedes mal|vorher (?:nach|um))",
+        rf"{_VERB} .{{0,60}}\b(?:bevor (?:du|sie)|(?:vor|nach|bei|in|zu) jede[mr]|jedes mal|vorher (?:nach|um))"
+        r"|frag\w* (?:sie )?mich (?:vorher|zuerst|erst)",
         r"(?:vor|nach|bei) jede[mr] .*[elr]n(?=[.!]|$)|im zweifel\w*",
         r"ich (?:bevorzuge|(?:möchte|will|mag|esse) (?:\S+ ){0,3}(?:kein\w*|nie|niemals|immer|nur)"
         r"|(?:möchte|will) nicht, dass|bin (?:allergisch|vegan\w*|vegetari\w+))",
