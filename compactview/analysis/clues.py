@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from compactview.history.calls import Call
 from compactview.history.contexts import EMPTY, Context
-from compactview.history.messages import Message
-from compactview.history.values import Json, as_text, digest
+from compactview.history.messages import Message, field_hash
+from compactview.history.values import Json, digest
 
 Tie = Literal["thread", "block", "reply", "retry", "summary", "account", "writer"]
 
@@ -87,7 +87,7 @@ def _history_clues(call: Call, context: Context) -> Iterator[Clue]:
     replies = ((node, _spoken(node.message)) for node in context.backwards() if node.message.role == "assistant")
     for count, (node, spoken) in enumerate(islice(replies, MAX_REPLIES_SOUGHT)):
         if spoken:
-            is_short = not spoken.tool_calls and len(spoken.text) < DISTINCTIVE_REPLY
+            is_short = not spoken.tool_calls and spoken.text_length < DISTINCTIVE_REPLY
             yield Clue(_reply_key(spoken, node.parent), "reply", node.parent, is_short and context.block is not None)
             if not count:
                 yield Clue(key("unanswered", node.parent.meaning), "reply", node.parent)
@@ -100,19 +100,19 @@ def _history_clues(call: Call, context: Context) -> Iterator[Clue]:
 def _spoken(reply: Message) -> Message | None:
     """The reply after its last compaction block: the part that survives a client that strips blocks."""
     last = reply.parts[-1]
-    return last if last.block is None and (last.text or last.tool_calls) else None
+    return last if last.block is None and (last.text_length or last.tool_calls) else None
 
 
 def _reply_key(reply: Message, preceding: Context) -> int:
     if reply.tool_calls:
         return key("tool", next(reversed(reply.tool_calls)))
-    if len(reply.text) >= DISTINCTIVE_REPLY:
+    if reply.text_length >= DISTINCTIVE_REPLY:
         return key("reply", reply.meaning)
     return key("reply", reply.meaning, preceding.meaning)
 
 
 def _block_keys(block: Json) -> list[int]:
-    text, signature = as_text(block.get("content")), as_text(block.get("signature"))
+    text, signature = field_hash(block, "content"), field_hash(block, "signature")
     signed = [key("block", text, signature), key("signature", signature)] if signature else []
     return [*signed, key("block", text)]
 

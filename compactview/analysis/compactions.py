@@ -168,7 +168,7 @@ class Compaction:
         if boundary is None or self.summary is None or self.payer.call.is_recorded:
             return None
         prompt = boundary.tokens or self.tokens_before
-        return summary_estimate(self.before or self.step, prompt, self.summary.message.text) if prompt else None
+        return summary_estimate(self.before or self.step, prompt, self.summary.message.text_length) if prompt else None
 
     @property
     def estimate_low(self) -> int | None:

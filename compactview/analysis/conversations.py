@@ -15,8 +15,8 @@ from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
 from compactview.analysis.totals import Totals
 from compactview.history.calls import Boundary, Call
+from compactview.history.messages import field_hash
 from compactview.history.text import one_line
-from compactview.history.values import as_text
 from compactview.pricing.bills import bill
 
 
@@ -30,6 +30,9 @@ class Conversation:
         self.label = self.user = ""
         self.last_call_at: datetime | None = None
         self.compactions: list[Compaction] = []
+        # How many of its calls have lost all their text to a purge, and whether any message has.
+        self.hollow_calls = 0
+        self.lacks_text = False
         # Steps from this number on, and their compactions, have changed since `settle` was last called.
         self.changed_from = 1
         # Likewise, the messages from this position on are new, or have turned out to be summaries.
@@ -45,7 +48,7 @@ class Conversation:
     def title(self) -> str:
         entries = self.timeline.entries
         prompts = (entry.message.words for entry in entries if not entry.is_summary)
-        anything = (entry.message.text for entry in entries if entry.message.voice != "notice")
+        anything = (e.message.text for e in entries if e.message.voice != "notice" and not e.message.is_missing)
         return one_line(next(filter(str.strip, prompts), "") or next(filter(str.strip, anything), ""), 160)
 
     def settle(self) -> None:
@@ -61,6 +64,9 @@ class Conversation:
         step = Step(
             own, call.id, len(self.steps) + 1, bill(own, self.preferences.prices), self.totals.calls + own.is_recorded
         )
+        step.links = {tie: parent.name for tie, parent in links.items()}
+        if payer:
+            step.links["writer"] = payer.call.name
         step.summarises = call.asks_for_summary or call.writes_summary or call.boundary is not None
         step.source = parents.get("thread") or parents.get("reply") or parents.get("account")
         self._place(step, parents)
@@ -80,6 +86,8 @@ class Conversation:
             step.source.continued = True
         self.steps.append(step)
         self._steps[call] = step
+        self.hollow_calls += call.purged_request is not None
+        self.lacks_text = self.lacks_text or bool(call.remains) or any(e.message.is_missing for e in step.entries)
         self.totals.add(step)
         self.payoffs.add(step)
         self.label, self.user = self.label or call.label or "".join(call.sessions[:1]), self.user or call.user
@@ -110,9 +118,9 @@ class Conversation:
         if entry.revises is not None:
             return entry.revises.written_by
         for field in ("signature", "content"):
-            if value := as_text((entry.message.block or {}).get(field)):
+            if value := field_hash(entry.message.block or {}, field):
                 for compaction in reversed(self.compactions):
-                    if compaction.block and (compaction.block.message.block or {}).get(field) == value:
+                    if compaction.block and field_hash(compaction.block.message.block or {}, field) == value:
                         return compaction
         # An unsigned block with other text is still known by the rest of the reply that it opened.
         following = list(islice(self.timeline.at(step.sent.starting_at(entry.position)), 1, 2))

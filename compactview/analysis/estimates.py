@@ -15,12 +15,12 @@ class Estimate(NamedTuple):
     high: int
 
 
-def summary_estimate(like: Step, prompt: int, summary: str) -> Estimate | None:
+def summary_estimate(like: Step, prompt: int, summary_length: int) -> Estimate | None:
     """At the rates of the call `like`. The output is a floor: clients drop the analysis that precedes a summary."""
     rates = rates_for(like.call, like.bill.prices, prompt)
     if rates is None:
         return None
-    output = len(summary) // CHARACTERS_PER_TOKEN
+    output = summary_length // CHARACTERS_PER_TOKEN
     hourly = prompt if like.tokens and like.tokens.cache_write_1h else 0
     warm, cold = Tokens(output=output, cache_read=prompt), Tokens(0, output, 0, prompt, hourly)
     return Estimate(sum(Cost.of(warm, rates)), sum(Cost.of(cold, rates)))

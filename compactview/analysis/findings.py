@@ -9,6 +9,7 @@ from compactview.analysis.preferences import Preferences
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
 from compactview.history.calls import ApiError
+from compactview.history.remains import KeptFinding
 
 Severity = Literal["error", "warning", "info"]
 Group = Literal["swap", "content", "meaning", "waste"]
@@ -51,6 +52,8 @@ class Finding:
     variant: str = ""
     # The ids of the later findings that were folded into this one.
     repeats: tuple[str, ...] = ()
+    # What a purge kept of it, if it dates from before one.
+    kept: KeptFinding | None = None
     code: str = ""
     id: str = ""
     file: str = ""

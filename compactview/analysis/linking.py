@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from compactview.analysis import clues
 from compactview.analysis.clues import Clue, Tie
@@ -27,7 +28,7 @@ class Linker:
         self.calls: list[Call] = []
         self.parents: dict[Call, Parents] = {}
         self._index: dict[Call, int] = {}
-        self._names: set[str] = set()
+        self._names: dict[str, int] = {}
         self._offers: dict[int, list[int]] = defaultdict(list)
         self._sought: set[int] = set()
         self._claimed: set[tuple[Tie, int]] = set()
@@ -51,7 +52,7 @@ class Linker:
         for call in ordered:
             self._index[call] = index = len(self.calls)
             self.calls.append(call)
-            self._names.add(call.name)
+            self._names[call.name] = index
             for key in self._keys(call):
                 self._offers[key].append(index)
             if call.label:
@@ -75,16 +76,25 @@ class Linker:
 
     def _find_parents(self, call: Call) -> Iterator[tuple[Tie, Call]]:
         index = self._index[call]
+        if call.remains and call.remains.parents:
+            # The text that some ties rest on is gone.
+            for tie in get_args(Tie):
+                if (parent := self._names.get(call.remains.parents.get(tie, ""))) is not None:
+                    yield self._link(index, tie, parent)
+            return
         for chain in clues.sought(call):
             for clue in chain:
                 self._sought.add(clue.key)
                 offers = self._offers.get(clue.key, [])
                 if offers and offers != [index]:
                     if (parent := self._choose(index, clue, offers)) is not None:
-                        self._claimed.add((clue.tie, parent))
-                        self._join(parent, index)
-                        yield clue.tie, self.calls[parent]
+                        yield self._link(index, clue.tie, parent)
                     break
+
+    def _link(self, index: int, tie: Tie, parent: int) -> tuple[Tie, Call]:
+        self._claimed.add((tie, parent))
+        self._join(parent, index)
+        return tie, self.calls[parent]
 
     def _choose(self, index: int, clue: Clue, offers: list[int]) -> int | None:
         split = bisect_left(offers, index)

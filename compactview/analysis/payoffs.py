@@ -212,4 +212,4 @@ def _price(tokens: int, rate: float) -> int:
 
 
 def _tokens(entries: Iterable[Entry]) -> int:
-    return sum(len(full_text(entry.message)) for entry in entries) // CHARACTERS_PER_TOKEN
+    return sum(len(full_text(e.message)) + e.message.cut("full_text") for e in entries) // CHARACTERS_PER_TOKEN

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from compactview.analysis import secrets
+from compactview.analysis import after_purges, secrets
 from compactview.analysis.api_errors import ERROR_CODES
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.conversations import Conversation
@@ -12,6 +12,7 @@ from compactview.analysis.preferences import Preferences
 from compactview.analysis.rules import RULES
 from compactview.analysis.steps import Step
 from compactview.history.calls import ApiError
+from compactview.history.remains import Remains
 from compactview.history.text import clean, counted, one_line
 from compactview.history.values import public_id
 
@@ -26,18 +27,29 @@ class Review:
         self._by_step: dict[int, list[Finding]] = {}
 
     def findings(self) -> list[Finding]:
+        named = {step.call.name: step for step in self.conversation.steps} if self.conversation.lacks_text else {}
         for step in self.conversation.steps[self.conversation.changed_from - 1 :]:
             self._by_step.pop(step.number, None)
             found = self._inspect(step) + [
                 finding for attempt in step.attempts for finding in _check(attempt, self.conversation.preferences)
             ]
+            if named:
+                found = list(after_purges.reconciled(step, found, named))
             if found:
                 self._by_step[step.number] = found
         causes: dict[str, list[Finding]] = {}
         for number in sorted(self._by_step):
             for finding in self._by_step[number]:
-                causes.setdefault(f"{finding.code} {finding.cause or finding.id}", []).append(finding)
+                causes.setdefault(f"{finding.code} {after_purges.cause_hash(finding)}", []).append(finding)
         return [_as_one(repeats) for repeats in causes.values()]
+
+    def remains(self) -> list[Remains]:
+        """What a purge has to keep of each call."""
+        self.findings()
+        return [
+            Remains(step.call.name, step.links, list(map(after_purges.kept, self._by_step.get(step.number, ()))))
+            for step in self.conversation.steps
+        ]
 
     def _inspect(self, step: Step) -> list[Finding]:
         # A transcript holds no requests, only what can be rebuilt of them.

@@ -49,6 +49,8 @@ class Step:
     bill: Bill
     # Its number among the recorded calls, which leaves a client's boundaries out.
     ordinal: int = 0
+    # The names of the calls that it was linked to, by the kind of tie.
+    links: dict[str, str] = field(default_factory=dict)
     # The call whose reply is the latest one in this request.
     source: "Step | None" = None
     # The request's messages, with those that a thread keeps on the server.

@@ -155,7 +155,7 @@ def _align(new: list[Message], old: list[Message]) -> Iterator[tuple[str, int, i
 
 
 def is_distinctive(message: Message) -> bool:
-    return bool(message.tool_calls) or len(message.text) >= DISTINCTIVE_REPLY
+    return bool(message.tool_calls) or message.text_length >= DISTINCTIVE_REPLY
 
 
 def _tool_ids(message: Message) -> tuple[str, ...]:

@@ -89,6 +89,8 @@ class _Recall:
                 lines.append(f"There are more hits: search again with page={found['next_page']}.")
             elif not hits:
                 lines.append("No further message holds all of these words. Try fewer or other words.")
+            if state.get("purged"):
+                lines.append("Some messages were purged from the archive, and cannot be found.")
             return "\n".join([HEADING, *lines, *([_LAGGING] if state["analysing"] else [])])
 
     def expand_message(self, number: int, offset: int = 0) -> str:

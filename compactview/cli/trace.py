@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from compactview.cli.opening import analyse_pending, open_store
-from compactview.cli.terminal import Refusal, inert
+from compactview.cli.terminal import Refusal, inert, note
+from compactview.history.text import counted
 
 if TYPE_CHECKING:
     from compactview.reports.traces import Trace
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 def trace(phrase: str, conversation: str | None, call: str | None, project: str, as_json: bool) -> None:
     """Say what became of a phrase in each conversation that holds it."""
     with open_store():
-        from compactview.reports import traces
-        from compactview.reports.search import BadQuery
+        from compactview.reports import search, traces
         from compactview.reports.selection import Selection
 
         analyse_pending()
@@ -34,12 +34,16 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
                 found = [at_call]
             else:
                 raise Refusal(f"no call has the id {call!r}")
-        except BadQuery as error:
+        except search.BadQuery as error:
             raise Refusal(str(error)) from None
+        purged = search.purged(selection)
     if as_json:
         click.echo(json.dumps({"conversations": [each.as_json() for each in found]}, indent=2))
     else:
-        click.echo("\n\n".join(map(_describe, found)) or "Never said, word for word, in any recorded message.")
+        nowhere = "In no message that is left." if purged else "Never said, word for word, in any recorded message."
+        click.echo("\n\n".join(map(_describe, found)) or nowhere)
+    if purged:
+        note(f"Text was purged from {counted(purged, 'conversation')}, and cannot be traced.")
 
 
 def _describe(found: "Trace") -> str:

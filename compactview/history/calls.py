@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from compactview.history.contexts import Context
 from compactview.history.messages import Message, blocks_of
+from compactview.history.remains import Remains
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, public_id
 
@@ -102,6 +103,15 @@ class Call:
     # With this it stands for a summary call that the client did not record. Its reply is the summary.
     boundary: Boundary | None = None
 
+    # What a purge kept under its name, and its `request_meaning` if the purge took all its text.
+    kept: Remains | None = None
+    purged_request: bytes | None = None
+
+    @property
+    def remains(self) -> Remains | None:
+        """A later call with the same response id gets another name, and has no share in them."""
+        return self.kept if self.kept and self.kept.call == self.name else None
+
     @property
     def is_recorded(self) -> bool:
         return self.boundary is None or self.usage is not None
@@ -157,6 +167,6 @@ class Call:
     @property
     def request_meaning(self) -> bytes:
         """Equal for two spellings of one request; empty if the request is unknown."""
-        if self.context is None:
-            return b""
+        if self.context is None or self.purged_request is not None:
+            return self.purged_request or b""
         return digest(self.context.meaning, self.thread_parent, canonical(self.parameters.get("compaction")))

@@ -4,19 +4,22 @@
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, cast, get_args
 
 from compactview.history.caching import cached_property
 from compactview.history.notices import own_words
-from compactview.history.values import Json, as_dict, as_dicts, as_text, canonical, digest, encode
+from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, encode
 
 Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
 
 # A reader that knows more than the role tells (a client's notice, its summary) says so under this key.
 VOICE_KEY = "compactview_voice"
 # Stands in for a message whose content is no longer in the archive.
-MISSING_TEXT = "[This message was deleted.]"
+MISSING_TEXT = "[This message was purged.]"
+# On the last block of a stand-in: what is still known of the message. See `stand_ins`.
+PURGED_KEY = "compactview_purged"
 BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 _THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -57,7 +60,25 @@ class Message:
 
     @property
     def is_missing(self) -> bool:
-        return any(block.get("text") == MISSING_TEXT for block in self.blocks)
+        return any(PURGED_KEY in block or block.get("text") == MISSING_TEXT for block in self.blocks)
+
+    @property
+    def is_purged(self) -> bool:
+        """Whether it is a stand-in with nothing else in it."""
+        return bool(self._remnants) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)
+
+    @property
+    def _remnants(self) -> list[Json]:
+        return [as_dict(block[PURGED_KEY]) for block in self.blocks if PURGED_KEY in block]
+
+    def cut(self, measure: Literal["text", "full_text"]) -> int:
+        """How many characters a purge took from it. A stand-in can be longer than its message."""
+        cuts = (remnant.get(f"{measure}_cut") for remnant in self._remnants)
+        return sum(cut for cut in cuts if isinstance(cut, int) and abs(cut) < 10**10)
+
+    @cached_property
+    def text_length(self) -> int:
+        return len(self.text) + self.cut("text")
 
     @cached_property
     def _parts(self) -> tuple["Message", ...]:
@@ -72,12 +93,20 @@ class Message:
 
     @cached_property
     def meaning(self) -> bytes:
+        if remnants := self._remnants:
+            alone = len(remnants) == len(self.parts) == 1
+            named = {as_text(remnant.get("meaning" if alone else "whole")) for remnant in remnants}
+            if len(named) == 1 and (self.is_purged or len(self.parts) > 1):
+                with suppress(ValueError):
+                    return bytes.fromhex(named.pop())
         if self.block is not None:
             return digest("compaction", canonical(block_fields(self.block)))
         return digest(self.role, *_meaning(self.blocks, loose=self.role == "assistant"))
 
     @cached_property
     def voice(self) -> Voice:
+        if self.is_purged and (voice := self._remnants[0].get("voice")) in get_args(Voice):
+            return cast(Voice, voice)
         if self.block is not None or self.body.get(VOICE_KEY) == "summary":
             return "summary"
         if self.role == "assistant":
@@ -92,7 +121,7 @@ class Message:
     @cached_property
     def words(self) -> str:
         """What a person wrote in this message, without what the client wrapped around it."""
-        if self.role != "user" or self.block is not None or VOICE_KEY in self.body:
+        if self.role != "user" or self.block is not None or VOICE_KEY in self.body or self.is_missing:
             return ""
         return own_words(self.text)
 
@@ -105,8 +134,10 @@ class Message:
 
     @cached_property
     def size(self) -> int:
-        """In bytes of JSON."""
-        return len(encode(self.blocks))
+        """In bytes of JSON. A request's preamble has no role, and no blocks."""
+        if self.is_purged:
+            return sum(as_count(remnant.get("size")) or 0 for remnant in self._remnants)
+        return len(encode(self.blocks if self.role else self.body))
 
     @cached_property
     def tool_calls(self) -> dict[str, Json]:
@@ -123,8 +154,20 @@ def block_fields(block: Json) -> Json:
     return {
         name: value
         for name, value in block.items()
-        if name != "cache_control" and not (name in BLOCK_FIELDS and value in (None, []))
+        if name not in ("cache_control", PURGED_KEY) and not (name in BLOCK_FIELDS and value in (None, []))
     }
+
+
+def field_hash(block: Json, name: str) -> str:
+    """Of a compaction block's text or signature, and the same for its stand-in. Empty if it has none."""
+    if PURGED_KEY in block:
+        return as_text(as_dict(block[PURGED_KEY]).get(name))
+    return digest(value).hex() if (value := as_text(block.get(name))) else ""
+
+
+def _is_shape(block: Json) -> bool:
+    """Whether it only says that there was a tool call, a result or a fallback."""
+    return block.keys() <= {"type", "id", "name", "input", "tool_use_id", "trigger"} and not block.get("input")
 
 
 def _meaning(blocks: list[Json], *, loose: bool = False) -> Iterator[str]:
@@ -132,7 +175,7 @@ def _meaning(blocks: list[Json], *, loose: bool = False) -> Iterator[str]:
     spoken = (block for block in blocks if block_type(block) not in _THINKING)
     for kind, run in groupby(spoken, block_type):
         if kind == "text":
-            text = "\n".join(as_text(block.get("text")).strip() for block in run)
+            text = "\n".join(as_text(b.get("text")).strip() + field_hash(b, "meaning") for b in run)
             if text := "".join(text.split()) if loose else text.strip():
                 yield text
             continue

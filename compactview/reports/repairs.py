@@ -33,6 +33,8 @@ class Case:
         found = next((c for c in review.conversation.compactions if c.id == stored.id), None) if review else None
         if found is None:
             raise CannotTry("This conversation is being analysed again. Reload the page in a moment.")
+        if found.step.call.purged_request is not None:
+            raise CannotTry("The text that this compaction summarised has been purged from the archive.")
         self.compaction = found
 
     @cached_property

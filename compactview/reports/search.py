@@ -120,6 +120,11 @@ def readable(selection: Selection) -> QuerySet[Conversation]:
     return found if selection.readable is None else found.filter(project__in=selection.readable)
 
 
+def purged(selection: Selection) -> int:
+    """In how many of the conversations a phrase that is not found may still have been said."""
+    return readable(selection).exclude(purged="").count()
+
+
 def search(selection: Selection, query: Query) -> Results:
     conversations = readable(selection)
     found = search_index.holding(conversations, query.terms, query.voice)

@@ -17,7 +17,9 @@ from compactview.reports.sight import Sight
 from compactview.store import bulk
 from compactview.store.models import Call, Compaction, Conversation, Entry
 
-Verdict = Literal["in-context", "in-summary", "dropped", "reintroduced", "summary-only", "unread", "never-said"]
+Verdict = Literal[
+    "in-context", "in-summary", "dropped", "reintroduced", "summary-only", "unread", "never-said", "purged"
+]
 # What one compaction did: it left an original, put it in the summary, did neither, or never had it.
 Fate = Literal["kept", "summarised", "dropped", "introduced", "absent"]
 
@@ -29,6 +31,7 @@ VERDICT_NAMES: dict[Verdict, str] = {
     "summary-only": "In a summary, without a source",
     "unread": "Not read by the model",
     "never-said": "Never said",
+    "purged": "Unknown, since text was purged",
 }
 # A trace links to this many of the mentions between two compactions, and shows this many compactions.
 LINKED_MENTIONS = 3
@@ -154,6 +157,9 @@ def traces(query: Query, matches: Sequence[Match], at: Call | None = None) -> li
             # A recording may end on a summary, before any call has read it.
             if at is None and last.verdict == "unread" and holders[min(holders)] == "summary":
                 last.verdict = "summary-only"
+            # All these rest on what some message does not hold.
+            if conversation.purged and last.verdict not in ("in-context", "unread"):
+                last.verdict, last.drop, last.stages = "purged", None, []
     _attach_evidence(query, found)
     return found
 

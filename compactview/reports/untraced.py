@@ -41,6 +41,7 @@ class Listing:
     retelling: Retelling
     entries: dict[int, Entry]
     actions: list[Action]
+    purged: bool = False
 
     def described(self, some: Iterable[Untraced]) -> list[Item]:
         return [
@@ -73,6 +74,8 @@ def untraced(compaction: Compaction) -> Listing:
     entries = entries_at(conversation, earlier, compaction.replaced, after, [compaction.block or 0])
     entries |= {entry.position: entry for entry in later}
     messages = dict(zip(entries, Loader(conversation.project).messages(entries.values()), strict=True))
+    if any(message.is_missing for message in messages.values()):
+        return Listing([], Retelling({}, "", [], ""), entries, [], purged=True)
     wordings = {exhibit["label"] for exhibit in lost}
     retelling = Retelling(
         {p: messages[p] for p in compaction.replaced if p in entries and entries[p].voice != "summary"},

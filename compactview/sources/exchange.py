@@ -111,6 +111,14 @@ def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
     yield record.origin.line, value
 
 
+def bare_remainder(record: Record) -> bytes:
+    """In place of an event stream that spells out a purged reply. Only a stream can say that it was cut short."""
+    if record.envelope.get("finished", True) or "reply" not in record.envelope["messages"]:
+        return b""
+    message = _body(record.envelope["record"], "response") | {"content": record.messages[-1].blocks}
+    return encode(event_stream.as_stream([{"type": "message_start", "message": message}]))
+
+
 def calls(records: Iterable[Record]) -> list[Call]:
     return [_call(record) for record in records]
 

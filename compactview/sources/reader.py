@@ -10,7 +10,7 @@ from compactview.history.casework import Casework
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import one_line
 from compactview.history.values import BadRecord, Json, as_text
-from compactview.sources import casework, cassette, event_stream, exchange, export, following, har, wrappers
+from compactview.sources import casework, cassette, event_stream, exchange, export, following, har, purges, wrappers
 from compactview.sources.following import Position
 from compactview.sources.json_values import Scanner, Unreadable, Value
 from compactview.sources.limits import MAX_CASSETTE, MAX_NOISE_LINES, MAX_PROBLEMS_PER_FILE, MAX_RECORD, MIB, BadFile
@@ -187,6 +187,12 @@ class Reader:
             yield from map(self._labelled, self._transcript.flush())
             self.format = "export"
             self._marker = export.Marker.parse(value), line + 1
+        elif purges.MARKER in value:
+            self.format = self.format or "export"
+            try:
+                yield self._labelled(purges.read(value, self._origin(line)))
+            except BadRecord as error:
+                self._problem(line, str(error))
         elif casework.MARKER in value:
             self.format = self.format or "export"
             try:

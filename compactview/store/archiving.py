@@ -11,7 +11,7 @@ from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.text import clean
 from compactview.history.values import digest, encode
-from compactview.store import bulk, families, models, tombstones
+from compactview.store import bulk, families, models, purge_guard, tombstones
 from compactview.store.locks import writing
 from compactview.store.packing import pack
 
@@ -46,12 +46,12 @@ def archive(records: Iterable[Record]) -> Receipt:
 def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
-    members = [families.Member.of(r) for r in batch if first_copies[r.key] is r and r.key not in known]
-    members = tombstones.survivors(project, members)
+    new = purge_guard.admitted(project, [r for r in batch if first_copies[r.key] is r and r.key not in known])
+    members = tombstones.survivors(project, list(map(families.Member.of, new)))
     records = [member.record for member in members]
     brought = _save_nodes(project, records)
     sizes = save_messages(project, (message for messages in brought for message in messages))
-    rows = [_row(project, record) for record in records]
+    rows = [record_row(project, record) for record in records]
     for member, row, messages in zip(members, rows, brought, strict=True):
         member.weight = len(row["envelope"]) + sum(sizes.pop(message.key, 0) for message in messages)
     for row, family in zip(rows, families.assign(project, members), strict=True):
@@ -60,7 +60,7 @@ def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
     return records
 
 
-def _row(project: models.Project, record: Record) -> bulk.Row:
+def record_row(project: models.Project, record: Record) -> bulk.Row:
     return {
         "project_id": project.pk,
         "key": record.key,
@@ -101,7 +101,7 @@ def _save_nodes(project: models.Project, records: Sequence[Record]) -> list[list
 
 def save_messages(project: models.Project, messages: Iterable[Message]) -> dict[bytes, int]:
     """Returns the stored size of each message that was new."""
-    by_key = {message.key: message for message in messages}
+    by_key = {message.key: message for message in purge_guard.cleared(project, messages)}
     known = bulk.present(models.Blob.objects.filter(project=project), "key", by_key)
     rows: list[bulk.Row] = []
     sizes = {}

@@ -7,17 +7,19 @@ from contextlib import contextmanager
 
 from django.db import connection
 
+from compactview.store import retention
 from compactview.store.alerts import Alerter
 
 logger = logging.getLogger(__name__)
 
 ALERT_SECONDS = 5
+RETENTION_SECONDS = 60
 
 
 @contextmanager
 def doing_chores() -> Iterator[None]:
     stopping = threading.Event()
-    for chore, seconds in [(Alerter(), ALERT_SECONDS)]:
+    for chore, seconds in ((Alerter(), ALERT_SECONDS), (retention.apply_everywhere, RETENTION_SECONDS)):
         threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
     try:
         yield

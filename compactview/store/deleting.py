@@ -28,7 +28,7 @@ def delete_conversation(conversation: models.Conversation) -> None:
         pending.mark_outdated(family)
         sweep(project)
         models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
-    _shed_deleted_bytes()
+    shed_deleted_bytes()
 
 
 def delete_project(project: models.Project) -> None:
@@ -43,7 +43,7 @@ def delete_project(project: models.Project) -> None:
         for chunk in bulk.chunks(files):
             models.ImportedFile.objects.filter(pk__in=chunk, projects=None).delete()
             models.ImportedFile.objects.filter(pk__in=chunk).update(fingerprint="")
-    _shed_deleted_bytes()
+    shed_deleted_bytes()
 
 
 def sweep(project: models.Project) -> None:
@@ -62,7 +62,7 @@ def sweep(project: models.Project) -> None:
     bulk.delete(models.Blob, (pk for pk, key, _ in blobs if key not in needed))
 
 
-def _shed_deleted_bytes() -> None:
+def shed_deleted_bytes() -> None:
     """SQLite overwrites what is deleted, but its write-ahead log keeps old pages until it is emptied."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:

@@ -10,13 +10,14 @@ from itertools import islice
 
 from django.db.models import F, Min, Sum
 from django.db.models.functions import Least
+from django.utils import timezone
 
 from compactview.analysis import clues
 from compactview.analysis.projects import VERSION
 from compactview.history.calls import Call
 from compactview.history.records import Record
 from compactview.history.unions import Unions
-from compactview.sources import formats
+from compactview.sources import formats, purges
 from compactview.store import bulk, models
 
 # A stored family is its id; a member is a number from here up, so a set is named by its oldest family.
@@ -37,7 +38,9 @@ class Member:
     @classmethod
     def of(cls, record: Record) -> "Member":
         if not formats.stands_alone(record):
-            return cls(record, None, set(), [clues.key(*tie) for tie in formats.ties(record)], [])
+            hollow = formats.calls([record]) if record.format == purges.FORMAT else []
+            ties = [*(clues.key(*tie) for tie in formats.ties(record)), *(k for c in hollow for k in clues.shared(c))]
+            return cls(record, None, {key for call in hollow for key in clues.offered(call)}, ties, [])
         (call,) = formats.calls([record])
         chains = [(clue.key for clue in chain) for chain in clues.sought(call)]
         return cls(record, call, set(clues.offered(call)), clues.shared(call), list(chains))
@@ -69,7 +72,7 @@ def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
     ids = {root: root for root in weights} | {root: family.pk for root, family in zip(new, created, strict=True)}
     for root in weights.keys() - new:
         models.Family.objects.filter(pk=root).update(
-            stale=True, revision=F("revision") + 1, weight=F("weight") + weights[root]
+            stale=True, revision=F("revision") + 1, weight=F("weight") + weights[root], received_at=timezone.now()
         )
     rows = []
     for offered, holders in ((True, index.offers), (False, index.seeks)):

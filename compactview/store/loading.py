@@ -1,7 +1,7 @@
 """Reads records and messages back from the archive."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -24,7 +24,7 @@ _ANCESTRY = """
     SELECT key, parent, message FROM ancestry
 """
 _RECORD_COLUMNS = ("id", "format", "file", "line", "key", "user", "envelope", "context", "messages")
-# A deletion can overtake a reader.
+# A purged conversation has no blobs, and a deletion can overtake a reader.
 _MISSING = {"role": "user", "content": MISSING_TEXT}
 
 
@@ -65,6 +65,10 @@ class Loader:
             message.parts[part] if part is not None and part < len(message.parts) else message
             for message, part in joined
         ]
+
+    def by_key(self, keys: Sequence[bytes]) -> list[Message]:
+        self._load_messages(keys)
+        return [self._messages[key] for key in keys]
 
     def _load_messages(self, keys: Iterable[bytes]) -> None:
         wanted = set(keys) - self._messages.keys()

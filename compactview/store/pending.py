@@ -127,7 +127,7 @@ class Analyst:
 
     def _process(self, batch: Sequence[models.Family]) -> None:
         try:
-            self._analyse(batch)
+            self.analyse(batch)
         except DatabaseError:
             raise
         except Exception as error:
@@ -141,7 +141,7 @@ class Analyst:
             failed.update(claimed_until=None, failure=one_line(repr(error)))
             failed.filter(revision=batch[0].revision).update(stale=False)
 
-    def _analyse(self, batch: Sequence[models.Family]) -> None:
+    def analyse(self, batch: Sequence[models.Family]) -> None:
         project = batch[0].project
         if outdated := [family for family in batch if family.version != VERSION]:
             _link_again(project, outdated)

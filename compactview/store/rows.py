@@ -34,6 +34,7 @@ def conversation(found: Conversation, project: int, family: int) -> Row:
         "message_count": len(found.timeline.entries),
         "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
         "from_transcript": bool(first.sessions),
+        "purged": "whole" if found.hollow_calls == len(found.steps) else "part" if found.lacks_text else "",
         **asdict(found.totals),
     }
 

@@ -5,7 +5,7 @@ Passages have fixed bounds, so a new call rewrites only the last one, and they g
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from django.db.models import QuerySet
 
@@ -13,8 +13,7 @@ from compactview.analysis.conversations import Conversation
 from compactview.analysis.steps import Entry
 from compactview.history.phrases import searchable
 from compactview.store import bulk, models
-from compactview.store.locks import writing
-from compactview.store.packing import pack, split_keys, unpack
+from compactview.store.packing import pack, unpack
 
 PASSAGE_MESSAGES = 64
 KEY = ("conversation_id", "start")
@@ -55,22 +54,6 @@ def holders(conversations: QuerySet[models.Conversation], terms: Sequence[str]) 
         for index in _matching(unpack(lines), terms):
             found[conversation][start + index] = _VOICES[voices[index]]
     return dict(found)
-
-
-def forget(project: models.Project, blobs: Collection[bytes]) -> None:
-    """Takes the text of every message that is made of one of these blobs, given by key, out of the index."""
-    unwanted = set(blobs)
-    with writing(project.name):
-        entries = models.Entry.objects.filter(conversation__project=project)
-        blank: dict[tuple[str, int], set[int]] = defaultdict(set)
-        for conversation, position, keys in entries.values_list("conversation_id", "position", "blobs").iterator():
-            if not unwanted.isdisjoint(split_keys(keys)):
-                blank[conversation, _start_of(position)].add(position)
-        for (conversation, start), positions in blank.items():
-            for passage in models.Passage.objects.filter(conversation=conversation, start=start):
-                lines = enumerate(unpack(passage.lines).split(b"\n"), start)
-                passage.lines = pack(b"\n".join(b"" if position in positions else line for position, line in lines))
-                passage.save(update_fields=["lines"])
 
 
 def _stored(conversations: QuerySet[models.Conversation]) -> Iterator[tuple[str, int, str, bytes | memoryview]]:

@@ -1,11 +1,8 @@
-from pathlib import Path
-
 import pytest
-from django.db import connection
 
 from compactview.store import pending, search_index
 from compactview.store.deleting import delete_conversation
-from compactview.store.models import Conversation, Entry, Family, Passage, Project
+from compactview.store.models import Conversation, Family, Passage
 from tests.builders import Client, archive, store
 
 pytestmark = pytest.mark.django_db
@@ -63,29 +60,3 @@ def test_a_deleted_conversation_leaves_the_index():
     store(Client().talk(1).records)
     delete_conversation(Conversation.objects.get())
     assert not Passage.objects.exists()
-
-
-def test_a_forgotten_blob_takes_only_its_own_text_from_its_own_project():
-    for project in ("ours", "theirs"):
-        store(Client("same", project=project).talk(3).records)
-    entry = Entry.objects.get(conversation__project__name="ours", position=3)
-
-    search_index.forget(Project.objects.get(name="ours"), [bytes(entry.blobs)])
-
-    assert sorted(holders("question")) == [[1, 3, 5], [1, 5]]
-
-
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL frees deleted rows when it vacuums")
-@pytest.mark.django_db(transaction=True)
-def test_forgotten_text_is_not_left_in_the_file():
-    def on_disk():
-        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return Path(connection.settings_dict["NAME"]).read_bytes()
-
-    client = Client()
-    # Short enough to be stored uncompressed, and in lower case only in the index.
-    client.turn("XYLOPHONE", reply="Noted.")
-    store(client.records)
-    assert b"xylophone" in on_disk()
-    search_index.forget(Project.objects.get(), [bytes(Entry.objects.get(position=1).blobs)])
-    assert b"xylophone" not in on_disk()

@@ -6,7 +6,6 @@ from compactview.analysis.positions import Positions
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline, is_distinctive
 from compactview.history.text import counted
-from compactview.history.values import encode
 from compactview.pricing.money import dollars
 
 
@@ -58,7 +57,7 @@ def _share_of_prompt(compaction: Compaction, step: Step, twice: Positions) -> in
     if not costs or None in costs:
         return None
     paid = sum(cost.input + cost.cache_read + cost.cache_write for cost in costs if cost)
-    preamble = len(encode(step.call.preamble.body)) if step.call.preamble else 0
+    preamble = step.call.preamble.size if step.call.preamble else 0
     repeated, whole = (sum(entry.message.size for entry in compaction.timeline.at(part)) for part in (twice, step.seen))
     return paid * repeated // max(1, whole + preamble)
 

@@ -54,6 +54,8 @@ def _opening(case: Case, address: str, *, masked: bool) -> Iterator[Part]:
     yield Paragraph(" · ".join(filter(None, facts)), tone="muted")
     if conversation.project.synthetic:
         yield Paragraph("This is a scripted sample, with no real spend.", tone="muted")
+    if conversation.purged:
+        yield Paragraph("Text was purged from this conversation. Its figures and findings are from before that.")
     if masked:
         warning = f"Text that is shaped like a credential reads {secrets.MASK}. Pictures are not checked."
         yield Paragraph(warning, tone="muted")

@@ -1,7 +1,9 @@
 """Lines into archive records, and back."""
 
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from compactview.history.calls import Origin
@@ -29,6 +31,8 @@ _ENVELOPE = frozenset(
 )
 _SIDE_LINK = (*_LINK, "isSidechain", "agentId")
 _BOUNDARY = _ENVELOPE | {"version"}
+# Of all that is kept only for export, what tells a reader whose line it is.
+_BARE = ("sessionId", "session_id", "isMeta", "isSynthetic")
 _MACHINE_ORIGINS = ("task-notification", "coordinator", "channel", "peer")
 
 
@@ -151,8 +155,39 @@ def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
         if "message" in fields:
             line["message"] = fields["message"] | {"content": record.messages[index].body["content"]}
         elif index is not None and fields["type"] == "attachment" and "attachment" not in rest:
-            line["attachment"] = record.messages[index].blocks[0]["attachment"]
+            line["attachment"] = _as_attachment(record.messages[index])
+        elif index is not None and fields["type"] == "system":
+            line.setdefault("content", record.messages[index].text)
         yield number, line
+
+
+def _as_attachment(message: Message) -> object:
+    if message.blocks and "attachment" in message.blocks[0]:
+        return message.blocks[0]["attachment"]
+    return {"type": "queued_command", "prompt": message.body["content"], "isMeta": VOICE_KEY in message.body}
+
+
+def bare_remainder(record: Record) -> bytes:
+    """Without the side copies of prompts and results."""
+    rests = json.loads(record.remainder)
+    return encode(
+        [{n: rest[n] for n in _BARE if n in rest} | ({"isMeta": True} if _by_machine(rest) else {}) for rest in rests]
+    )
+
+
+def only(record: Record, wanted: Sequence[bool]) -> Record:
+    """The chunk with those of its lines."""
+    if all(wanted):
+        return record
+    lines, messages = [], list[Message]()
+    for number, fields, index in compress(record.envelope["lines"], wanted):
+        lines.append([number, fields, None if index is None else len(messages)])
+        messages += [] if index is None else [record.messages[index]]
+    envelope = record.envelope | {"lines": lines}
+    remainder = encode(list(compress(json.loads(record.remainder), wanted)))
+    return replace(
+        record, envelope=envelope, encoded_envelope=encode(envelope), messages=tuple(messages), remainder=remainder
+    )
 
 
 def ties(record: Record) -> set[tuple[str, str]]:

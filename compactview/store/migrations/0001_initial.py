@@ -103,6 +103,7 @@ class Migration(migrations.Migration):
                 ("message_count", models.IntegerField()),
                 ("compaction_count", models.IntegerField()),
                 ("from_transcript", models.BooleanField()),
+                ("purged", models.CharField(choices=[("part", "Part"), ("whole", "Whole")], default="", max_length=5)),
                 ("calls", models.IntegerField()),
                 ("input", models.BigIntegerField()),
                 ("output", models.BigIntegerField()),
@@ -148,6 +149,7 @@ class Migration(migrations.Migration):
                 ("version", models.IntegerField()),
                 ("claimed_until", models.DateTimeField(null=True)),
                 ("failure", models.TextField(default="")),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -231,6 +233,8 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("synthetic", models.BooleanField(default=False)),
                 ("writes", models.BigIntegerField(default=0)),
+                ("retention_days", models.PositiveIntegerField(null=True)),
+                ("has_purges", models.BooleanField(default=False)),
             ],
             options={
                 "ordering": ["name"],

@@ -11,6 +11,10 @@ class Project(models.Model):
     synthetic = models.BooleanField(default=False)
     # Counts the times that its derived rows were written, which tells an open page that it is behind.
     writes = models.BigIntegerField(default=0)
+    # After how many days a conversation's text is purged; null for never.
+    retention_days = models.PositiveIntegerField(null=True)
+    # Until then, an import need not look for purged text.
+    has_purges = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["name"]
@@ -60,6 +64,8 @@ class Family(models.Model):
     version = models.IntegerField()
     claimed_until = models.DateTimeField(null=True)
     failure = models.TextField(default="")
+    # When its latest record arrived.
+    received_at = models.DateTimeField(default=timezone.now)
 
 
 class Link(models.Model):
@@ -96,7 +102,7 @@ class Record(models.Model):
 
 
 class Tombstone(models.Model):
-    """Keeps a deleted conversation from coming back when its file is imported again."""
+    """Keeps what was deleted or purged from coming back when its file is imported again."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     key = models.BigIntegerField()

@@ -46,6 +46,10 @@ class PositionsField(_Field[_Set, _Get]):
 
 
 class Conversation(models.Model):
+    class Purged(models.TextChoices):
+        PART = "part"
+        WHOLE = "whole"
+
     # The id of its first call. The id of any of its calls leads here too.
     id = models.CharField(max_length=12, primary_key=True)
     project = models.ForeignKey(Project, models.CASCADE)
@@ -62,6 +66,8 @@ class Conversation(models.Model):
     compaction_count = models.IntegerField()
     # Read from a client's transcript, whose user may well pay by subscription.
     from_transcript = models.BooleanField()
+    # How much of its text was purged; empty for none.
+    purged = models.CharField(max_length=5, choices=Purged, default="")
 
     calls = models.IntegerField()
     input = models.BigIntegerField()
@@ -86,7 +92,7 @@ class Conversation(models.Model):
 
     @property
     def heading(self) -> str:
-        return self.title or "No text recorded"
+        return self.title or ("Purged conversation" if self.purged else "No text recorded")
 
 
 class Call(models.Model):

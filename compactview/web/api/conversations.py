@@ -29,6 +29,7 @@ class Conversation(Schema):
     compactions: int
     cost_usd: float | None = Field(description="Of the priced calls. Null if there is none.")
     unpriced_calls: int
+    purged: str | None = Field(description="`whole` or `part`, if its text was purged.")
     analysing: bool = Field(description="True while newer calls are stored but not yet shown.")
     url: str
 
@@ -75,6 +76,7 @@ def _shape(found: models.Conversation) -> Conversation:
         compactions=found.compaction_count,
         cost_usd=to_usd(found.totals.cost),
         unpriced_calls=found.unpriced_calls,
+        purged=found.purged or None,
         analysing=found.family.stale,
         url=found.get_absolute_url(),
     )

@@ -58,6 +58,10 @@ class Hit(Message):
     removed_by: str | None = Field(description="The compaction that took it away.")
 
 
+class Hits(Page[Hit]):
+    purged: int = Field(description="How many of the conversations searched have had text purged.")
+
+
 class Surroundings(Schema):
     neighbours: int = Field(2, ge=0, le=MAX_NEIGHBOURS, description="On either side.")
 
@@ -108,14 +112,15 @@ def message(request: HttpRequest, id: str, position: int, asked: Query[Surroundi
     }
 
 
-@router.get("search", response=Page[Hit], url_name="search", operation_id="search")
+@router.get("search", response=Hits, url_name="search", operation_id="search")
 def search(request: HttpRequest, asked: Query[SearchFilters]) -> dict[str, Any]:
     """The messages that hold a phrase, summaries among them. Within a conversation, oldest first."""
     try:
         query = searching.Query(asked.q, voice=asked.voice or "", any_order=asked.any_order)
     except searching.BadQuery as error:
         raise HttpError(400, f"q: {error}") from None
-    return paged(searching.search(selection_of(request), query), asked, _hits)
+    selection = selection_of(request)
+    return paged(searching.search(selection, query), asked, _hits) | {"purged": searching.purged(selection)}
 
 
 def _hits(found: Sequence[searching.Hit]) -> Iterator[dict[str, Any]]:

@@ -103,6 +103,8 @@ def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]
     if not altered or found.block is None:
         return []
     readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())
+    if any(reading.message.is_missing for reading in readings.values()):
+        return []
     found_in_block = differences(readings[found.block].message.block, readings[altered[0]].message.block or {})
     return [
         Difference(*(clean(text.replace("\n", "↵").replace("\r", "␍")) for text in difference))

@@ -17,12 +17,12 @@ def lineage(request: HttpRequest, id: str) -> HttpResponse:
     line = ancestry(found, GENERATIONS + 1)
     readings = read(found.conversation, entries_at(found.conversation, [each.block or 0 for each in line]).values())
     generations = [(each, readings[each.block or 0]) for each in line]
-    texts = [reading.message.text for _, reading in generations[:2]]
+    texts = [reading.message.text for _, reading in generations[:2] if not reading.message.is_missing]
     context = {
         "compaction": found,
         "conversation": found.conversation,
         "generations": generations[:GENERATIONS],
         "further": line[GENERATIONS] if len(line) > GENERATIONS else None,
-        "compared": zip(line[1::-1], compare_summaries(texts[1], texts[0]), strict=True) if len(line) > 1 else None,
+        "compared": zip(line[1::-1], compare_summaries(texts[1], texts[0]), strict=True) if len(texts) > 1 else None,
     }
     return render(request, "lineage.html", context)

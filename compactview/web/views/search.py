@@ -53,6 +53,7 @@ def search(request: HttpRequest) -> HttpResponse:
             _in_one(request, selection, results, given["at"]) if selection.conversation else _in_all(request, results)
         )
         context["is_pending"] = pending.stale().filter(project__in=selection.projects()).exists()
+        context["purged"] = searching.purged(selection)
         pins = Pin.objects.filter(project__in=selection.projects()).values_list("project_id", "phrase")
         context["pinned_in"] = {project for project, phrase in pins if folded(phrase) == query.phrase}
     return render(request, "search.html", context)

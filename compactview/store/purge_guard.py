@@ -1,0 +1,96 @@
+"""What keeps purged text out of the archive when a file is read again, or a running agent sends it once more."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from compactview.analysis.clues import key
+from compactview.history.calls import Call
+from compactview.history.messages import Message
+from compactview.history.records import Record
+from compactview.history.stand_ins import stand_in
+from compactview.history.values import digest
+from compactview.sources import exchange, formats, purges
+from compactview.sources.transcripts import chunks
+from compactview.sources.transcripts.lines import Line
+from compactview.store import bulk, models
+
+_ANY_REQUEST = b"*"
+
+
+def call_keys(call: Call) -> set[int]:
+    """Also for another logger's copy, which may lack the request or be the first to hold it."""
+    requests = [_ANY_REQUEST] if call.sessions or call.context is None else [call.request_meaning, b""]
+    return {key("purged call", call.name.partition(" ")[0], request) for request in requests}
+
+
+def line_keys(chunk: Record) -> list[int]:
+    return [key("purged line", Line(chunk, *line).uuid) for line in chunk.envelope["lines"]]
+
+
+def session_key(chunk: Record) -> int:
+    """A client repeats prompts and results in lines and fields that no message is read from."""
+    return key("purged in session", chunk.envelope["session"])
+
+
+def message_key(part: Message) -> int:
+    """Shared by every spelling. Nothing but thinking has no meaning to tell it from other messages by."""
+    return key("purged message", part.key if part.meaning == digest(part.role) else part.meaning)
+
+
+def bury(project: models.Project, keys: Iterable[int]) -> None:
+    if rows := [{"project_id": project.pk, "key": each} for each in keys]:
+        bulk.insert(models.Tombstone, rows, key=("project_id", "key"))
+        project.has_purges = True
+        project.save(update_fields=["has_purges"])
+
+
+def admitted(project: models.Project, records: list[Record]) -> list[Record]:
+    """The records without what was purged. A purge among them holds from now on."""
+    bury(project, [each for record in records if record.format == purges.FORMAT for each in purges.tombstones(record)])
+    if not project.has_purges:
+        return records
+    keys = [_keys(record) for record in records]
+    sessions = {session_key(record) for record in records if record.format == chunks.FORMAT}
+    messages = {message_key(part) for record in records for message in record.messages for part in message.parts}
+    buried = bulk.present(project.tombstone_set.all(), "key", sessions.union(messages, *keys))
+    return [left for record, own in zip(records, keys, strict=True) for left in _left_of(record, own, buried)]
+
+
+def _keys(record: Record) -> list[int]:
+    if record.format == chunks.FORMAT:
+        return line_keys(record)
+    calls = formats.calls([record]) if formats.stands_alone(record) else []
+    return [key("purged call", c.name, request) for c in calls for request in (c.request_meaning, _ANY_REQUEST)]
+
+
+def _left_of(record: Record, keys: list[int], buried: set[int]) -> Iterator[Record]:
+    if record.format != chunks.FORMAT:
+        if buried.isdisjoint(keys):
+            yield without_copies(record, buried)
+    elif not buried.issuperset(keys):
+        yield without_copies(chunks.only(record, [each not in buried for each in keys]), buried)
+
+
+def without_copies(record: Record, buried: set[int]) -> Record:
+    """Without the copies of purged messages that only an export would read."""
+    messages = tuple(_cleared(message, buried) for message in record.messages)
+    holds_one = any(message.is_missing for message in messages)
+    if record.format == chunks.FORMAT and (holds_one or session_key(record) in buried):
+        return replace(record, remainder=chunks.bare_remainder(record))
+    if holds_one and record.remainder:
+        return replace(record, remainder=exchange.bare_remainder(replace(record, messages=messages)))
+    return record
+
+
+def cleared(project: models.Project, messages: Iterable[Message]) -> Iterable[Message]:
+    """With stand-ins for those that were purged in any spelling."""
+    if not project.has_purges:
+        return messages
+    listed = list(messages)
+    keys = {message_key(part) for message in listed for part in message.parts}
+    buried = bulk.present(project.tombstone_set.all(), "key", keys)
+    return [_cleared(message, buried) for message in listed]
+
+
+def _cleared(message: Message, buried: set[int]) -> Message:
+    return stand_in(message, lambda part: message_key(part) in buried)

@@ -1,0 +1,139 @@
+"""Purges one message from a project, and holds the steps that this shares with retention."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db.models import F
+
+from compactview.analysis.projects import Analysis
+from compactview.analysis.review import Review
+from compactview.history.messages import Message
+from compactview.history.records import Record
+from compactview.history.stand_ins import stand_in
+from compactview.sources import formats, purges
+from compactview.sources.transcripts import chunks
+from compactview.store import archiving, bulk, deleting, models, pending, purge_guard, trials
+from compactview.store.loading import Loader
+from compactview.store.locks import writing
+from compactview.store.packing import pack, split_keys
+from compactview.store.preferences import preferences_of
+from compactview.store.purge_guard import message_key
+from compactview.store.reviewing import review_of
+
+_CHUNK = 200
+
+
+class Analysed(NamedTuple):
+    # By sequence.
+    records: dict[int, Record]
+    reviews: list[Review]
+
+
+def purge_message(entry: models.Entry) -> int:
+    """Every spelling and edit of it, anywhere in its project. Returns the number of conversations that held one."""
+    project, count = entry.conversation.project, 0
+    with writing(project.name):
+        wholes = _targets(entry)
+        stand_ins = _stand_ins(project, wholes)
+        families = list(project.family_set.filter(pk__in=_holders(project, set(stand_ins))))
+        for family in families:
+            count += _prepare(project, family, set(stand_ins), set(wholes))
+        purge_guard.bury(project, wholes)
+        for keys in bulk.chunks(stand_ins):
+            project.blob_set.filter(key__in=keys).delete()
+        archiving.save_messages(project, stand_ins.values())
+        for family in families:
+            derive_again(family)
+        deleting.sweep(project)
+        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+    deleting.shed_deleted_bytes()
+    return count
+
+
+def _targets(entry: models.Entry) -> dict[int, bytes]:
+    """The tombstone of each version and of each piece that it was recorded in, with that version's meaning."""
+    loader, own = Loader(entry.conversation.project), entry.conversation.entry_set
+    versions = list(own.filter(position=entry.origin) | own.filter(revises=entry.origin))
+    wholes = {}
+    for version, message in zip(versions, loader.messages(versions), strict=True):
+        pieces = loader.by_key(split_keys(version.blobs))
+        # After retention, only the analysis knows which message it was. A later call may have sent it again.
+        if message.is_missing and (review := review_of(entry.conversation)):
+            message = review.conversation.timeline[version.position].message
+        wholes[message_key(message)] = b""
+        if len(pieces) > 1 and version.part is None:
+            wholes |= {message_key(piece): message.meaning for piece in pieces if not piece.is_purged}
+    return wholes
+
+
+def _stand_ins(project: models.Project, wholes: dict[int, bytes]) -> dict[bytes, Message]:
+    """By key. Blobs are filed by their spelling, so finding the other spellings takes reading them all."""
+    keys = {bytes(key) for key in project.node_set.values_list("message", flat=True).iterator()}
+    for messages in project.record_set.values_list("messages", flat=True).iterator():
+        keys.update(split_keys(messages))
+    found = {}
+    for chunk in bulk.chunks(keys, _CHUNK):
+        for message in Loader(project).by_key(chunk):
+            left = stand_in(message, lambda part: message_key(part) in wholes, wholes.get(message_key(message), b""))
+            if left is not message:
+                found[message.key] = left
+    return found
+
+
+def _holders(project: models.Project, blobs: set[bytes]) -> set[int]:
+    """The families with a record that holds one of these blobs."""
+    children: dict[bytes, list[bytes]] = {}
+    reached = []
+    for key, parent, message in project.node_set.values_list("key", "parent", "message").iterator():
+        children.setdefault(bytes(parent), []).append(bytes(key))
+        if message in blobs:
+            reached.append(bytes(key))
+    for node in reached:
+        reached += children.pop(node, [])
+    histories = set(reached)
+    stored = project.record_set.values_list("family", "context", "messages").iterator()
+    return {family for family, context, own in stored if context in histories or blobs.intersection(split_keys(own))}
+
+
+def _prepare(project: models.Project, family: models.Family, blobs: set[bytes], keys: set[int]) -> int:
+    """While the text is still there: notes what was concluded from it, and removes its copies outside the blobs."""
+    records, reviews = analysed(project, family)
+    holding = [record for record in records.values() if any(message.key in blobs for message in record.messages)]
+    buried = keys | {purge_guard.session_key(record) for record in holding if record.format == chunks.FORMAT}
+    purge_guard.bury(project, buried)
+    for chunk in bulk.chunks(records, _CHUNK):
+        for record in Loader(project).records(family.record_set.filter(pk__in=chunk), whole=True, histories=False):
+            if (left := purge_guard.without_copies(record, buried)).remainder != record.remainder:
+                family.record_set.filter(pk=record.sequence).update(remainder=pack(left.remainder))
+    concerned = [review for review in reviews if _holds(review, keys)]
+    for review in concerned:
+        trials.clear_text(project, project.trial_set.filter(call__conversation=review.conversation.id))
+        add(family, purges.write(project.name, review.remains(), [], buried))
+    return len(concerned)
+
+
+def _holds(review: Review, keys: Iterable[int]) -> bool:
+    return not {message_key(entry.message) for entry in review.conversation.timeline.entries}.isdisjoint(keys)
+
+
+def analysed(project: models.Project, family: models.Family) -> Analysed:
+    """Afresh, so that records that are not analysed yet count too."""
+    records = Loader(project).records(family.record_set.all())
+    analysis = Analysis(formats.calls(records), preferences_of(project))
+    return Analysed({record.sequence: record for record in records}, analysis.reviews)
+
+
+def add(family: models.Family, purge: Record, sequence: int | None = None) -> None:
+    purge_guard.bury(family.project, purges.tombstones(purge))
+    row = (
+        archiving.record_row(family.project, purge) | {"family_id": family.pk} | ({"id": sequence} if sequence else {})
+    )
+    bulk.insert(models.Record, [row], key=("project_id", "key"))
+
+
+def derive_again(family: models.Family) -> None:
+    """In the purge's own transaction, so that no page and no crash finds rows that quote what is gone."""
+    own = models.Family.objects.filter(pk=family.pk)
+    pending.analyse_again(own)
+    pending.Analyst().analyse(list(own))
+    own.filter(record=None).delete()

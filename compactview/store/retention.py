@@ -1,0 +1,119 @@
+"""Purges the text of conversations that have outlived their project's retention."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from compactview.analysis.review import Review
+from compactview.history.records import Record
+from compactview.sources import formats, purges
+from compactview.sources.transcripts import chunks
+from compactview.store import bulk, deleting, models, purge_guard, purging, trials
+from compactview.store.locks import writing
+
+MAX_DAYS = 36_500
+# One transaction ends with a sweep of the whole project, and holds up its writers. Weights are compressed bytes.
+BATCH_FAMILIES = 200
+BATCH_WEIGHT = 4 * 2**20
+
+
+def due(project: models.Project, days: int) -> QuerySet[models.Conversation]:
+    """An undated conversation is as old as the last record that arrived for it."""
+    dated = project.conversation_set.alias(ended_at=Coalesce("last_call_at", "family__received_at"))
+    return dated.filter(ended_at__lt=_cutoff(days)).exclude(purged=models.Conversation.Purged.WHOLE)
+
+
+def apply_everywhere() -> None:
+    for project in list(models.Project.objects.exclude(retention_days=None)):
+        last = 0
+        while project.retention_days and (batch := _batch(project, project.retention_days, last)):
+            _purge_batch(project, batch)
+            last = batch[-1]
+
+
+def _purge_batch(project: models.Project, batch: list[int]) -> None:
+    """All is read again under the lock: another server may have been first, or an admin may have thought better."""
+    with writing(project.name):
+        days = models.Project.objects.filter(pk=project.pk).values_list("retention_days", flat=True).first()
+        # Deriving one family again can merge others away.
+        current = (family for pk in batch for family in project.family_set.filter(pk=pk))
+        if not days or not sum(_purge(project, family, _cutoff(days)) for family in current):
+            return
+        deleting.sweep(project)
+        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+    deleting.shed_deleted_bytes()
+
+
+def _cutoff(days: int) -> datetime:
+    return timezone.now() - timedelta(days=days)
+
+
+def _batch(project: models.Project, days: int, after: int) -> list[int]:
+    # Lines that no call was read from, such as a prompt that was never answered, belong to no conversation.
+    with_text = models.Conversation.objects.exclude(purged=models.Conversation.Purged.WHOLE)
+    only_strays = (
+        Q(received_at__lt=_cutoff(days))
+        & ~Exists(with_text.filter(family=OuterRef("pk")))
+        & Exists(models.Record.objects.filter(family=OuterRef("pk")).exclude(format=purges.FORMAT))
+    )
+    # Where the analysis fails, nothing is known that could be kept in the text's place.
+    families = project.family_set.filter(Q(pk__in=due(project, days).values("family")) | only_strays, failure="")
+    weights = dict(families.filter(pk__gt=after).order_by("pk").values_list("pk", "weight")[:BATCH_FAMILIES])
+    before = accumulate(weights.values(), initial=0)
+    return [family for family, weight in zip(weights, before, strict=False) if weight < BATCH_WEIGHT]
+
+
+def _purge(project: models.Project, family: models.Family, cutoff: datetime) -> bool:
+    records, reviews = purging.analysed(project, family)
+    staying = {review for review in reviews if (review.conversation.last_call_at or family.received_at) >= cutoff}
+    held = {review: _records_of(review) for review in reviews}
+    needed = {sequence for review in staying for sequence in held[review]}
+    # Conversations that were read from the same lines go together, with the youngest.
+    while sharing := [review for review in reviews if review not in staying and held[review] & needed]:
+        staying.update(sharing)
+        needed.update(*(held[review] for review in sharing))
+    texts = {sequence for sequence, record in records.items() if record.format != purges.FORMAT}
+    going = [review for review in reviews if review not in staying and held[review] & texts]
+    strays = texts.difference(*held.values()) if family.received_at < cutoff else set()
+    if not going and not strays:
+        return False
+    replacements = [_replacement(project, review, [records[sequence] for sequence in held[review]]) for review in going]
+    purge_guard.bury(project, _tombstones(records[sequence] for sequence in strays))
+    for review in going:
+        trials.clear_text(project, project.trial_set.filter(call__conversation=review.conversation.id))
+    gone = strays.union(*(held[review] for review in going))
+    bulk.delete(models.Record, gone)
+    for review, record in zip(going, replacements, strict=True):
+        # The place of the first record is the only order that undated conversations have.
+        place = review.conversation.steps[0].call.records[0]
+        purging.add(family, record, place if place in gone else None)
+        gone.discard(place)
+    purging.derive_again(family)
+    return True
+
+
+def _records_of(review: Review) -> set[int]:
+    # The calls of a transcript share one long tuple.
+    shared = {id(step.call.records): step.call.records for step in review.conversation.steps}
+    return set().union(*shared.values())
+
+
+def _replacement(project: models.Project, review: Review, records: list[Record]) -> Record:
+    calls = [step.call for step in review.conversation.steps]
+    copies = formats.calls([record for record in records if formats.stands_alone(record)])
+    keys = _tombstones(records).union(*map(purge_guard.call_keys, [*calls, *copies]))
+    return purges.write(project.name, review.remains(), calls, keys)
+
+
+def _tombstones(records: Iterable[Record]) -> set[int]:
+    keys: set[int] = set()
+    for record in records:
+        if record.format == chunks.FORMAT:
+            keys |= {purge_guard.session_key(record), *purge_guard.line_keys(record)}
+        elif record.format == purges.FORMAT:
+            keys.update(purges.tombstones(record))
+    return keys

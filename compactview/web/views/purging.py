@@ -1,0 +1,46 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from compactview.history.text import counted
+from compactview.store import purging, retention
+from compactview.store.locks import writing
+from compactview.store.models import Entry, Project
+from compactview.web.reading import read
+from compactview.web.views.team.projects import find
+
+
+class RetentionForm(forms.Form):
+    days = forms.IntegerField(required=False, min_value=1, max_value=retention.MAX_DAYS)
+
+
+@require_http_methods(["GET", "POST"])
+def set_retention(request: HttpRequest, id: int) -> HttpResponse:
+    """GET asks for confirmation."""
+    project, form = find(request, id), RetentionForm(request.POST if request.method == "POST" else request.GET)
+    if not form.is_valid():
+        messages.error(request, f"Retention is a whole number of days from 1 to {retention.MAX_DAYS:,}, or empty.")
+        return redirect("project", id)
+    days = form.cleaned_data["days"]
+    if request.method != "POST":
+        due = retention.due(project, days).count() if days else 0
+        return render(request, "team/retention.html", {"project": project, "days": days, "due": due})
+    with writing(project.name):
+        Project.objects.filter(pk=id).update(retention_days=days)
+    messages.success(request, f"Text is kept for {counted(days, 'day')}." if days else "Text is kept for ever.")
+    return redirect("project", id)
+
+
+@require_http_methods(["GET", "POST"])
+def purge_message(request: HttpRequest, call: str, index: int) -> HttpResponse:
+    entries = Entry.objects.select_related("conversation__project")
+    entry = get_object_or_404(entries, conversation__call=call, call=call, index=index)
+    if request.method == "POST":
+        count = purging.purge_message(entry)
+        done = f"The message is purged from {counted(count, 'conversation')}." if count else "No copy of it was left."
+        messages.success(request, done)
+        return redirect(entry)
+    reading = read(entry.conversation, [entry])[entry.position]
+    return render(request, "purge_message.html", {"conversation": entry.conversation, "reading": reading})
