@@ -29,7 +29,8 @@ def set_retention(request: HttpRequest, id: int) -> HttpResponse:
         return render(request, "team/retention.html", {"project": project, "days": days, "due": due})
     with writing(project.name):
         Project.objects.filter(pk=id).update(retention_days=days)
-    messages.success(request, f"Text is kept for {counted(days, 'day')}." if days else "Text is kept for ever.")
+    kept = f"for {counted(days, 'day')}. Purging begins within a minute" if days else "for ever"
+    messages.success(request, f"Text is kept {kept}.")
     return redirect("project", id)
 
 

@@ -69,7 +69,7 @@ def test_no_page_fails_or_shows_what_was_purged(client, how):
         addresses += [reverse(route, args=[found.pk]) for route in routes.split() for found in model.objects.all()]
     for entry in Entry.objects.all():
         addresses += [entry.get_absolute_url() + page for page in ("", "json/", "items/0/")]
-    pages = {address: client.get(address) for address in addresses}
+    pages = {address: client.get(address, follow=True) for address in addresses}
     assert {page.status_code for page in pages.values()} <= {200, 404, 409}
     if how == "retention":
         assert [address for address, page in pages.items() if MARK.encode() in page.getvalue()] == []
