@@ -5,6 +5,7 @@ from typing import Literal
 
 from compactview.analysis.estimates import Estimate, summary_estimate
 from compactview.analysis.meaning.instructions import Instruction
+from compactview.analysis.meaning.untraced import Retelling
 from compactview.analysis.positions import NOWHERE, Positions
 from compactview.analysis.steps import Entry, Step
 from compactview.analysis.timeline import Timeline
@@ -49,6 +50,8 @@ class Compaction:
     read_in_charge: int | None = None
     # The user's rules that the summary has a trace of. Worked out once, when a later summary replaces this one.
     surviving_rules: list[Instruction] | None = None
+    # The latest, with the answers that it has worked out.
+    retold: Retelling | None = None
 
     @property
     def kind(self) -> str:

@@ -37,8 +37,10 @@ def blocks_of(content: object) -> list[Json]:
 class Message:
     """One message as recorded. It is never changed, so everything read from it is worked out once."""
 
-    def __init__(self, body: Json, key: bytes | None = None, *, part: int | None = None) -> None:
+    def __init__(self, body: Json, key: bytes | None = None, *, part: int | None = None, encoded: bytes = b"") -> None:
         self.body = body
+        # The body as JSON, if a reader has that at hand for the archive.
+        self.encoded = encoded
         self.key = key or digest(encode(body))
         self.part = part
         self.role = as_text(body.get("role"))

@@ -44,19 +44,20 @@ canonical = json.JSONEncoder(separators=(",", ":"), check_circular=False, sort_k
 
 
 def encode(value: object) -> bytes:
-    """ASCII JSON, which can hold any string. Everything archived passes here, so depth is checked here."""
+    """ASCII JSON, which can hold any string. It refuses what is too deep for the archive."""
     try:
-        text = _compact(value)
+        data = _compact(value).encode()
     except RecursionError:
         raise TooDeep from None
     except TypeError:
         raise BadRecord("holds binary data outside a body") from None
-    if len(text) > 2 * MAX_NESTING and text.count("{") + text.count("[") > MAX_NESTING:
-        _check_depth(value)
-    return text.encode()
+    check_depth(value, data)
+    return data
 
 
-def _check_depth(value: object) -> None:
+def check_depth(value: object, encoded: bytes) -> None:
+    if len(encoded) <= 2 * MAX_NESTING or encoded.count(b"{") + encoded.count(b"[") <= MAX_NESTING:
+        return
     level: list[Any] = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_NESTING):
         children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))

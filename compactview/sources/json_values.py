@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple, TextIO
 
+from compactview.history.fast_json import strict_value
 from compactview.history.values import Json, TooDeep
 from compactview.sources.limits import MAX_RECORD, MIB
 
@@ -82,6 +83,9 @@ class Scanner:
         if self._text[start] != "{":
             self._at = len(self._text)
             return Unreadable(line, "not a JSON record", noise=True, torn=not self._text.endswith("\n"))
+        if not start and (whole_line := strict_value(self._text)) is not None:
+            self._at = len(self._text)
+            return Value(line, whole_line, new_array)
         lines = [self._text]
         while True:
             text = "".join(lines)

@@ -31,7 +31,7 @@ class Pool:
     def encoded(self, body: Json, data: bytes) -> Message:
         """For a message that is not expected again, and is encoded already."""
         self._make_room()
-        message = Message(body, digest(data))
+        message = Message(body, digest(data), encoded=data)
         self.size += len(data)
         self.bytes_seen += len(data)
         return self._messages.setdefault(message.key, message)

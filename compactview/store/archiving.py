@@ -121,7 +121,7 @@ def save_messages(project: models.Project, messages: Iterable[Message]) -> dict[
 def _without_files(message: Message) -> tuple[bytes, list[tuple[bytes, bytes]]]:
     """The same screenshot is often sent in several messages."""
     if not any(base64_sources(message.blocks)):
-        return encode(message.body), []
+        return message.encoded or encode(message.body), []
     body = json.loads(encode(message.body))
     files = []
     for source in base64_sources(body):

@@ -13,7 +13,7 @@ _WORTH_COMPRESSING = 128
 
 class _Codecs(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=3).compress
+        self.compress = zstandard.ZstdCompressor(level=1).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 

@@ -24,7 +24,8 @@ _PHRASINGS: dict[str | None, tuple[Phrasing, ...]] = {
 }
 _PASTED = re.compile(
     r'```.*?(?:```|\Z)|""".*?"""|<(document|file|code|log|article|email|text|output)\b[^<>]*>.*?(?:</\1>|\Z)'
-    r"|^[ \t]*(?:>|//|\$ |\d+[→\t]|\[?\d{4}-\d\d-\d\d|\[?(?:ERROR|WARN|INFO|DEBUG))[^\n]*|^[^\n]*(?:[{}]|\);)[ \t]*$",
+    r"|^(?:[ \t]*(?:>|//|\$ |\d+[→\t]|\[?\d{4}-\d\d-\d\d|\[?(?:ERROR|WARN|INFO|DEBUG))[^\n]*"
+    r"|(?=[^\n{};]*+[{};])[^\n]*(?:[{}]|\);)[ \t]*$)",
     re.DOTALL | re.MULTILINE,
 )
 _CLAUSE = re.compile(

@@ -17,13 +17,16 @@ def retelling(compaction: Compaction) -> Retelling | None:
 def _retelling(compaction: Compaction, inherited: Sequence[Instruction]) -> Retelling:
     timeline, summary = compaction.timeline, compaction.summary
     after = timeline.at(dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.context_after or ())]))
-    return Retelling(
+    current = Retelling(
         {entry.position: entry.message for entry in timeline.at(compaction.replaced) if not entry.is_summary},
         summary.message.text if summary else "",
         [entry.message for entry in after if entry is not summary],
         (compaction.next_request or compaction.step).call.system,
         inherited=inherited,
     )
+    if compaction.retold is None or compaction.retold != current:
+        compaction.retold = current
+    return compaction.retold
 
 
 def inherited_rules(compaction: Compaction) -> list[Instruction]:
@@ -35,6 +38,7 @@ def inherited_rules(compaction: Compaction) -> list[Instruction]:
     rules = (earlier and earlier.surviving_rules) or []
     for each in reversed(unread):
         rules = each.surviving_rules = _retelling(each, rules).surviving_rules
+        each.retold = None
     return rules
 
 

@@ -4,19 +4,22 @@ import re
 
 from compactview.analysis.meaning.words import stems
 
+_UNSPACED_STOP = re.compile("[。\uff01\uff1f]")
+# It opens with the white space and looks back from there, so that the search can skip all other characters.
 _BREAK = re.compile(
-    r"\n|(?<=[。\uff01\uff1f])"
-    r"|(?<=[.!?])(?<!\b[a-zA-Z]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bbzw\.)(?<!\bca\.)(?<!\b\d\.)(?<!\b\d\d\.)[ \t]+"
-    r"|(?<=[a-z] \d\.) +(?=[A-Z])|(?<=[a-z] \d\d\.) +(?=[A-Z])"
+    r"[\n \t](?:(?<=\n)|(?<=[.!?].)(?:"
+    r"(?<!\b[a-zA-Z]\..)(?<!\bvs\..)(?<!\betc\..)(?<!\bbzw\..)(?<!\bca\..)(?<!\b\d\..)(?<!\b\d\d\..)[ \t]*"
+    r"|(?:(?<=[a-z] \d\. )|(?<=[a-z] \d\d\. )) *(?=[A-Z]))"
     # People leave out the full stop.
-    r"|(?<=[a-z\]]) (?=(?:Never|Always|Do not|Don't|When you|Before you|From now|Please|Make sure) )"
+    r"|(?=(?:Never|Always|Do not|Don't|When you|Before you|From now|Please|Make sure) )(?<=[a-z\]] ))"
 )
 _MARKER = re.compile(r"(?:(?:[-*+•]|#{1,6}|\d{1,2}[.)]|\[[ xX]\])\s+)+")
 
 
 def sentences(text: str) -> list[str]:
     """Each is a piece of the text, letter for letter, without its list marker."""
-    pieces = (piece.strip() for piece in _BREAK.split(text))
+    spaced = text if text.isascii() else _UNSPACED_STOP.sub("\\g<0>\n", text)
+    pieces = (piece.strip() for piece in _BREAK.split(spaced))
     return [piece[marker.end() :] if (marker := _MARKER.match(piece)) else piece for piece in pieces if piece]
 
 

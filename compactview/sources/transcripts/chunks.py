@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
+from compactview.history import fast_json
 from compactview.history.calls import Origin
 from compactview.history.messages import VOICE_KEY, Message
 from compactview.history.records import Record
@@ -70,8 +71,8 @@ class Chunk:
     def add(self, line: Json, origin: Origin) -> None:
         kind = line.get("type")
         names = _envelope_names(line)
-        fields = {name: value for name, value in line.items() if name in names}
-        rest = {name: value for name, value in line.items() if name not in names}
+        rest = line.copy()
+        fields = {name: rest.pop(name) for name in line if name in names}
         body = None
         if kind in ("user", "assistant"):
             fields["message"], body = _split_message(rest.pop("message", None), line)
@@ -83,8 +84,8 @@ class Chunk:
             if line.get("subtype") == "local_command":
                 body = {"role": "user", "content": as_text(line.get("content")), VOICE_KEY: "notice"}
         entry = [origin.line, fields, len(self._messages) if body else None]
-        encoded_entry = encode(entry)
-        encoded, content = encode(rest), encode(body) if body else b""
+        encoded_entry = fast_json.dumps(entry)
+        encoded, content = fast_json.dumps(rest), encode(body) if body else b""
         message = self._pool.encoded(body, content) if body else None
         self._origin = self._origin if self._lines else origin
         self._lines.append(entry)
