@@ -2,7 +2,7 @@
 
 import pytest
 
-FIXTURES = {"db", "transactional_db", "live_server", "django_db_setup"}
+FIXTURES = {"db", "transactional_db", "live_server", "django_db_setup", "stores"}
 
 
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:

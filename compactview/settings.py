@@ -108,6 +108,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "compactview.web.connections.taking_turns",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -117,8 +118,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "compactview.web.fragments.private_pages",
-    "compactview.web.outages.OutageMiddleware",
     "axes.middleware.AxesMiddleware",
+    "compactview.web.connections.SnapshotMiddleware",
 ]
 TEMPLATES = [
     {
@@ -130,7 +131,11 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "compactview.web.navigation.navigation",
             ],
-            "builtins": ["django.contrib.humanize.templatetags.humanize", "compactview.web.templatetags.figures"],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "compactview.web.templatetags.figures",
+                "compactview.web.templatetags.roles",
+            ],
         },
     }
 ]
@@ -183,7 +188,12 @@ CONTENT_SECURITY_POLICY = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
+    # An outage is logged once, with its cause, and not for each request that meets it.
+    "filters": {"no_outages": {"()": lambda: lambda record: getattr(record, "status_code", None) != 503}},
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "django.security.DisallowedHost": {"level": "CRITICAL"}},
+    "loggers": {
+        "django.request": {"level": "ERROR", "filters": ["no_outages"]},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
 }

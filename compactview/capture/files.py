@@ -1,5 +1,6 @@
 """A private log file that several processes append to."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -68,3 +69,7 @@ def _append(file: FileIO, line: bytes) -> None:
         with suppress(OSError):
             file.truncate(size)
         raise
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

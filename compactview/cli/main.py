@@ -1,10 +1,13 @@
 import io
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
 
+from compactview.capture.files import is_disk_full
 from compactview.cli import admin, backups, check, costs, importing, maintenance, proxy, resume, serve, trace
+from compactview.cli.terminal import Refusal
 
 INTERRUPTED = 130
 
@@ -15,7 +18,17 @@ class Commands(click.Group):
             # Recorded text holds characters that a pipe in a legacy encoding cannot carry.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            # Or Python would try to write the rest as it exits, and fail aloud.
+            with suppress(OSError):
+                sys.stdout.close()
+            raise Refusal(f"the disk is full: {error.strerror}") from None
         except KeyboardInterrupt:
             # click would exit with 1, which means that `check` found something.
             raise SystemExit(INTERRUPTED) from None

@@ -1,6 +1,5 @@
 """Work that a server does now and then, each kind in a thread of its own so that none holds up another."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,8 +8,7 @@ from django.db import connection
 
 from compactview.store import retention
 from compactview.store.alerts import Alerter
-
-logger = logging.getLogger(__name__)
+from compactview.store.outages import log_failure
 
 ALERT_SECONDS = 5
 RETENTION_SECONDS = 60
@@ -31,8 +29,8 @@ def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Eve
     while not stopping.is_set():
         try:
             chore()
-        except Exception:
-            logger.exception("A chore failed, and will be tried again")
+        except Exception as error:
+            log_failure("A chore", error)
             connection.close()
         stopping.wait(seconds)
     connection.close()

@@ -1,5 +1,7 @@
 """Removes conversations and projects, and with them every byte that nothing else needs."""
 
+import time
+
 from django.db import connection
 from django.db.models import F
 
@@ -9,10 +11,14 @@ from compactview.store.loading import Loader
 from compactview.store.locks import writing
 from compactview.store.packing import split_keys
 
+SHED_SECONDS = 60
+
 
 def delete_conversation(conversation: models.Conversation) -> None:
     project = conversation.project
     with writing(project.name):
+        # A late record may have merged it into another since it was looked up.
+        conversation = project.conversation_set.filter(call=conversation.pk).first() or conversation
         loader = Loader(project)
         family = models.Family.objects.filter(
             pk__in=list(models.Family.objects.filter(conversation=conversation).values_list("pk", flat=True))
@@ -64,6 +70,15 @@ def sweep(project: models.Project) -> None:
 
 def shed_deleted_bytes() -> None:
     """SQLite overwrites what is deleted, but its write-ahead log keeps old pages until it is emptied."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    deadline = time.monotonic() + SHED_SECONDS
+    with connection.cursor() as cursor:
+        (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        # Emptying it keeps every writer out while it waits for a long reader, such as a backup. Hence short tries.
+        cursor.execute("PRAGMA busy_timeout=100")
+        try:
+            while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] and time.monotonic() < deadline:
+                time.sleep(0.2)
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={patience}")

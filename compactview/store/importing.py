@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
+from django.db.models import Q
 from django.utils import timezone
 
 from compactview.history.records import Problem, Record
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 # A batch is one transaction, and is held in memory until then.
 BATCH_RECORDS = 1000
-BATCH_BYTES = 8 * MIB
+BATCH_BYTES = 4 * MIB
 # The format of a note that stands for all the batches of one sender.
 SENDER = "sender"
 
@@ -94,7 +95,7 @@ class Importer:
                 note.problems = [[problem.line, problem.message] for problem in problems]
                 note.bookmark = {"problems_at": f"{now:%Y-%m-%d %H:%M %Z}"}
             note.save()
-            note.projects.add(*receipt.projects, *Project.objects.filter(name=self.project))
+        file_under(note, receipt, self.project)
 
     def _note(self, source: Input) -> ImportedFile:
         if source.is_stream:
@@ -161,7 +162,7 @@ class Importer:
             if any(record.format == chunks.FORMAT for record in batch):
                 note.unit = "line"
             _save(note, reader)
-            note.projects.add(*receipt.projects)
+            file_under(note, receipt)
         reader.problems += [Problem(reader.name, None, refusal) for refusal in casework.restore(reader.casework)]
 
     def _batches(self, reader: Reader, size: int | None) -> Iterator[list[Record]]:
@@ -191,6 +192,14 @@ def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:
     """Runs of records that each stand for the same number of calls or lines, with that number."""
     for weight, records in groupby(batch, lambda r: len(r.envelope["lines"]) if r.format == chunks.FORMAT else 1):
         yield list(records), weight
+
+
+def file_under(note: ImportedFile, receipt: Receipt, named: str = "") -> None:
+    """Lists the note in the projects that it fed, unless one of them, or the note with it, has just been deleted."""
+    for project in Project.objects.filter(Q(pk__in=receipt.projects) | Q(name=named)).exclude(files=note):
+        with writing(project.name):
+            if Project.objects.filter(pk=project.pk).exists():
+                project.files.add(*ImportedFile.objects.filter(pk=note.pk).only("pk"))
 
 
 def begin(note: ImportedFile, offset: int, size: int | None) -> None:

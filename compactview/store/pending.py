@@ -18,15 +18,16 @@ from compactview.sources.limits import MIB
 from compactview.store import families, models
 from compactview.store.deriving import Derived
 from compactview.store.loading import Loader
-from compactview.store.locks import writing
+from compactview.store.locks import writing, writing_everywhere
 from compactview.store.preferences import preferences_of
+from compactview.store.snapshots import snapshot
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=60)
 # Small families are analysed together, up to these bounds. Weights are compressed bytes.
 BATCH_FAMILIES = 300
-BATCH_WEIGHT = 2 * MIB
+BATCH_WEIGHT = MIB // 2
 # When this few families are stale they are likely to be running conversations, whose analysis is worth keeping.
 LIVE_FAMILIES = 32
 LIVE_WEIGHT = 16 * MIB
@@ -41,13 +42,20 @@ def mark_outdated(outdated: QuerySet[models.Family]) -> None:
     outdated.update(stale=True, version=0, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
 
 
+def rebuild(outdated: QuerySet[models.Family]) -> None:
+    """Under the locks, or an analysis that is ending could declare one of them done."""
+    if outdated.exists():
+        with writing_everywhere():
+            mark_outdated(outdated)
+
+
 def analyse_again(chosen: QuerySet[models.Family]) -> None:
     """After a change that leaves their links as they are."""
     chosen.update(stale=True, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
 
 
 def notice_upgrade() -> None:
-    mark_outdated(models.Family.objects.filter(version__lt=VERSION).exclude(version=0, stale=True))
+    rebuild(models.Family.objects.filter(version__lt=VERSION).exclude(version=0, stale=True))
 
 
 @dataclass
@@ -61,9 +69,10 @@ class _Work:
 
     def unread(self) -> list[Record]:
         stored = models.Record.objects.filter(family__in=self.families, pk__gt=self.last_record)
-        self.family_of |= (found := dict(stored.values_list("pk", "family_id")))
-        self.last_record = max(found, default=self.last_record)
-        loaded = self.loader.records(stored.filter(pk__lte=self.last_record))
+        with snapshot():
+            self.family_of |= (found := dict(stored.values_list("pk", "family_id")))
+            self.last_record = max(found, default=self.last_record)
+            loaded = self.loader.records(stored.filter(pk__lte=self.last_record))
         self.records += loaded
         return loaded
 
@@ -97,20 +106,26 @@ class Analyst:
                     if progress:
                         progress(max(0, total - stale().count()), total)
 
-    def work(self) -> bool:
+    def work(self, *, while_importing: bool = False) -> bool:
         """Claims and analyses one batch. False if there was none."""
         now = timezone.now()
         free = stale().filter(Q(claimed_until=None) | Q(claimed_until__lt=now))
+        if while_importing:
+            # The family of the newest record is likely to grow, and would have to be analysed again.
+            free = free.exclude(pk__in=models.Record.objects.order_by("-pk").values("family")[:1])
         # In turn, so that one busy conversation cannot starve the others.
         first = free.filter(pk__gt=self._last).order_by("pk").first() or free.order_by("pk").first()
         if first is None:
             return False
-        ids = [family.pk for family in self._batch(free.filter(project=first.project_id, pk__gte=first.pk))]
+        if not (batch := self._batch(free.filter(project=first.project_id, pk__gte=first.pk))):
+            return True
+        ids = [family.pk for family in batch]
         if self._keep_live and free[: LIVE_FAMILIES + 1].count() <= LIVE_FAMILIES:
             ids = ids[:1]
-        self._last = max(ids, default=0)
+        self._last = max(ids)
         # The lease's end tells this claim from one that another server made at the same moment.
-        free.filter(pk__in=ids).update(claimed_until=now + LEASE)
+        with writing(batch[0].project.name):
+            free.filter(pk__in=ids).update(claimed_until=now + LEASE)
         if claimed := list(stale().filter(pk__in=ids, claimed_until=now + LEASE).select_related("project")):
             self._process(claimed)
         return True
@@ -202,7 +217,6 @@ def _finish(batch: Sequence[models.Family]) -> bool:
         current.update(claimed_until=None)
         return False
     current.update(claimed_until=None, writes=F("writes") + 1, failure="")
-    current.filter(pk__in=[family.pk for family in batch if now[family.pk].revision == family.revision]).update(
-        stale=False
-    )
+    unchanged = [family.pk for family in batch if now[family.pk].revision == family.revision]
+    current.filter(pk__in=unchanged, version=VERSION).update(stale=False)
     return True

@@ -13,7 +13,7 @@ from compactview.sources.reader import Reader
 from compactview.store import importing
 from compactview.store.archiving import Receipt
 from compactview.store.locks import writing
-from compactview.store.models import ImportedFile, Project
+from compactview.store.models import ImportedFile
 
 
 class OutOfStep(Exception):
@@ -47,7 +47,8 @@ class Receiver:
         part.problems = [Problem(part.name, line, one_line(message, 400)) for line, message in listed]
         part.format = one_line(part.format, 40)
         with writing(self._identity(part.key)):
-            self._update_note(part, receipt)
+            note = self._update_note(part, receipt)
+        importing.file_under(note, receipt, self.project)
         return Taken(added=receipt.added, duplicates=receipt.duplicates, problems=refusals)
 
     def _continued_note(self, part: Part) -> ImportedFile:
@@ -58,7 +59,7 @@ class Receiver:
             raise OutOfStep
         return note
 
-    def _update_note(self, part: Part, receipt: Receipt) -> None:
+    def _update_note(self, part: Part, receipt: Receipt) -> ImportedFile:
         note = self._continued_note(part)
         importing.begin(note, part.start, part.size)
         note.name = clean(part.name)
@@ -71,7 +72,7 @@ class Receiver:
         if part.position:
             importing.finish(note, part.position, clean(part.fingerprint))
         note.save()
-        note.projects.add(*receipt.projects, *Project.objects.filter(name=self.project))
+        return note
 
     def _identity(self, key: str) -> str:
         return digest("sent", self.account, self.project, self.user, key).hex()

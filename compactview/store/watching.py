@@ -1,6 +1,5 @@
 """The loop that imports files as they grow."""
 
-import logging
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,8 +9,7 @@ from django.db import connection
 from compactview.sources.changes import Changes
 from compactview.sources.paths import Input
 from compactview.store.importing import Importer, Reading
-
-logger = logging.getLogger(__name__)
+from compactview.store.outages import log_failure
 
 RETRY_SECONDS = 5
 
@@ -33,8 +31,8 @@ class Watcher(threading.Thread):
                 for sources in self._changes.follow(self._stopping):
                     if readings := self._read(sources):
                         self._report(readings)
-            except Exception:
-                logger.exception("Watching failed, and will be tried again")
+            except Exception as error:
+                log_failure("Watching", error)
                 self._stopping.wait(RETRY_SECONDS)
         connection.close()
 
@@ -50,8 +48,8 @@ class Watcher(threading.Thread):
             try:
                 if reading := self._importer.follow(source):
                     readings.append(reading)
-            except Exception:
-                logger.exception("Importing %r failed, and will be tried again", source.name)
+            except Exception as error:
+                log_failure(f"Importing {source.name!r}", error)
                 self._changes.retry(source)
                 connection.close()
         return readings

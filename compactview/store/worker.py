@@ -1,16 +1,14 @@
 """The loop that does the pending work while a server runs."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
 
 from django.db import connection
 
+from compactview.store.outages import log_failure
 from compactview.store.pending import Analyst
 from compactview.store.upgrading import NewerStore, refuse_newer
-
-logger = logging.getLogger(__name__)
 
 # Work that this process adds starts at once; what other processes add is noticed within this many seconds.
 POLL_SECONDS = 0.5
@@ -45,8 +43,8 @@ class Worker(threading.Thread):
                 self._outdated = error
                 self._on_outdated()
                 break
-            except Exception:
-                logger.exception("Pending work failed, and will be tried again")
+            except Exception as error:
+                log_failure("Pending work", error)
                 connection.close()
                 self._stopping.wait(RETRY_SECONDS)
         connection.close()

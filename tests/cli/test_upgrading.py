@@ -91,6 +91,6 @@ def test_a_server_and_its_worker_survive_a_lost_connection(stores):
     with serving(store) as server:
         wait_until(lambda: sql(store.url, f"SELECT 1 {others} AND query LIKE '%%store_family%%'"))
         sql(store.url, f"SELECT pg_terminate_backend(pid) {others}")
-        assert "Pending work failed, and will be tried again" in server.stderr.readline()
+        assert "The database failed: " in server.stderr.readline()
         store("import", store.write("a.jsonl", call()), "--to", server.url)
         wait_until(lambda: sql(store.url, "SELECT count(*) FROM store_call") == [(1,)])

@@ -1,15 +1,15 @@
 """Writes a backup of one moment, while others go on reading and writing."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
 from typing import IO
 
-from django.db import connection, models, transaction
+from django.db import models
 from django.utils import timezone
 
 from compactview.store.backups import format
 from compactview.store.backups.tables import SESSIONS, Table, fields, tables
+from compactview.store.snapshots import snapshot
 from compactview.store.upgrading import applied_migrations, refuse_newer
 
 # How many rows are held at once. One with a binary column can be a whole attachment.
@@ -17,7 +17,7 @@ _ROWS, _BINARY_ROWS = 1000, 50
 
 
 def back_up(file: IO[bytes], progress: Callable[[str], None] = lambda table: None) -> None:
-    with _snapshot():
+    with snapshot():
         refuse_newer()
         if not (migrations := applied_migrations()):
             raise format.BadBackup("there is no store here. Check COMPACTVIEW_HOME and COMPACTVIEW_DATABASE_URL")
@@ -34,19 +34,3 @@ def _values(found: dict[str, Table], progress: Callable[[str], None]) -> Iterato
             rows = table._base_manager.order_by("pk").values_list(*(field.attname for field in columns.values()))
             is_binary = any(isinstance(field, models.BinaryField) for field in columns.values())
             yield from rows.iterator(_BINARY_ROWS if is_binary else _ROWS)
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    if connection.vendor == "postgresql":
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            yield
-        return
-    # Not `atomic`, which is set up to take SQLite's one write lock.
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN DEFERRED")
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")

@@ -11,7 +11,6 @@ from compactview.store.accounts.models import Role, Token
 from compactview.store.models import Call, Compaction, Finding
 from compactview.web.access.policy import Need, is_reading, need_of
 from compactview.web.access.viewers import Viewer, viewer
-from compactview.web.outages import OUTAGES, unavailable
 
 # The path arguments that name a conversation, call, compaction or finding.
 _ID_ARGUMENTS = ("id", "call")
@@ -29,14 +28,10 @@ class AccessMiddleware(MiddlewareMixin):
         need = need_of(request)
         if need is Need.NOTHING:
             return None
-        try:
-            asking = viewer(request)
-            if not asking.is_known:
-                return _challenge(request)
-            objection = _token_objection(request, asking.token, need) or _objection(asking, need, arguments)
-        except OUTAGES as error:
-            # Django offers `process_exception` only what a view raises.
-            return unavailable(request, error)
+        asking = viewer(request)
+        if not asking.is_known:
+            return _challenge(request)
+        objection = _token_objection(request, asking.token, need) or _objection(asking, need, arguments)
         return _refusal(request, objection, 403) if objection else None
 
 

@@ -1,11 +1,13 @@
 """Who is asking, and in which projects they have which role."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import cast
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import OperationalError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -90,7 +92,9 @@ def _bearer_of(secret: str) -> Viewer:
         return STRANGER
     # By the day, so that reading does not queue behind every writer.
     if token.last_used_on != (today := timezone.now().date()):
-        valid.filter(pk=token.pk).update(last_used_on=today)
+        # A full disk must not stop reading.
+        with suppress(OperationalError):
+            valid.filter(pk=token.pk).update(last_used_on=today)
     if token.scope == Token.Scope.WRITE:
         return Viewer(token.owner, token)
     if token.project_id:

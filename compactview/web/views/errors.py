@@ -1,7 +1,13 @@
+import sys
+
 from django.core.exceptions import BadRequest, DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
 from django.template.loader import render_to_string
-from django.views.defaults import page_not_found
+from django.views import defaults
+
+from compactview.store.outages import is_outage
+from compactview.web.connections import disconnect
+from compactview.web.outages import unavailable
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -16,4 +22,15 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": "Not Found"}, status=404)
-    return page_not_found(request, exception)
+    try:
+        return defaults.page_not_found(request, exception)
+    finally:
+        # Django calls this on a shared thread, whose connection would stay open, and be dead after a restart.
+        disconnect()
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Gets what any view, middleware or other error view raises."""
+    if (error := sys.exception()) and is_outage(error):
+        return unavailable(request.path, error)
+    return defaults.server_error(request)

@@ -1,13 +1,10 @@
-import logging
-
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from compactview.store.models import Project
-
-logger = logging.getLogger(__name__)
+from compactview.store.outages import log_outage
 
 
 @never_cache
@@ -17,6 +14,6 @@ def health(request: HttpRequest) -> JsonResponse:
     try:
         Project.objects.exists()
     except DatabaseError as error:
-        logger.error("The database failed: %s", error)
+        log_outage(error)
         return JsonResponse({"status": "database unavailable"}, status=503)
     return JsonResponse({"status": "ok"})

@@ -16,7 +16,7 @@ GZIP = {"Content-Encoding": "gzip"}
 
 
 def post(body, headers=None, query="", content_type="application/x-ndjson"):
-    sender = Browser(enforce_csrf_checks=True)
+    sender = Browser(enforce_csrf_checks=True, raise_request_exception=False)
     return sender.post(f"/api/v1/exchanges{query}", body, content_type=content_type, headers=headers)
 
 
