@@ -7,7 +7,9 @@ from tests.fake_api import FakeApi
 
 pytest.register_assert_rewrite("tests.builders")
 
-settings.register_profile("compactview", deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
+_PATIENT = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
+settings.register_profile("compactview", _PATIENT, derandomize=True)
+settings.register_profile("long", _PATIENT, derandomize=False, max_examples=3000)
 settings.load_profile("compactview")
 
 

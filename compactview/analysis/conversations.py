@@ -72,6 +72,7 @@ class Conversation:
         self._place(step, parents)
         if writer := parents.get("summary"):
             self._adopt_client_summary(writer, self.timeline[next(iter(step.sent))])
+        self._tell_twins_apart(step)
         self._follow_compactions(step)
         step.reply_position = len(self.timeline.entries) + 1
         if call.reply is not None:
@@ -145,11 +146,25 @@ class Conversation:
         self._record(compaction)
         self.totals.add_estimate(compaction)
 
+    def _tell_twins_apart(self, step: Step) -> None:
+        """Of two blocks that read alike, a request carries the one that is followed by nothing that it replaced."""
+        sent, inherited = self.timeline.last_summary(step.sent), step.source and step.source.hands_on
+        if sent is None or inherited is None or (twin := inherited.summary) is None or twin.position in step.sent:
+            return
+        if twin.message.block is None or twin.message.meaning != sent.message.meaning:
+            return
+        step.seen = step.sent.starting_at(sent.position)
+        is_possible = sent.position < twin.position or (sent.written_by and sent.written_by.still_holds(step))
+        if is_possible and not inherited.still_holds(step):
+            step.sent = Positions.of(twin.position if place == sent.position else place for place in step.sent)
+
     def _follow_compactions(self, step: Step) -> None:
         summary = self.timeline.last_summary(step.sent)
         step.seen = step.sent.starting_at(summary.position) if summary else step.sent
         step.carried = summary.written_by if summary else None
         inherited = step.source.hands_on if step.source else None
+        if inherited and step.carried and inherited.step.carried is step.carried.step.carried:
+            inherited = None  # Of two summaries of one history, a client may take either.
         # A summary that nobody was seen writing is newer than any that was, and a client's account has no strays.
         candidates = (
             [step.carried] if step.call.sessions or (summary and not step.carried) else [step.carried, inherited]

@@ -30,6 +30,11 @@ class ApiError(NamedTuple):
         return self.status in (408, 409, 429) or (self.status or 0) >= 500 or not (self.status or self.is_refusal)
 
     @property
+    def is_from_api(self) -> bool:
+        """False for a client's own words about a call that got no answer, or only a part of one."""
+        return self.type != "connection_error" and bool(self.status or self.type)
+
+    @property
     def is_refusal(self) -> bool:
         """Whether the API found fault with the request itself."""
         return self.status in (400, 413, 422) or (self.status is None and self.type == "invalid_request_error")

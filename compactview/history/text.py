@@ -14,6 +14,11 @@ def clean(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", _TERMINAL_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def escaped(text: str) -> str:
+    """For JSON text, which can spell out what `clean` only marks."""
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(clean(text[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

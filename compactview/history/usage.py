@@ -35,7 +35,7 @@ class Usage:
     speed: str = ""
     inference_geo: str = ""
     web_searches: int = 0
-    # False where the figures are only those of a stream's start, and so a lower bound.
+    # False where the figures are only those of a stream's start, or one is missing, and so a lower bound.
     final: bool = True
 
     @classmethod
@@ -45,6 +45,7 @@ class Usage:
             Iteration(as_text(entry.get("type")) or "message", as_text(entry.get("model")), _tokens(entry))
             for entry in as_dicts(usage.get("iterations"))
         )
+        is_whole = bool(iterations) or None not in (usage.get("input_tokens"), usage.get("output_tokens"))
         return cls(
             top_level,
             iterations or (Iteration(plain_type, "", top_level),),
@@ -52,7 +53,7 @@ class Usage:
             as_text(usage.get("speed")),
             as_text(usage.get("inference_geo")),
             _count(as_dict(usage.get("server_tool_use")), "web_search_requests"),
-            final,
+            final and is_whole,
         )
 
     @property

@@ -9,6 +9,7 @@ from compactview.history.casework import MAX_NOTE_LENGTH, STATUSES, Casework, Ma
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import clean, one_line
 from compactview.history.values import BadRecord, Json, as_text, encode
+from compactview.sources import versions
 from compactview.sources.times import parse_time
 
 VERSION = 1
@@ -28,8 +29,9 @@ def lines(casework: Iterable[Casework]) -> Iterator[bytes]:
 def parse(value: Json, project: str = "") -> Casework:
     """`project` overrides the line's own."""
     kind = _KINDS.get(as_text(value.get("kind")))
-    if value[MARKER] != VERSION or kind is None:
-        raise BadRecord("this mark, mute, pin or trial was written by a newer compactview; upgrade to read it")
+    versions.require(value[MARKER], VERSION, "mark, mute, pin or trial")
+    if kind is None:
+        raise BadRecord("this line is no mark, mute, pin or trial; it is damaged, or written by a newer compactview")
     field = _trial_field if kind is Trial else _field
     item = kind(*(field(name, value.get(name)) for name in kind._fields))
     project = one_line(project, MAX_PROJECT_NAME) or item.project

@@ -11,11 +11,11 @@ from compactview.history.calls import ApiError, Call, Origin
 from compactview.history.messages import Message
 from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.usage import Usage
-from compactview.history.values import BadRecord, Json, TooDeep, as_count, as_dict, as_text, canonical, digest, encode
+from compactview.history.values import BadRecord, Json, TooDeep, as_dict, as_text, canonical, digest, encode
 from compactview.sources import event_stream, wrappers
 from compactview.sources.credentials import scrub
 from compactview.sources.pool import Pool, with_marks
-from compactview.sources.times import parse_time
+from compactview.sources.times import parse_duration, parse_time
 
 FORMAT = "exchange"
 _PREAMBLE = ("system", "tools")
@@ -139,7 +139,7 @@ def _call(record: Record) -> Call:
         exchange=record.sequence,
         name=as_text(response.get("id")),
         started_at=parse_time(value.get("started_at")) or _recorded_time(value, received),
-        duration_ms=as_count(value.get("duration_ms")),
+        duration_ms=parse_duration(value.get("duration_ms")),
         label=_label(value, "conversation"),
         user=record.user or _label(value, "user"),
         tags={

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from compactview.history.records import Record
-from compactview.history.values import Json, as_count, as_text, encode
-from compactview.sources import formats
+from compactview.history.values import BadRecord, Json, as_count, as_text, encode
+from compactview.sources import formats, versions
 from compactview.sources.limits import BadFile
 
 VERSION = 1
@@ -22,8 +22,10 @@ class Marker(NamedTuple):
 
     @classmethod
     def parse(cls, value: Json) -> "Marker":
-        if value[MARKER] != VERSION:
-            raise BadFile("this export was written by a newer compactview; upgrade to read it")
+        try:
+            versions.require(value[MARKER], VERSION, "export")
+        except BadRecord as error:
+            raise BadFile(str(error)) from None
         project, user, file = (as_text(value.get(name)) for name in ("project", "user", "file"))
         return cls(project, user, file, as_count(value.get("line")))
 

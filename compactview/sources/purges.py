@@ -10,7 +10,7 @@ from compactview.history.calls import Call, Origin
 from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.remains import Remains
 from compactview.history.values import BadRecord, Json, digest, encode, public_id
-from compactview.sources import hollow_calls
+from compactview.sources import hollow_calls, versions
 from compactview.sources.shapes import conforming
 
 FORMAT = "purge"
@@ -33,8 +33,7 @@ def write(project: str, remains: Sequence[Remains], hollow: Iterable[Call], tomb
 
 
 def read(value: Json, origin: Origin) -> Record:
-    if value[MARKER] != VERSION:
-        raise BadRecord("this purge was written by a newer compactview; upgrade to read it")
+    versions.require(value[MARKER], VERSION, "purge")
     try:
         record = _record(value, origin)
         usages = (call.usage for call in hollow_calls.calls(record) if call.usage)

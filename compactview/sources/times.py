@@ -1,11 +1,19 @@
 """The ways in which recorders write a moment."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from compactview.history.values import BadRecord
+from compactview.history.values import BadRecord, as_count
 
 _YEAR_2200 = 7_258_118_400
+
+
+def parse_duration(value: object) -> int | None:
+    """Milliseconds, which loggers also write as text."""
+    with suppress(ValueError):
+        return as_count(float(value) if isinstance(value, str) else value)
+    return None
 
 
 def parse_time(value: object) -> datetime | None:

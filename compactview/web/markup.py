@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
 
 from compactview.analysis.meaning.identifiers import identifiers
-from compactview.history.text import clean
+from compactview.history.text import clean, escaped
 from compactview.web.navigation import link
 
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "lheading"])
@@ -61,4 +61,4 @@ def without_marks(text: str) -> str:
 
 
 def pretty_json(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
+    return escaped(json.dumps(value, indent=2, ensure_ascii=False))

@@ -1,9 +1,9 @@
-"""Generated clients. For a longer hunt, set COMPACTVIEW_TEST_SEEDS."""
+"""Generated clients. For a longer hunt, give pytest `--hypothesis-profile long`."""
 
 import io
-import os
 
 import pytest
+from hypothesis import settings
 
 from compactview.analysis.projects import Analysis
 from compactview.sources import formats
@@ -11,7 +11,7 @@ from compactview.sources.reader import Reader
 from tests.analysis.clients import MISTAKES, correct, mistaken
 from tests.builders import findings, log
 
-SEEDS = int(os.environ.get("COMPACTVIEW_TEST_SEEDS", "200"))
+SEEDS = 2 * settings().max_examples
 
 
 def errors(agent):

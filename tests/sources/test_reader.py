@@ -1,15 +1,11 @@
-import copy
 import gzip
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from compactview.sources import export, formats
+from compactview.sources import export
 from compactview.sources.reader import NOT_A_LOG
-from tests.sources.logs import EVENTS, LINE, RECORD, RESPONSE, problem, read, sse, wrapped
-from tests.sources.test_formats import WHOLE_CALLS, har
+from tests.sources.logs import EVENTS, LINE, RECORD, RESPONSE, call, problem, read, sse
 
 
 @pytest.mark.parametrize(
@@ -73,6 +69,7 @@ def test_a_file_that_is_no_log_is_told_what_is_accepted(data):
         ("interactions:\n- request: {body: {messages: []}, string: !!binary aGk=}", "binary data"),
         (LINE.encode("utf-16")[:-1], "cannot be decoded"),
         ({export.MARKER: 2}, "newer compactview"),
+        ({export.MARKER: None}, "export is damaged"),
     ],
 )
 def test_an_unreadable_file_names_the_cause(data, cause):
@@ -85,42 +82,11 @@ def test_a_cut_gzip_file_gives_what_came_before_the_cut():
     assert "damaged or cut short" in reader.problems[-1].message
 
 
-def assert_survives(data):
-    records, reader = read(data)
-    assert len(formats.calls(records)) == len(records)
-    assert len(read(b"".join(export.lines(records)))[0]) == len(records)
-    assert all(found.message for found in reader.problems)
+@pytest.mark.parametrize(("given", "duration"), [(20, 20), ("20.5", 20), ("n/a", None), ("NaN", None)])
+def test_a_duration_may_be_text(given, duration):
+    assert call(RECORD | {"duration_ms": given}).duration_ms == duration
 
 
-NAMES = st.sampled_from(["type", "body", "content", "string", "headers", "url", "error", "usage", "role", "value"])
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | NAMES,
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=2),
-    max_leaves=4,
-)
-LABELLED = RECORD | {"started_at": 1, "betas": [], "tags": {"a": "b"}, "status": 200, "user": "u"}
-SOUND = [LABELLED, wrapped(headers=[["date", "x"]]), RECORD | {"response": EVENTS}, har({"text": sse(EVENTS)})]
-
-
-def places(value):
-    for name in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, name
-        yield from places(value[name])
-
-
-@given(st.sampled_from(SOUND), st.lists(st.tuples(st.integers(0, 999), VALUES), min_size=1, max_size=3))
-def test_damaged_fields_never_raise(sound, changes):
-    record = copy.deepcopy(sound)
-    for position, value in changes:
-        found = list(places(record))
-        holder, name = found[position % len(found)]
-        holder[name] = copy.deepcopy(value)
-    assert_survives(record)
-
-
-@given(st.sampled_from(sorted(WHOLE_CALLS)), st.integers(0, 9999), st.integers(0, 30), st.binary(max_size=4))
-def test_damaged_bytes_never_raise(name, position, dropped, inserted):
-    data = WHOLE_CALLS[name]
-    data = data if isinstance(data, bytes) else (data if isinstance(data, str) else json.dumps(data)).encode()
-    position %= len(data)
-    assert_survives(data[:position] + inserted + data[position + dropped :])
+@pytest.mark.parametrize("name", ["input_tokens", "output_tokens"])
+def test_usage_that_lacks_a_figure_is_a_lower_bound(name):
+    assert not call(RESPONSE | {"usage": RESPONSE["usage"] | {name: None}}).usage.final

@@ -1,6 +1,14 @@
 """Every route. A test fails for one that is missing here, so the walks that start from this table miss none."""
 
+from urllib.parse import urlencode
+
+from django.contrib.auth.models import User
 from django.urls import reverse
+
+from compactview.reports.spend import SPLITS
+from compactview.store import models
+from compactview.store.accounts.models import Token
+from compactview.web.views import costs
 
 # Each route with the things that its path names, by who may open it.
 PUBLIC = {"login": "", "logout": "", "health": ""}
@@ -50,3 +58,59 @@ ROUTES = PUBLIC | COSTS | REVIEWER | ADMIN | OTHERS
 
 def address(route, things):
     return reverse(route, args=[things[name] for name in ROUTES[route].split()])
+
+
+# The queries that make a route show something else than it does without one.
+VIEWS = {
+    **{route: [{"by": by} for by in costs.VIEWS] for route in ("costs", "costs-csv", "costs-json")},
+    **{route: [{"q": "checkout"}] for route in ("search", "api:search", "conversation", "incident")},
+    "spend-chart": [{"split": split} for split in SPLITS],
+    "compaction": [{"show": "all"}, {"q": "checkout"}],
+    "compaction-lines": [{"side": side, "start": 0, "stop": 9} for side in ("before", "after")],
+    "findings": [{"status": "all"}],
+    "rule": [{"status": "all"}],
+    "resume-download": [{"message": "Go on"}],
+    "retention": [{"days": 1}],
+}
+
+
+def things_in(project):
+    """The first of each thing that a path can name, where there is one."""
+    own = {"conversation__project": project}
+    findings = models.Finding.objects.filter(**own).order_by("code")
+    first = {
+        "conversation": project.conversation_set.values_list("pk"),
+        "compaction": models.Compaction.objects.filter(**own).order_by("number").values_list("pk"),
+        "call": models.Entry.objects.filter(**own).order_by("position").values_list("call"),
+        "finding": findings.values_list("pk"),
+        "code": findings.values_list("code"),
+        "trial": project.trial_set.values_list("pk"),
+        "pin": project.pin_set.values_list("pk"),
+        "file": models.ImportedFile.objects.filter(projects=project).values_list("pk"),
+        "account": User.objects.filter(memberships__project=project).values_list("pk"),
+        "token": Token.objects.filter(project=project).values_list("pk"),
+        "webhook": models.Webhook.objects.filter(project=project).values_list("pk"),
+        "price": models.OwnPrice.objects.values_list("pk"),
+    }
+    found = {name: row[0] for name, rows in first.items() if (row := rows.first())}
+    return found | {"project": project.pk, "zero": 0, "one": 1}
+
+
+def views(things, routes=ROUTES):
+    """Each route that these things suffice for, with the address of each of its views."""
+    for route in routes:
+        if things.keys() >= set(ROUTES[route].split()):
+            for query in [{}, *VIEWS.get(route, ())]:
+                yield route, f"{address(route, things)}?{urlencode(query)}"
+
+
+def every_view(project):
+    """Those of every call, message, compaction and rule too, and not only of the first."""
+    things, own = things_in(project), {"conversation__project": project}
+    others = [
+        *({"compaction": pk} for pk in models.Compaction.objects.filter(**own).values_list("pk", flat=True)),
+        *({"code": code} for code in models.Finding.objects.filter(**own).values_list("code", flat=True)),
+        *({"call": pk} for pk in models.Call.objects.filter(**own).values_list("pk", flat=True)),
+    ]
+    messages = (("message", entry.get_absolute_url()) for entry in models.Entry.objects.filter(**own))
+    return list(dict.fromkeys([*views(things), *(view for other in others for view in views(other)), *messages]))

@@ -16,7 +16,8 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
     severity: Severity = "error" if not error.is_passing else "info" if step.retried else "warning"
     subject = "The compaction request" if rejected else "A request with a compaction block"
     name = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", one_line(error.code, 60))))
-    said = f" The API said: “{one_line(error.message, 300)}”" if error.message else ""
+    speaker = "The API said" if error.is_from_api else "The client reported"
+    said = f" {speaker}: “{one_line(error.message, 300)}”" if error.message else ""
     yield Finding(
         message=f"{subject} failed{f' with {name}' if name else ''}: "
         f"{cause}.{said}{' A retry succeeded.' if step.retried else ''}",

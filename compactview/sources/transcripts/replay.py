@@ -1,5 +1,6 @@
 """Walks a session's lines and works out the context at each, and from that its calls and boundaries."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -67,6 +68,8 @@ class Replay:
         self._after_reply: dict[str, State] = {}
         self._after_summary: dict[tuple[bytes, datetime | None], State] = {}
         self._below_cut: dict[tuple[str, Call | None], State] = {}
+        # The failures in session files that no stream has reported yet, by the call before them.
+        self._failures: Counter[Call | None] = Counter()
         self._records_attachments = False
 
     def read(self, lines: list[Line]) -> None:
@@ -128,6 +131,9 @@ class Replay:
         return here._replace(complete=False) if named else State(agent=here.agent, cut=here.cut)
 
     def _advance(self, line: Line, state: State, strand: Strand) -> State:
+        # Most lines of a file can be of this kind.
+        if line.kind == "progress":
+            return state
         if self._cuts(line):
             state = self._compact(line, self._summaries.get(line.uuid), state)
             if state.cut and state.cut.boundary:
@@ -139,7 +145,7 @@ class Replay:
             tools = boundaries.texts(as_dict(line.fields.get("microcompactMetadata")).get("compactedToolIds"))
             cleared = Boundary(kind="clearing", cleared=frozenset(tools))
             return state._replace(last=self._call(line, state, line.uuid, cleared))
-        if failed := strand.commands.read(line):
+        if (failed := strand.commands.read(line)) and self._is_new_failure(line, state):
             self._call(line, state, line.uuid, failed)
         if reply := self._replies.get(line.uuid):
             return self._reply(reply, state)
@@ -148,6 +154,11 @@ class Replay:
             return state
         self._messages[line.uuid] = {line.uuid: line.message}
         return state._replace(context=Context(state.context, line.message))
+
+    def _is_new_failure(self, line: Line, state: State) -> bool:
+        """A stream and its session file report one failure in lines with different uuids. The file is read first."""
+        self._failures[state.last] += -1 if line.is_streamed else 1
+        return not line.is_streamed or self._failures[state.last] < 0
 
     def _reply(self, reply: Reply, state: State) -> State:
         first, last = next(iter(reply.lines.values())), next(reversed(reply.lines.values()))

@@ -29,6 +29,18 @@ def test_a_stream_reports_one_failure_twice():
     assert codes(session.stream) == ["no-summary"]
 
 
+@pytest.mark.parametrize(("in_file", "in_stream", "count"), [(1, 1, 1), (2, 1, 2), (0, 1, 1)])
+def test_a_failure_in_a_stream_and_in_its_session_file_counts_once(in_file, in_stream, count):
+    session = Session().talk(1)
+    for _ in range(in_stream):
+        FAILURES["status"](session)
+    stream, session.lines, session.tip = session.stream, session.lines[:2], session.lines[1]["uuid"]
+    for _ in range(in_file):
+        session.command()
+        FAILURES["system"](session)
+    assert [found.outcome for found in conversation(stream, session.lines).compactions] == ["no-summary"] * count
+
+
 def test_a_quoted_error_and_another_commands_error_are_no_failures():
     session = Session()
     session.turn(f"What is {ERROR}?")

@@ -1,14 +1,6 @@
-from copy import deepcopy
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from compactview.analysis.files import file_fates
-from compactview.analysis.projects import Analysis
-from compactview.analysis.report import report
 from compactview.sources.transcripts.homes import project_name
-from tests.builders import usage
 from tests.transcripts import Session, calls, conversation
 
 
@@ -33,40 +25,3 @@ def test_the_title_is_a_persons_first_words():
     session.attach("queued_command", prompt="A task ended", origin={"kind": "task-notification"})
     session.turn("<system-reminder>Hello</system-reminder>Fix the cart")
     assert conversation(session.lines).title == "Fix the cart"
-
-
-def eventful():
-    session = Session().talk(1)
-    session.call_tool("a", file_path="/a")
-    tail = session.result("a")
-    session.add("system", subtype="microcompact_boundary", microcompactMetadata={"compactedToolIds": ["a"]})
-    session.compact(trigger="manual", preservedSegment={"headUuid": tail["uuid"], "tailUuid": tail["uuid"]})
-    session.command("Keep")
-    session.attach("file", filename="/a")
-    session.turn("Next")
-    session.end_turn(usage(), (9000, 900))
-    return session
-
-
-def slots(value):
-    for key in list(value) if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
-
-
-SESSION = eventful()
-KINDS = ["user", "assistant", "system", "result", "compact_boundary"]
-JUNK = [None, True, -1, 1e30, "", [], [[]], [{}], {}, *KINDS, *(line["uuid"] for line in SESSION.lines)]
-
-
-@given(st.randoms(use_true_random=True))
-def test_damaged_lines_never_raise(random):
-    files = deepcopy(random.sample([SESSION.lines, SESSION.stream, SESSION.fork().lines], random.randint(1, 2)))
-    for holder, key in random.sample([slot for lines in files for slot in slots(lines)], random.randint(1, 25)):
-        holder[key] = deepcopy(random.choice(JUNK))
-    found = calls(*files)
-    reviews = Analysis(found).reviews
-    assert report(reviews, [])["totals"]["calls"] <= len(found)
-    for review in reviews:
-        assert all(len(file_fates(compaction)) <= 3 for compaction in review.conversation.compactions)

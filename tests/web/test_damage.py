@@ -1,0 +1,39 @@
+"""For a longer hunt, give pytest `--hypothesis-profile long`."""
+
+import io
+
+from django.db import transaction
+from django.test import Client as Browser
+from hypothesis import Phase, given, settings
+
+from compactview.store.importing import Importer
+from compactview.store.models import Family, ImportedFile, Project
+from compactview.store.pending import Analyst
+from tests.sources.damage import with_damaged_bytes, with_damaged_fields
+from tests.web.routes import things_in, views
+
+
+def assert_survives(data, pages):
+    with transaction.atomic():
+        Importer().read(io.BytesIO(data), ImportedFile(name="log"))
+        Analyst().settle()
+        assert list(Family.objects.exclude(failure="").values_list("failure")) == []
+        browser = Browser()
+        for _, address in pages():
+            response = browser.get(address)
+            response.getvalue()
+            assert response.status_code < 500, address
+        transaction.set_rollback(True)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(with_damaged_fields() | with_damaged_bytes())
+def test_what_was_read_can_be_stored(data):
+    assert_survives(data, list)
+
+
+# Shrinking would take hours.
+@settings(max_examples=settings().max_examples // 50, phases=[Phase.generate])
+@given(with_damaged_fields())
+def test_what_was_stored_can_be_shown(data):
+    assert_survives(data, lambda: views(things_in(project) if (project := Project.objects.first()) else {}))
