@@ -28,7 +28,7 @@ def import_(paths: tuple[Path, ...], project: str, user: str, watch: bool, serve
 
         send(paths, server, project, user, watch=watch)
         return
-    with open_store():
+    with open_store(web=False):
         if watch:
             _follow(paths, project, user)
         else:
@@ -54,7 +54,7 @@ def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None
     with progress() as show, SecondCore() as second_core:
 
         def advance(name: str, done: int, total: int | None) -> None:
-            second_core.notice(name, done)
+            second_core.notice_record()
             show(name, done, total)
 
         importer = Importer(project, user, advance)

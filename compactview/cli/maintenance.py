@@ -55,7 +55,7 @@ def rebuild() -> None:
         from compactview.store import pending
         from compactview.store.models import Conversation, Family
 
-        pending.mark_outdated(Family.objects.all())
+        pending.rebuild(Family.objects.all())
         analyse_pending()
         note(f"Rebuilt {counted(Conversation.objects.count(), 'conversation')}.")
 
@@ -70,9 +70,10 @@ def manage(arguments: tuple[str, ...]) -> None:
         from django.core.management import execute_from_command_line
         from django.db import Error
 
-        from compactview.store.upgrading import changing_schema, refuse_newer
+        from compactview.store.upgrading import add_missing_apps, changing_schema, refuse_newer
 
         # Some of them need no database, and the others say so themselves.
         with suppress(Error), changing_schema():
             refuse_newer()
+            add_missing_apps()
     execute_from_command_line(["compactview manage", *arguments])

@@ -1,29 +1,38 @@
 """Starts Django for the commands that use the store."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from compactview.cli.terminal import Refusal, note, progress
-from compactview.history.text import counted, one_line
+from compactview.history.text import counted
 
 
-def start_django() -> None:
+def start_django(*, web: bool = True) -> None:
+    """Without `web`, accounts and sessions are neither loaded nor migrated, so no project may be deleted."""
+    # What is loaded now stays to the end, so searching it for garbage would be wasted, now and later.
+    gc.disable()
     import django
+    from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
 
     # Not `setdefault`: a developer's shell often names the settings of their own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "compactview.settings"
     try:
+        if not web:
+            settings.INSTALLED_APPS = ["compactview.store"]
         django.setup()
     except ImproperlyConfigured as error:
         raise Refusal(str(error)) from None
+    gc.freeze()
+    gc.enable()
 
 
 @contextmanager
-def open_store() -> Iterator[None]:
+def open_store(*, web: bool = True) -> Iterator[None]:
     """A migrated store."""
-    with reach_store():
+    with reach_store(web=web):
         from compactview.store.upgrading import upgrade
 
         upgrade()
@@ -31,11 +40,12 @@ def open_store() -> Iterator[None]:
 
 
 @contextmanager
-def reach_store() -> Iterator[None]:
+def reach_store(*, web: bool = True) -> Iterator[None]:
     """The store as it is. Its failures inside the block end the command with a message."""
-    start_django()
+    start_django(web=web)
     from django.db import Error, connection
 
+    from compactview.store.outages import cause_of
     from compactview.store.upgrading import NewerStore
 
     try:
@@ -43,7 +53,7 @@ def reach_store() -> Iterator[None]:
     except NewerStore as error:
         raise Refusal(str(error)) from None
     except Error as error:
-        raise Refusal(f"the database failed: {one_line(str(error), 400)}") from None
+        raise Refusal(f"the database failed: {cause_of(error)}") from None
     finally:
         connection.close()
 

@@ -1,0 +1,55 @@
+"""What a command loads and creates before it does any work."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.cli.databases import KINDS
+from tests.cli.running import Command, call
+
+
+def modules_of(command, *arguments):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import compactview.__main__"
+    command.program = ["-c", script]
+    return set(command(*arguments).stdout.split())
+
+
+def schema(command):
+    with closing(sqlite3.connect(command.home / "compactview.sqlite3")) as database:
+        rows = database.execute("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL")
+        # The order of a table's columns means nothing.
+        return {name: sorted(sql.removesuffix(")").split(", ")) for name, sql in rows}
+
+
+def test_an_import_of_nothing_new_loads_neither_accounts_nor_migrations_nor_prices(store):
+    store("import", log := store.write("a.jsonl", call()))
+    loaded = modules_of(store, "import", log)
+    assert "compactview.store.importing" in loaded
+    assert not loaded & {"django.contrib.auth", "axes", "django.db.migrations", "compactview.web"}
+    assert not loaded & {"genai_prices", "pydantic", "plotly", "anthropic", "ninja", "httpx2"}
+
+
+def test_a_new_store_has_the_schema_that_its_migrations_give(cli):
+    cli("import", cli.write("a.jsonl", call()))
+    cli("report")
+    stepwise = Command(cli.folder)
+    stepwise.home = cli.folder / ".stepwise"
+    stepwise("manage", "migrate")
+    assert schema(cli) == schema(stepwise) != {}
+
+
+def test_manage_finds_accounts_in_a_store_that_only_import_has_opened(cli):
+    cli("import", cli.write("a.jsonl", call()))
+    script = "print(User.objects.count(), Membership.objects.count(), Call.objects.count())"
+    assert cli("manage", "shell", "--verbosity", "0", "-c", script).stdout == "0 0 1\n"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_store_that_only_import_has_opened_is_backed_up_and_restored(cli, stores, kind):
+    cli("import", cli.write("a.jsonl", call()))
+    cli("backup", "store.backup")
+    restored = stores.new(kind)
+    restored("report")
+    restored("restore", "store.backup")
+    assert restored.json("report") == cli.json("report")
