@@ -1,4 +1,4 @@
-"""Measures the Costs page on a year of calls, seeded straight into the derived tables."""
+"""Measures the Costs page and the lists on a year of calls, seeded straight into the derived tables."""
 
 import argparse
 import os
@@ -19,6 +19,8 @@ START = datetime(2025, 1, 1, tzinfo=UTC)
 PERIODS = {"A month": "since=2025-10-01&until=2025-10-31", "The year": "since=2025-01-01&until=2025-12-31"}
 VIEWS = ("conversation", "project", "user", "model", "tag", "day", "iteration")
 MODELS = ("claude-sonnet-4-6", "claude-opus-4-6", "claude-haiku-4-5")
+OTHER_PAGES = ("/", "/conversations/", "/compactions/", "/findings/", "/findings/lost-image/")
+CODES = ("lost-image", "lost-instruction", "lost-open-task")
 PROJECTS, USERS, TEAMS = 5, 60, 8
 CALLS_PER_SUMMARY = 30
 ROUNDS = 3
@@ -64,6 +66,7 @@ def _conversation(
     tables[models.Conversation].append(
         {"id": own, "project_id": family.project_id, "family_id": family.pk, "model": model, "calls": count}
         | {"title": f"Conversation {number} " * 5, "user": f"user-{chance.randrange(USERS)}", "started_at": moment}
+        | {"last_call_at": moment + timedelta(seconds=count * pause)}
     )
     sums: dict[tuple[int, int | None], dict[str, Any]] = {}
     for step in range(1, count + 1):
@@ -84,6 +87,10 @@ def _conversation(
                 | {"slot": slot, "kind": "keep-tail", "outcome": "ok", "cost": cost}
             )
             tables[models.Payoff].append({"compaction_id": call, "summary_cost": cost, "saving": 2 * cost, "net": cost})
+            tables[models.Finding].append(
+                {"id": call, "conversation_id": own, "call_id": call, "compaction_id": call, "started_at": moment}
+                | {"code": chance.choice(CODES), "severity": "warning", "rank": 1, "message": "No trace found. " * 15}
+            )
         place = shared | {"step": step, "slot": slot, "tags": packed}
         tally = sums.setdefault((tallies.block_start(step), slot), place | dict.fromkeys(tallies.SUMS, 0))
         tally["calls"] += 1
@@ -97,7 +104,7 @@ def _id(chance: random.Random) -> str:
 
 
 def _blank(model: Any) -> dict[str, Any]:
-    """A value for each column that the Costs page does not read."""
+    """A value for each column that the pages do not read."""
     empty = {"TextField": "", "CharField": "", "BooleanField": False, "JSONField": []}
     fields = [field for field in model._meta.concrete_fields if not field.auto_created]
     return {field.column: None if field.null else empty.get(field.get_internal_type(), 0) for field in fields}
@@ -125,7 +132,8 @@ def measure() -> None:
     print(f"{'Milliseconds (of CPU)':<24}", *(f"{name:>15}" for name in PERIODS))
     pages = {f"Page, by {view}": f"/costs/?by={view}&" for view in VIEWS}
     pages["Page, of one project"] = "/costs/?project=project-1&"
-    for name, address in (pages | {"Chart": "/costs/chart/?", "Review": "/costs/review/?"}).items():
+    pages |= {"Chart": "/costs/chart/?", "Review": "/costs/review/?"} | {page: f"{page}?" for page in OTHER_PAGES}
+    for name, address in pages.items():
         print(f"{name:<24}", *(timed(f"{address}zone=Europe/Berlin&{period}") for period in PERIODS.values()))
     tracemalloc.start()
     export: Any = client.get(f"/costs/csv/?by=iteration&{PERIODS['A month']}")

@@ -1,15 +1,13 @@
 """What a summary leaves out of a compaction's history, judged alike for the recorded summary and for any other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from compactview.analysis.compactions import Compaction
-from compactview.analysis.losses import losses
 from compactview.analysis.meaning.retellings import inherited_rules, retelling
 from compactview.analysis.meaning.traces import Remains
-from compactview.analysis.meaning.untraced import Retelling
+from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.steps import Entry
-from compactview.history.content import ItemKind
 from compactview.history.phrases import searchable
 from compactview.history.text import folded
 
@@ -19,7 +17,6 @@ _CONCERN_OF = {
     "decision": "decision",
     "value": "value",
 }
-_ATTACHMENTS: tuple[ItemKind, ...] = ("image", "document", "upload", "url")
 
 
 class Gap(NamedTuple):
@@ -51,23 +48,18 @@ def gaps(
         recorded.system if recorded else compaction.step.call.system,
         inherited=inherited_rules(compaction),
     )
-    found = [Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in retold.untraced()]
-    found += [*_system_messages(retold, summarised), *_pins(retold, summarised, pins)]
+    found = [*as_gaps(retold, retold.untraced()), *_pins(retold, summarised, pins)]
     return Gaps(found, retold.not_compared, frozenset(entry.position for entry in tail))
 
 
-def lost_attachments(compaction: Compaction) -> list[str]:
-    """As concerns. No summary can hold them, so they tell no two summaries apart."""
-    return [f"lost-{kind}" for kind in _ATTACHMENTS if any(not loss.came_back for loss in losses(compaction, kind))]
-
-
-def _system_messages(retold: Retelling, summarised: Sequence[Entry]) -> Iterator[Gap]:
+def as_gaps(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Gap]:
+    """What it has no trace of, and then the system messages that it lost."""
+    yield from (Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in untraced)
     remains = Remains([retold.summary, retold.system, *(message.text for message in retold.kept)])
-    for entry in summarised:
-        message = entry.message
+    for position, message in retold.replaced.items():
         lasting = message.voice == "system" and message.body.get("clear_at") != "next_user_message"
         if lasting and message.text.strip() and not remains.has(message.text):
-            yield Gap("lost-system-message", message.text, entry.position)
+            yield Gap("lost-system-message", message.text, position)
 
 
 def _pins(retold: Retelling, summarised: Sequence[Entry], pins: Sequence[str]) -> Iterator[Gap]:

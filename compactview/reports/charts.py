@@ -1,8 +1,9 @@
 """Figures for plotly.js. A trace's `meta` names its colour token, which the page resolves for light or dark."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from math import floor, log10
 from typing import Any
 
 import plotly.graph_objects as go
@@ -15,13 +16,20 @@ from compactview.store.models import Call, Compaction
 DayLink = Callable[[date, str], str]
 _DAY_MS = 86_400_000
 _RECENT = timedelta(weeks=5)
-_DOLLARS = {"tickprefix": "$", "rangemode": "tozero"}
 
 
 def figure(traces: Sequence[Any], **layout: Any) -> Json:
-    # An empty template keeps plotly's default theme, 7 kB of it, out of every answer.
-    drawn: Json = go.Figure(list(traces), go.Layout(template={}, **layout)).to_plotly_json()
-    return drawn
+    """Not through `go.Figure`, which would check and copy every point again, and add 7 kB of default theme."""
+    drawn = go.Layout(template={}, **layout).to_plotly_json()
+    return {"data": [trace.to_plotly_json() for trace in traces], "layout": drawn}
+
+
+def dollar_axis(amounts: Iterable[float | None], *, from_zero: bool = True) -> Json:
+    """Whole dollars or cents, with more digits only where the ticks could not be told apart."""
+    known = [amount for amount in amounts if amount is not None] + [0.0] * from_zero
+    span = max(known, default=0) - min(known, default=0)
+    digits = 0 if span >= 10 else max(2, 1 - floor(log10(span or 1)))
+    return {"title": "US dollars", "tickformat": f"$,.{digits}f", "rangemode": "tozero" if from_zero else "normal"}
 
 
 def spend_by_day(
@@ -31,7 +39,8 @@ def spend_by_day(
     spent = {day: Counter(dict(zip(names, parts, strict=True))) for day, parts in sums.items() if day and any(parts)}
     last = max(spent, default=date.min)
     days = {day: parts for day, parts in spent.items() if not recent or last - day < _RECENT}
-    return _daily_bars(days, names, link, NANO, "$%{y:,.4~f}", {"title": "US dollars", **_DOLLARS})
+    axis = dollar_axis(to_usd(parts.total()) for parts in days.values())
+    return _daily_bars(days, names, link, NANO, "$%{y:,.4f}", axis)
 
 
 def outcomes_by_day(days: Mapping[date, Counter[str]], link: DayLink) -> Json:
@@ -65,6 +74,8 @@ def _daily_bars(
 def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -> Json:
     """The sawtooth, with each call's cost below it."""
     by_id = {call.id: call for call in calls}
+    # Reversing the route for each of thousands of calls would take a third of the time.
+    address = calls[0].get_absolute_url().replace(calls[0].id, "{}") if calls else ""
     measured = [call for call in calls if call.context_tokens]
     traces = [
         go.Scatter(
@@ -72,7 +83,7 @@ def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -
             meta="reply",
             x=[call.number for call in measured],
             y=[call.context_tokens for call in measured],
-            customdata=[call.get_absolute_url() for call in measured],
+            customdata=[address.format(call.id) for call in measured],
             mode="lines+markers",
             marker={"size": 4},
             hovertemplate="%{y:,} tokens",
@@ -119,7 +130,7 @@ def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -
                     meta=colour,
                     x=[call.number for call in priced],
                     y=[to_usd(call.cost) for call in priced],
-                    customdata=[call.get_absolute_url() for call in priced],
+                    customdata=[address.format(call.id) for call in priced],
                     yaxis="y2",
                     width=0.7,
                     showlegend=False,
@@ -133,5 +144,5 @@ def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -
         hovermode="closest",
         xaxis={"title": "Call", "anchor": "y2", "dtick": 1 if len(calls) < 20 else None},
         yaxis={"title": "Tokens", "domain": [0.36, 1], "rangemode": "tozero"},
-        yaxis2={"title": "Cost", "domain": [0, 0.26], "nticks": 3, **_DOLLARS},
+        yaxis2=dollar_axis(to_usd(call.cost) for call in calls) | {"title": "Cost", "domain": [0, 0.26], "nticks": 3},
     )

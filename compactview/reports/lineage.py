@@ -1,6 +1,8 @@
 """How a summary descends from earlier ones, and what changed from one to the next."""
 
 import re
+from collections import Counter, defaultdict
+from itertools import chain
 from typing import NamedTuple
 
 from compactview.history.text import clean
@@ -41,10 +43,15 @@ def _sentences(text: str) -> list[tuple[str, frozenset[str]]]:
 
 def _against(own: list[tuple[str, frozenset[str]]], others: list[tuple[str, frozenset[str]]]) -> list[Sentence]:
     texts = {text for text, _ in others}
+    holders = defaultdict(list)
+    for index, (_, words) in enumerate(others):
+        for word in words:
+            holders[word].append(index)
 
     def match(text: str, words: frozenset[str]) -> str:
         if text in texts:
             return "same"
-        return "reworded" if any(len(words & other) >= _REWORDED * len(words) for _, other in others) else "own"
+        shared = Counter(chain.from_iterable(holders[word] for word in words))
+        return "reworded" if max(shared.values(), default=0) >= _REWORDED * len(words) else "own"
 
     return [Sentence(text, match(text, words)) for text, words in own]

@@ -11,12 +11,17 @@ from compactview.store import bulk
 from compactview.store.loading import Loader
 from compactview.store.models import Call, Conversation, Entry, Project, Record
 
+_SHORT_RUN = 4
+
 
 def entries_at(conversation: Conversation, *wanted: Iterable[int] | None) -> dict[int, Entry]:
     positions = Positions.of(sorted({position for some in wanted for position in some or ()}))
     found: dict[int, Entry] = {}
     for chunk in bulk.chunks(positions.runs, 200):
-        within = Q(*(Q(position__gte=start, position__lt=stop) for start, stop in chunk), _connector=Q.OR)
+        # A condition for each of many single messages would take longer to build than they take to read.
+        scattered = [position for start, stop in chunk if stop - start <= _SHORT_RUN for position in range(start, stop)]
+        runs = (Q(position__range=(start, stop - 1)) for start, stop in chunk if stop - start > _SHORT_RUN)
+        within = Q(Q(position__in=scattered), *runs, _connector=Q.OR)
         found |= {entry.position: entry for entry in conversation.entry_set.filter(within)}
     return found
 

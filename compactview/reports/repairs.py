@@ -1,7 +1,7 @@
 """Suggested instructions and trials, for what is in the store."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,10 +10,11 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from compactview.history.text import folded
 from compactview.repair.comparisons import Comparison, compare
 from compactview.repair.corrections import Correction, correct
-from compactview.repair.gaps import Gaps, gaps, lost_attachments
+from compactview.repair.gaps import Gaps, as_gaps, gaps
 from compactview.repair.instructions import CONCERNS, Suggestion, suggest
 from compactview.repair.retrials import CannotTry, Retrial
 from compactview.reports.selection import Selection
+from compactview.reports.untraced import untraced
 from compactview.store.models import Compaction, Finding, Project, Trial
 from compactview.store.preferences import preferences_of
 from compactview.store.reviewing import review_of
@@ -21,6 +22,31 @@ from compactview.store.reviewing import review_of
 # How many of a project's latest findings are searched for passages that several conversations lost.
 MAX_FINDINGS = 2000
 _DISMISSED = ("false-alarm", "muted")
+_ATTACHMENTS = ("lost-image", "lost-document", "lost-upload", "lost-url")
+
+
+class Advice:
+    """Instructions for one stored compaction. Reads only what it replaced, however long the conversation is."""
+
+    def __init__(self, stored: Compaction) -> None:
+        listing = untraced(stored, hindsight=False) if stored.outcome == "ok" and stored.block else None
+        self.rests_on_summary = listing is not None and not listing.purged
+        findings = Finding.objects.filter(compaction=stored)
+        gone = set(findings.exclude(severity="info").values_list("code", flat=True))
+        named: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in gone}
+        if listing:
+            retold = listing.retelling
+            if "lost-system-message" in gone:
+                # The next request may have restated it, but the later ones did not.
+                retold = replace(retold, kept=[message for message in retold.kept if message.voice != "system"])
+            for gap in as_gaps(retold, listing.ranked):
+                named.setdefault(gap.concern, []).append(gap.wording)
+        if pins := preferences_of(stored.conversation.project).pins:
+            named["lost-pinned-fact"] = list(pins)
+        dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
+        # The passages to name for each concern, without the kinds that a reviewer has dismissed.
+        self.lost = {code: listed for code, listed in named.items() if code not in dismissed}
+        self.suggestion = suggest(self.lost, stored.instructions)
 
 
 class Case:
@@ -55,22 +81,8 @@ class Case:
         return gaps(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
 
     @cached_property
-    def lost(self) -> dict[str, list[str]]:
-        """The passages to name for each concern, without the kinds that a reviewer has dismissed."""
-        named: dict[str, list[str]] = {code: [] for code in lost_attachments(self.compaction)}
-        # Without its history a compaction still gets general instructions.
-        with suppress(CannotTry):
-            for gap in self.gaps.found if self.gaps else ():
-                named.setdefault(gap.concern, []).append(gap.wording)
-        if self.preferences.pins:
-            named["lost-pinned-fact"] = list(self.preferences.pins)
-        findings = Finding.objects.filter(compaction=self.stored)
-        dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
-        return {code: listed for code, listed in named.items() if code not in dismissed}
-
-    @cached_property
     def suggestion(self) -> Suggestion:
-        return suggest(self.lost, self.compaction.instructions)
+        return Advice(self.stored).suggestion
 
     @cached_property
     def correction(self) -> Correction | None:

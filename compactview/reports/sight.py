@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from django.db.models import F, Q
+from django.db.models import F, OuterRef, Q, Subquery
 
 from compactview.analysis.positions import Positions
-from compactview.store.models import Call, Compaction
+from compactview.store.models import Call, Compaction, Conversation
 
 # A conversation's id, and the name of one of its agents. The main agent's is empty.
 Thread = tuple[str, str]
@@ -38,8 +38,14 @@ def at_the_end(threads: Collection[Thread]) -> dict[Thread, Sight]:
     ordinary = Call.objects.filter(error="", summarises=False, is_recorded=True).exclude(
         seen=Positions(), reply=Positions()
     )
-    latest = ordinary.order_by("-step").values("pk")
-    ends = any_of(Q(pk=latest.filter(conversation=conversation, agent=agent)[:1]) for conversation, agent in threads)
+    latest = ordinary.filter(conversation=OuterRef("pk")).order_by("-step").values("pk")
+    by_agent = defaultdict(list)
+    for conversation, agent in threads:
+        by_agent[agent].append(conversation)
+    ends = any_of(
+        Q(pk__in=Conversation.objects.filter(pk__in=ids).values(end=Subquery(latest.filter(agent=agent)[:1])))
+        for agent, ids in by_agent.items()
+    )
     return at_calls(list(Call.objects.filter(ends)))
 
 

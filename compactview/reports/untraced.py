@@ -63,14 +63,14 @@ class Listing:
         return [self.actions[index] for index in sorted(index for *_, index in sorted(ranks)[:_ACTIONS])]
 
 
-def untraced(compaction: Compaction) -> Listing:
-    """Reads what this one summary replaced, however long the conversation is."""
+def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
+    """Reads what this one summary replaced, however long the conversation is, and with `hindsight` what came next."""
     conversation = compaction.conversation
     # Of the rules that came down through earlier summaries, the finding knows which ended here.
     lost = [exhibit for found in compaction.finding_set.filter(code="lost-instruction") for exhibit in found.exhibits]
     earlier = [exhibit["position"] for exhibit in lost if exhibit["position"] not in compaction.replaced]
     after = dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.after or ())])
-    later = _later(compaction)
+    later = _later(compaction) if hindsight else []
     entries = entries_at(conversation, earlier, compaction.replaced, after, [compaction.block or 0])
     entries |= {entry.position: entry for entry in later}
     messages = dict(zip(entries, Loader(conversation.project).messages(entries.values()), strict=True))

@@ -1,5 +1,6 @@
 """What every page's frame needs."""
 
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,22 +22,34 @@ SECTIONS = {
     "imports": "Imports",
 }
 KEYS = {"search": "/"}
+# Pages whose address does not begin with that of their section.
+FILED_UNDER = {"calls": "conversations", "messages": "conversations", "pins": "search"}
 
 
 def link(route: str, *args: object, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value})
-    return reverse(route, args=args) + (f"?{given}" if given else "")
+    return (reverse(route, args=args) if args else _address(route)) + (f"?{given}" if given else "")
+
+
+@cache
+def _address(route: str) -> str:
+    return reverse(route)
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     asking, project = viewer(request), request.GET.get("project", "")
-    current = "/" + request.path.split("/")[1]
+    first = request.path.split("/")[1]
+    current = "/" + FILED_UNDER.get(first, first)
+    projects = asking.projects(Role.COSTS)
+    # A reviewer's page finds nothing in a project where they see costs only, and would say that there is nothing.
+    costs_only = bool(project) and any(p.name == project and not asking.has(Role.REVIEWER, p.pk) for p in projects)
+    route_here = request.resolver_match.view_name if request.resolver_match else ""
     sections = [
         {
             "name": name,
             "key": KEYS.get(route),
-            "url": link(route, project=project),
-            "current": reverse(route).rstrip("/") == current.rstrip("/"),
+            "url": link(route, project="" if costs_only and need is not Role.COSTS else project),
+            "current": link(route).rstrip("/") == current.rstrip("/"),
         }
         for route, name in SECTIONS.items()
         if isinstance(need := need_to_read(route), Role) and asking.has(need)
@@ -44,7 +57,10 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
     return {
         "sections": sections,
         "viewer": asking,
-        "all_projects": asking.projects(Role.COSTS),
+        "all_projects": projects,
+        "has_samples": lambda: any(each.synthetic for each in projects),
+        "is_for_reviewers": need_to_read(route_here) is Role.REVIEWER,
+        "reviews_here": asking.reviews and not costs_only,
         "reviewed_projects": asking.projects(Role.REVIEWER),
         "current_project": project,
         "live": getattr(request, "live", None),

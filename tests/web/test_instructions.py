@@ -1,9 +1,11 @@
 import html
 import re
 
+import pytest
+
 from compactview.store import pins
 from compactview.store.models import Compaction, Finding, Mute, Project
-from tests.builders import Client, store
+from tests.builders import Client, store, system, user
 from tests.web.pages import compacted
 
 RULE = "Never run migrations against orders-prod."
@@ -22,6 +24,25 @@ def test_a_compactions_instructions_name_its_losses(client):
     text = suggested(client, of_compaction())
     assert all(words in text for words in (f"“{RULE}”", "“src/cart.py”"))
     assert client.get(of_compaction("corrected-request/")).status_code == 404
+
+
+def test_a_summarys_instructions_need_no_analysis_of_the_whole_conversation(client, monkeypatch):
+    store(compacted(RULE).records)
+    monkeypatch.delattr("compactview.reports.repairs.review_of")
+    assert RULE in suggested(client, of_compaction())
+
+
+@pytest.mark.parametrize("goes_on_restating", [True, False])
+def test_a_restated_system_message_is_named_only_if_later_requests_left_it_out(client, goes_on_restating):
+    agent, notice = Client().talk(1), system("Never push to main.")
+    agent.messages.append(notice)
+    agent.swap(agent.talk(1).compact())
+    agent.messages += [user("Go on."), notice]
+    agent.answer()
+    if not goes_on_restating:
+        agent.messages.remove(notice)
+    store(agent.talk(1).records)
+    assert ("Never push to main." in suggested(client, of_compaction())) != goes_on_restating
 
 
 def test_a_muted_kind_of_loss_is_left_out(client, attempt):

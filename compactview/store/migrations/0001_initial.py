@@ -283,32 +283,6 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.family"),
         ),
         migrations.CreateModel(
-            name="Finding",
-            fields=[
-                ("id", models.CharField(max_length=12, primary_key=True, serialize=False)),
-                ("number", models.IntegerField()),
-                ("started_at", models.DateTimeField(null=True)),
-                ("code", models.CharField(db_index=True, max_length=40)),
-                ("severity", models.CharField(max_length=10)),
-                ("rank", models.SmallIntegerField()),
-                ("message", models.TextField()),
-                ("fix", models.TextField()),
-                ("file", models.TextField()),
-                ("line", models.BigIntegerField(null=True)),
-                ("cost", models.BigIntegerField(null=True)),
-                ("exhibits", models.JSONField()),
-                ("call", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.call")),
-                (
-                    "compaction",
-                    models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, to="store.compaction"),
-                ),
-                (
-                    "conversation",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.conversation"),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="ImportedFile",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -554,6 +528,38 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("conversation", "position"), name="entry_in_order")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Finding",
+            fields=[
+                ("id", models.CharField(max_length=12, primary_key=True, serialize=False)),
+                ("number", models.IntegerField()),
+                ("started_at", models.DateTimeField(null=True)),
+                ("code", models.CharField(db_index=True, max_length=40)),
+                ("severity", models.CharField(max_length=10)),
+                ("rank", models.SmallIntegerField()),
+                ("message", models.TextField()),
+                ("fix", models.TextField()),
+                ("file", models.TextField()),
+                ("line", models.BigIntegerField(null=True)),
+                ("cost", models.BigIntegerField(null=True)),
+                ("exhibits", models.JSONField()),
+                ("call", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.call")),
+                (
+                    "compaction",
+                    models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, to="store.compaction"),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="store.conversation"),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["rank", "-started_at"], name="finding_worst_first"),
+                    models.Index(fields=["-started_at"], name="finding_latest_first"),
+                ],
             },
         ),
         migrations.CreateModel(

@@ -247,6 +247,13 @@ class Finding(models.Model):
 
     objects = FindingQuerySet.as_manager()
 
+    class Meta:
+        # So that the first few are found without working out the status of all.
+        indexes = [
+            models.Index(fields=["rank", "-started_at"], name="finding_worst_first"),
+            models.Index(fields=["-started_at"], name="finding_latest_first"),
+        ]
+
     def get_absolute_url(self) -> str:
         page = (
             reverse("compaction", args=[self.compaction_id])

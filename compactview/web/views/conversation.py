@@ -2,6 +2,7 @@ from collections import defaultdict
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
@@ -48,7 +49,7 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
         "findings": findings.with_note().open_first(*WORST_FIRST)[:LISTED],
         "open_count": findings.open().count(),
         "finding_count": findings.count(),
-        "compactions": list(compactions[:LISTED])[::-1],
+        "compactions": list(compactions.annotate(is_lower_bound=F("paid_by__lower_bound"))[:LISTED])[::-1],
         "attempt_count": compactions.count(),
     }
     return render(request, "conversation.html", context)
@@ -90,7 +91,7 @@ def _transcript(found: Conversation, agent: str, entries: list[Entry], *, is_las
 def chart(request: HttpRequest, id: str) -> JsonResponse:
     found = find(id)
     calls = found.call_set.filter(agent=_agent(request, agents_of(found))).order_by("step")
-    calls = calls.defer("sent", "seen", "reply", "cleared")
+    calls = calls.only("conversation", "number", "is_recorded", "summarises", "context_tokens", "trigger", "cost")
     return JsonResponse(charts.context_per_call(list(calls), list(found.compaction_set.all())))
 
 

@@ -25,7 +25,7 @@ def conversations(request: HttpRequest) -> HttpResponse:
     if form.cleaned_data["having"] == "compactions":
         found = found.filter(compaction_count__gt=0)
     elif form.cleaned_data["having"] == "findings":
-        found = found.exclude(errors=0, warnings=0)
+        found = found.filter(pk__in=Finding.objects.open().exclude(severity="info").values("conversation"))
     order = ORDERS[form.cleaned_data["sort"]]
     found = found.order_by(*order, F("last_call_at").desc(nulls_last=True), "-sequence", "id")
     page = page_of(request, found.select_related("project"))

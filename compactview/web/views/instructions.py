@@ -11,7 +11,7 @@ from compactview.history.values import as_dicts
 from compactview.repair.instructions import CONCERNS
 from compactview.repair.resume import NextRequest
 from compactview.repair.retrials import CannotTry
-from compactview.reports.repairs import Case, suggest_for_project
+from compactview.reports.repairs import Advice, Case, suggest_for_project
 from compactview.reports.resuming import as_file
 from compactview.store.models import Compaction
 from compactview.web.filters import SelectionForm, filters, page_of
@@ -52,10 +52,12 @@ def for_compaction(request: HttpRequest, id: str) -> HttpResponse:
     found = find_compaction(id)
     context: dict[str, Any] = {"compaction": found, "conversation": found.conversation, "limit": MAX_INSTRUCTIONS}
     try:
-        case = Case(found)
-        context["suggestion"] = case.suggestion
-        context["concerns"] = [(CONCERNS[code].name, case.lost[code]) for code in CONCERNS if code in case.lost]
-        if correction := case.correction:
+        advice = Advice(found)
+        # Only a whole analysis can correct a request, or say why there is nothing to go by.
+        case = None if advice.rests_on_summary else Case(found)
+        context["suggestion"] = advice.suggestion
+        context["concerns"] = [(CONCERNS[code].name, advice.lost[code]) for code in CONCERNS if code in advice.lost]
+        if correction := case and case.correction:
             causes = found.call.finding_set.exclude(severity="info").order_by("rank", "number")
             context |= {"correction": correction, "outline": outline(correction.request), "causes": causes}
     except CannotTry as error:
