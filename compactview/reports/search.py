@@ -144,11 +144,11 @@ def matches_in(query: Query, ids: Sequence[str]) -> list[Match]:
     ]
 
 
-def hits(query: Query, places: Sequence[Place]) -> list[Hit]:
+def hits(query: Query, places: Sequence[Place], known: sight.Ends | None = None) -> list[Hit]:
     """For a page of places."""
     entries = entries_in(places)
     messages = messages_of(entries)
-    ends = sight.at_the_end({(entry.conversation_id, entry.agent) for entry in entries.values()})
+    ends = (known or sight.Ends()).of({(entry.conversation_id, entry.agent) for entry in entries.values()})
     found = []
     for place in filter(entries.__contains__, places):
         entry = entries[place]

@@ -33,7 +33,20 @@ class Sight:
         return None if self.sees(position) else next((c for c in self.compactions if position in c.replaced), None)
 
 
-def at_the_end(threads: Collection[Thread]) -> dict[Thread, Sight]:
+class Ends:
+    """What each thread saw at its end. It remembers, since the hits and the traces of a page ask about the same."""
+
+    def __init__(self) -> None:
+        self._known: dict[Thread, Sight | None] = {}
+
+    def of(self, threads: Collection[Thread]) -> dict[Thread, Sight]:
+        if new := set(threads) - self._known.keys():
+            found = _at_the_end(new)
+            self._known |= {thread: found.get(thread) for thread in new}
+        return {thread: seen for thread in threads if (seen := self._known[thread])}
+
+
+def _at_the_end(threads: Collection[Thread]) -> dict[Thread, Sight]:
     """At the latest ordinary call of each thread that has one."""
     ordinary = Call.objects.filter(error="", summarises=False, is_recorded=True).exclude(
         seen=Positions(), reply=Positions()

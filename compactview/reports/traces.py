@@ -134,7 +134,9 @@ def trace_at(selection: Selection, phrase: str, call_id: str) -> Trace | None:
     return next(iter(traces(query, matches_in(query, [call.conversation_id]), call)), None)
 
 
-def traces(query: Query, matches: Sequence[Match], at: Call | None = None) -> list[Trace]:
+def traces(
+    query: Query, matches: Sequence[Match], at: Call | None = None, known: sight.Ends | None = None
+) -> list[Trace]:
     """For a page of matches: each at its end, or the only one at a call of its own."""
     ids = [match.conversation_id for match in matches]
     conversations = Conversation.objects.select_related("project").in_bulk(ids)
@@ -146,7 +148,7 @@ def traces(query: Query, matches: Sequence[Match], at: Call | None = None) -> li
         # What only a subagent was told is followed to that subagent's end.
         agent = at.agent if at else "" if "" in names or not names else names[0]
         threads[id_, agent] = {p: voice for p, voice in holders.items() if agents.get((id_, p), "") == agent}
-    sights = sight.at_calls([at]) if at else sight.at_the_end(threads)
+    sights = sight.at_calls([at]) if at else (known or sight.Ends()).of(threads)
     prompts = system_prompts([seen.call for seen in sights.values()])
     found = []
     for thread, holders in threads.items():

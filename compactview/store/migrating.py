@@ -33,5 +33,6 @@ def _create_tables(executor: MigrationExecutor, due: list[Migration]) -> None:
             if model._meta.app_label in new_apps and model._meta.can_migrate(connection):
                 editor.create_model(model)
         for step in due:
-            executor.record_migration(step)
+            for app, name in (*step.replaces, (step.app_label, step.name)):
+                executor.recorder.record_applied(app, name)
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)

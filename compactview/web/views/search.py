@@ -9,6 +9,7 @@ from compactview.history.text import folded
 from compactview.reports import search as searching
 from compactview.reports.search import MAX_QUERY_LENGTH, VOICES, Match, Query
 from compactview.reports.selection import Selection
+from compactview.reports.sight import Ends
 from compactview.reports.traces import Trace, traces
 from compactview.store import pending
 from compactview.store.models import Call, Pin
@@ -62,8 +63,9 @@ def search(request: HttpRequest) -> HttpResponse:
 def _in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
     page = page_of(request, results.conversations, CONVERSATIONS_PER_PAGE)
     matches = searching.matches_in(results.query, list(page))
-    hits = searching.hits(results.query, [place for match in matches for place in match.places[:HITS_PER_CONVERSATION]])
-    return {"page": page, "groups": _groups(matches, hits, _traces(results.query, matches))}
+    places, ends = [place for match in matches for place in match.places[:HITS_PER_CONVERSATION]], Ends()
+    hits = searching.hits(results.query, places, ends)
+    return {"page": page, "groups": _groups(matches, hits, _traces(results.query, matches, ends))}
 
 
 def _in_one(request: HttpRequest, selection: Selection, results: searching.Results, at: int | None) -> dict[str, Any]:
@@ -72,15 +74,15 @@ def _in_one(request: HttpRequest, selection: Selection, results: searching.Resul
         return {}
     call = conversation.call_set.filter(is_recorded=True, number=at).first() if at else None
     matches = searching.matches_in(results.query, [conversation.id])
-    page = page_of(request, matches[0].places, HITS_PER_PAGE)
-    group = {"conversation": conversation, "hits": searching.hits(results.query, list(page))}
-    group["trace"] = _traces(results.query, matches, call).get(conversation.id)
+    page, ends = page_of(request, matches[0].places, HITS_PER_PAGE), Ends()
+    group = {"conversation": conversation, "hits": searching.hits(results.query, list(page), ends)}
+    group["trace"] = _traces(results.query, matches, ends, call).get(conversation.id)
     return {"page": page, "groups": [group], "chosen": True, "missing_call": at if call is None else None}
 
 
-def _traces(query: Query, matches: list[Match], at: Call | None = None) -> dict[str, Trace]:
+def _traces(query: Query, matches: list[Match], ends: Ends, at: Call | None = None) -> dict[str, Trace]:
     """Only a phrase has a trace: scattered words say nothing about what a summary kept."""
-    return {} if len(query.terms) > 1 else {found.conversation.id: found for found in traces(query, matches, at)}
+    return {} if len(query.terms) > 1 else {found.conversation.id: found for found in traces(query, matches, at, ends)}
 
 
 def _groups(matches: list[Match], hits: list[searching.Hit], traced: dict[str, Trace]) -> list[dict[str, Any]]:
