@@ -67,7 +67,14 @@ class Compaction:
     def previous(self) -> "Compaction | None":
         """The compaction whose summary opened the history that this one summarised."""
         opening = self.timeline.last_summary(self.replaced)
-        return opening.written_by if opening else None
+        earlier = opening.written_by if opening else None
+        # Damaged links can put a summary into its own history, and those who follow this chain would never end.
+        return earlier if earlier and earlier.age < self.age else None
+
+    @property
+    def age(self) -> tuple[int, int]:
+        """Sorts the compactions of a conversation, oldest first."""
+        return self.step.number, self.block.position if self.block else 0
 
     @property
     def stop_reason(self) -> str:

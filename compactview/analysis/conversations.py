@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
+from operator import attrgetter
 
 from compactview.analysis import attempts, boundaries
 from compactview.analysis.clues import Tie
@@ -148,7 +149,8 @@ class Conversation:
 
     def _tell_twins_apart(self, step: Step) -> None:
         """Of two blocks that read alike, a request carries the one that is followed by nothing that it replaced."""
-        sent, inherited = self.timeline.last_summary(step.sent), step.source and step.source.hands_on
+        sent = self.timeline.last_summary(step.sent)
+        inherited = step.source.hands_on if step.source else None
         if sent is None or inherited is None or (twin := inherited.summary) is None or twin.position in step.sent:
             return
         if twin.message.block is None or twin.message.meaning != sent.message.meaning:
@@ -169,7 +171,7 @@ class Conversation:
         candidates = (
             [step.carried] if step.call.sessions or (summary and not step.carried) else [step.carried, inherited]
         )
-        step.under = step.hands_on = max(filter(None, candidates), key=_age, default=None)
+        step.under = step.hands_on = max(filter(None, candidates), key=attrgetter("age"), default=None)
         if step.carried is not None:
             step.carried.note_carrier(step)
             self._touch(step.carried.step)
@@ -232,7 +234,3 @@ class Conversation:
 
     def _touch(self, step: Step) -> None:
         self.changed_from = min(self.changed_from, step.number)
-
-
-def _age(compaction: Compaction) -> tuple[int, int]:
-    return compaction.step.number, compaction.block.position if compaction.block else 0

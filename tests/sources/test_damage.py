@@ -51,3 +51,14 @@ def test_damaged_fields_give_calls_or_problems(data):
 @given(with_damaged_bytes())
 def test_damaged_bytes_give_calls_or_problems(data):
     assert_survives(data)
+
+
+def test_a_summary_that_is_linked_into_its_own_history_is_not_its_own_predecessor():
+    values, write = sound()["export after a purge"]
+    marker, purge = json.loads(values)
+    writer, reader = purge["calls"][-2:]
+    reader["context"] = writer["context"]
+    (review,) = analysed(read(write([marker, purge]))[0])
+    *_, attempt = review.conversation.compactions
+    assert attempt.block.position in attempt.replaced
+    assert attempt.previous is None
