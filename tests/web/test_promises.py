@@ -63,7 +63,7 @@ def test_recorded_text_stays_text(client):
         if response["Content-Type"].startswith("text/html") and "Content-Disposition" not in response:
             assert "default-src 'self'" in response["Content-Security-Policy"], address
             assert "unsafe" not in response["Content-Security-Policy"], address
-        if not response.streaming and b"blink" in response.content:
+        if response.status_code == 200 and not response.streaming and b"blink" in response.content:
             shown.add(route)
         live |= dict.fromkeys((route, part) for part in live_parts(response))
     assert list(live) == []
