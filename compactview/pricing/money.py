@@ -12,11 +12,11 @@ def usd_range(low: int | None, high: int | None) -> dict[str, float | None] | No
 
 
 def dollars(nano: int | None) -> str:
-    """Cents from a dollar up; below that, enough digits that a small cost never reads as free."""
+    """Cents from ten cents up; below that, two digits, so that a small cost never reads as free."""
     if nano is None:
         return "unknown"
     amount = abs(nano) / NANO
     if 0 < amount < 0.0001:
         return "under $0.0001" if nano > 0 else "$0.00"
-    digits = 2 if amount >= 1 or not amount else 3 if amount >= 0.01 else 4
+    digits = 2 if amount >= 0.0995 or not amount else 3 if amount >= 0.00995 else 4
     return f"{'−' if nano < 0 else ''}${amount:,.{digits}f}"

@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 
 from compactview.history.values import Json
 from compactview.pricing.money import to_usd
-from compactview.reports.charts import figure
+from compactview.reports.charts import dollar_axis, figure
 from compactview.reports.what_if import WhatIf
 from compactview.store.models import Payoff
 
@@ -40,7 +40,7 @@ def payoff_curve(payoff: Payoff) -> Json:
         traces,
         meta="Calls after the swap",
         xaxis={"title": "Calls after the swap", "zeroline": False, "dtick": 1 if payoff.calls < 15 else None},
-        yaxis={"title": "US dollars", "tickformat": "$,~f", "rangemode": "tozero", "zerolinewidth": 2},
+        yaxis=dollar_axis(map(to_usd, nets.values())) | {"zerolinewidth": 2},
     )
 
 
@@ -66,11 +66,12 @@ def cost_by_trigger(model: WhatIf) -> Json:
                 name="Today: compactions", y=[model.recorded.compactions], yaxis="y2", showlegend=False, **point
             ),
         ]
+    drawn_costs = (cost for trace in traces if not trace.yaxis for cost in trace.y)
     return figure(
         traces,
         meta="Trigger",
         hovermode="x unified",
         xaxis={"title": "Trigger, in tokens", "anchor": "y2", "tickformat": "~s", "hoverformat": ","},
-        yaxis={"title": "US dollars", "domain": [0.38, 1], "tickformat": "$,~f"},
+        yaxis=dollar_axis(drawn_costs, from_zero=False) | {"domain": [0.38, 1]},
         yaxis2={"title": "Compactions", "domain": [0, 0.3], "nticks": 3, "rangemode": "tozero"},
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from compactview.reports.cents import Amount, split_table
+from compactview.reports.cents import Amount, split, split_table
 from compactview.reports.selection import Selection
-from compactview.store.models import Compaction
+from compactview.store.models import Compaction, Payoff
 
 _FIGURES = ("summary_cost", "rebuild_cost", "saving")
 _WORKED_OUT = Q(payoff__isnull=False)
@@ -48,6 +48,24 @@ class Balance:
     @property
     def net(self) -> int:
         return self.saving - self.cost
+
+
+class Reckoning(NamedTuple):
+    """In cents that add up. The costs are negative."""
+
+    saving: Amount
+    summary: Amount
+    rebuild: Amount
+    net: Amount
+
+    @property
+    def cost(self) -> Amount:
+        return self.saving - self.net
+
+
+def in_cents(found: Payoff | Balance) -> Reckoning:
+    saving, summary, rebuild = parts = split([found.saving, -found.summary_cost, -found.rebuild_cost])
+    return Reckoning(saving, summary, rebuild, Amount.sum(parts))
 
 
 class Line(NamedTuple):

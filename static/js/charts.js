@@ -15,7 +15,8 @@ function loadPlotly() {
 const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 function themed({ data, layout }) {
-  const axis = { gridcolor: token("line-soft"), zerolinecolor: token("line"), automargin: true, title: { standoff: 8 } };
+  const title = { standoff: 8, font: { size: 12 } };
+  const axis = { gridcolor: token("line-soft"), zerolinecolor: token("line"), automargin: true, title };
   const colour = (trace) => ({ color: token(`chart-${trace.meta}`) });
   return {
     data: data.map((trace) => ({
@@ -38,18 +39,29 @@ function themed({ data, layout }) {
   };
 }
 
+// As the pages write them: a small cost keeps two digits, so that it never reads as free.
+function written(value, isDollars) {
+  if (value == null) return "–";
+  if (!isDollars) return value.toLocaleString("en");
+  const digits = value && Math.abs(value) < 0.0995 ? { minimumSignificantDigits: 2, maximumSignificantDigits: 2 } : {};
+  return value.toLocaleString("en", { style: "currency", currency: "USD", ...digits }).replace("-", "−");
+}
+
 function tabulate({ data, layout }, place) {
   const table = document.createElement("table");
   const add = (row, tag, text, figure) =>
     row.append(Object.assign(document.createElement(tag), { textContent: text, className: figure ? "figure" : "" }));
   const head = table.createTHead().insertRow();
   [layout.meta, ...data.map((trace) => trace.name)].forEach((name, index) => add(head, "th", name, index));
-  const columns = data.map((trace) => new Map(trace.x.map((x, index) => [x, trace.y[index]])));
+  const columns = data.map((trace) => ({
+    values: new Map(trace.x.map((x, index) => [x, trace.y[index]])),
+    isDollars: layout[trace.yaxis === "y2" ? "yaxis2" : "yaxis"].tickformat?.startsWith("$"),
+  }));
   const body = table.createTBody();
   for (const x of [...new Set(data.flatMap((trace) => trace.x))].sort((a, b) => (a < b ? -1 : 1))) {
     const row = body.insertRow();
-    add(row, "td", x);
-    for (const column of columns) add(row, "td", column.get(x)?.toLocaleString("en", { maximumFractionDigits: 4 }), true);
+    add(row, "td", written(x));
+    for (const { values, isDollars } of columns) add(row, "td", written(values.get(x), isDollars), true);
   }
   place.replaceChildren(table);
 }

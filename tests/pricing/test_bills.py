@@ -90,7 +90,7 @@ def test_a_rejected_call_is_free_and_an_unanswered_one_unknown():
 
 @pytest.mark.parametrize(
     ("nano", "text"),
-    [(None, "unknown"), (0, "$0.00"), (1, "under $0.0001"), (136 * 10**6, "$0.136"), (-1234 * 10**9, "−$1,234.00")],
+    [(None, "unknown"), (0, "$0.00"), (1, "under $0.0001"), (136 * 10**6, "$0.14"), (-1234 * 10**9, "−$1,234.00")],
 )
 def test_small_and_unknown_amounts_never_read_as_free(nano, text):
     assert dollars(nano) == text

@@ -141,7 +141,7 @@ def test_an_estimate_is_never_in_the_total():
     session.compact()
     report = store(session.talk(1).lines)
     ledger = Ledger(Selection())
-    assert [(aside.code, aside.calls, aside.cost) for aside in ledger.asides] == [("estimated", 1, "$0.030 to $0.375")]
+    assert [(aside.code, aside.calls, aside.cost) for aside in ledger.asides] == [("estimated", 1, "$0.030 to $0.38")]
     assert (ledger.spend.total / 1e9, ledger.spend.summaries) == (report["totals"]["cost_usd"], 0)
 
 

@@ -113,7 +113,7 @@ def test_a_costs_only_member_sees_figures_but_no_text(client, monkeypatch):
     assert "Question" in client.get("/costs/payoffs/").text
     monkeypatch.setattr("compactview.web.filters.permitted", lambda _: Selection(readable=frozenset()))
     page = client.get("/costs/payoffs/").text
-    assert "−$0.068" in page
+    assert "−$0.07" in page
     assert [text for text in ("Question", "Look.", "#payoff", "/findings/no-summary/") if text in page] == []
 
 

@@ -8,6 +8,7 @@ from compactview.history.casework import MUTED
 from compactview.reports.originals import entries_at
 from compactview.reports.traces import Trace
 from compactview.store.models import Call, Compaction, Conversation, Entry, Finding, Mark
+from compactview.store.models.triage import LOST_RULES_FIRST
 from compactview.store.triage import marks_on
 
 MAX_FINDINGS = 100
@@ -28,7 +29,7 @@ class Case:
     @cached_property
     def findings(self) -> list[Finding]:
         found = self.conversation.finding_set.with_status().select_related("call", "compaction")
-        return list(found.open_first("rank", "number")[:MAX_FINDINGS])
+        return list(found.open_first("rank", LOST_RULES_FIRST, "number")[:MAX_FINDINGS])
 
     @cached_property
     def marks(self) -> dict[str, list[Mark]]:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from compactview.store.models.derived import Finding  # noqa: F401
 
 
+# Among findings of one severity, what the model was told to obey or to remember comes before the rest.
+LOST_RULES_FIRST = In(models.F("code"), ("lost-instruction", "lost-pinned-fact", "lost-system-message")).desc()
+
+
 class Mark(models.Model):
     """One decision about a finding. None is ever changed, and the latest gives the finding its status."""
 

@@ -12,6 +12,7 @@ from compactview.history.casework import STATUS_NAMES
 from compactview.history.text import counted
 from compactview.pricing.money import NANO, dollars
 from compactview.reports.outcomes import OUTCOME_NAMES
+from compactview.reports.payoffs import in_cents
 from compactview.store.preferences import price_basis
 from compactview.web.navigation import link
 from compactview.web.reading import VOICES
@@ -19,6 +20,7 @@ from compactview.web.reading import VOICES
 register = template.Library()
 register.filter(dollars)
 register.filter(counted)
+register.filter(in_cents)
 register.simple_tag(link)
 register.simple_tag(price_basis)
 
@@ -59,6 +61,12 @@ def millionths(nano: int) -> str:
 
 
 @register.filter
+def rate(usd: float) -> str:
+    """A price per million tokens, with its cents and whatever is finer."""
+    return re.sub(r"0{1,4}$", "", f"${usd:,.6f}")
+
+
+@register.filter
 def moment(value: datetime | None) -> str:
     words = text.moment(value)
     return format_html('<time datetime="{}">{}</time>', value.astimezone(UTC).isoformat(), words) if value else words
@@ -68,6 +76,12 @@ def moment(value: datetime | None) -> str:
 def unmarked(title: str) -> str:
     """A title taken from a summary has its Markdown headings run together on one line."""
     return re.sub(r"(?<!\S)#{1,6} |\*\*", "", title) if re.match(r"#{1,6} ", title) else title
+
+
+@register.filter
+def unlisted(sentence: str) -> str:
+    """Beside the signs of a comparison, a Markdown bullet would read as one of them."""
+    return re.sub(r"^(?:[-+*]|#{1,6}) ", "", sentence)
 
 
 @register.filter

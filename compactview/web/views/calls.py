@@ -5,6 +5,7 @@ from django.views.decorators.http import require_safe
 from compactview.reports.comparison import Fate, Marked
 from compactview.reports.originals import entries_at, recorded_call
 from compactview.store.models import Call
+from compactview.store.models.triage import LOST_RULES_FIRST
 from compactview.web import panes
 from compactview.web.exhibits import with_evidence
 from compactview.web.filters import page_of
@@ -30,6 +31,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
     lines = [panes.Line(Marked(entries[position], fates[position])) for position in page if position in entries]
     panes.fill(conversation, lines)
     neighbours = conversation.call_set.filter(is_recorded=True, number__in=[found.number - 1, found.number + 1])
+    findings = found.finding_set.with_status().order_by("rank", LOST_RULES_FIRST, "number")
     context = {
         "call": found,
         "conversation": conversation,
@@ -39,7 +41,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         "reply": read(conversation, (entries[p] for p in found.reply if p in entries)).values(),
         "iterations": found.iterations.order_by("index"),
         "compactions": found.compactions.order_by("number"),
-        "findings": with_evidence(conversation, list(found.finding_set.with_status().order_by("rank", "number"))),
+        "findings": with_evidence(conversation, list(findings)),
         **{"previous" if other.number < found.number else "next": other for other in neighbours},
     }
     return render(request, "call.html", context)

@@ -11,6 +11,7 @@ from compactview.history.text import clean
 from compactview.reports.comparison import Comparison, Fate, Marked, compare
 from compactview.reports.originals import entries_at
 from compactview.store.models import Compaction, Finding
+from compactview.store.models.triage import LOST_RULES_FIRST
 from compactview.web import panes
 from compactview.web.exhibits import with_evidence
 from compactview.web.filters import filters
@@ -39,7 +40,7 @@ def _find(id: str) -> Compaction:
 
 
 def _findings(found: Compaction) -> list[Finding]:
-    return list(found.finding_set.with_status().select_related("call").open_first("rank", "number"))
+    return list(found.finding_set.with_status().select_related("call").open_first("rank", LOST_RULES_FIRST, "number"))
 
 
 @require_safe

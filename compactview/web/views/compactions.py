@@ -30,7 +30,7 @@ def compactions(request: HttpRequest) -> HttpResponse:
     )
     context = {
         "form": form.with_choices(),
-        "page": page_of(request, listed),
+        "page": page_of(request, listed.annotate(is_lower_bound=F("paid_by__lower_bound"))),
         "outcomes": outcomes(found),
         "dated": found.exclude(slot=None).exclude(kind="context-edit").exists(),
         "stop_reasons": [(reason, explanation, counts.get(reason, 0)) for reason, explanation in STOP_REASONS.items()],

@@ -18,7 +18,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     totals = stored.totals(selection.conversations())
     if not totals.calls:
         return render(request, "welcome.html", {"analysing": pending.stale().filter(selection.owner("")).exists()})
-    findings = selection.with_text().findings().open().exclude(severity="info")
+    findings = selection.with_text().findings().open()
+    worst = findings.exclude(severity="info").select_related("conversation").order_by(*WORST_FIRST)
     context = {
         "totals": totals,
         "ledger": (ledger := Ledger(selection)),
@@ -26,6 +27,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "outcomes": outcomes(selection.compactions()),
         "conversation_count": selection.conversations().count(),
         "finding_count": findings.count(),
-        "findings": findings.select_related("conversation").order_by(*WORST_FIRST)[:WORST_FINDINGS],
+        "findings": worst[:WORST_FINDINGS],
+        "reviews_all": selection.with_text().visible == selection.visible,
     }
     return render(request, "overview.html", context)

@@ -1,0 +1,18 @@
+"""So that a page offers only what its viewer may do in a project: `{% if viewer|manages:project.pk %}`."""
+
+from django import template
+
+from compactview.store.accounts.models import Role
+from compactview.web.access.viewers import Viewer
+
+register = template.Library()
+
+
+@register.filter
+def reviews(viewer: Viewer, project_id: int) -> bool:
+    return viewer.has(Role.REVIEWER, project_id)
+
+
+@register.filter
+def manages(viewer: Viewer, project_id: int) -> bool:
+    return viewer.has(Role.ADMIN, project_id)
