@@ -22,6 +22,12 @@ def schema(command):
         return {name: sorted(sql.removesuffix(")").split(", ")) for name, sql in rows}
 
 
+def test_check_loads_prices_without_an_http_client(cli):
+    loaded = modules_of(cli, "check", cli.write("a.jsonl", call()))
+    assert "genai_prices.data" in loaded
+    assert not loaded & {"httpx2", "asyncio", "django", "anthropic", "plotly"}
+
+
 def test_an_import_of_nothing_new_loads_neither_accounts_nor_migrations_nor_prices(store):
     store("import", log := store.write("a.jsonl", call()))
     loaded = modules_of(store, "import", log)
