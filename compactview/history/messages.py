@@ -46,6 +46,7 @@ class Message:
         self.role = as_text(body.get("role"))
         self.blocks = blocks_of(body.get("content"))
         self.compaction_blocks = [block for block in self.blocks if block.get("type") == "compaction"]
+        self._remnants = [as_dict(block[PURGED_KEY]) for block in self.blocks if PURGED_KEY in block]
 
     @classmethod
     def joined(cls, pieces: Sequence["Message"]) -> "Message":
@@ -68,10 +69,6 @@ class Message:
     def is_purged(self) -> bool:
         """Whether it is a stand-in with nothing else in it."""
         return bool(self._remnants) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)
-
-    @property
-    def _remnants(self) -> list[Json]:
-        return [as_dict(block[PURGED_KEY]) for block in self.blocks if PURGED_KEY in block]
 
     def cut(self, measure: Literal["text", "full_text"]) -> int:
         """How many characters a purge took from it. A stand-in can be longer than its message."""

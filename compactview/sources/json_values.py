@@ -54,6 +54,11 @@ class Scanner:
             if len(self._text) > MAX_RECORD and not self._at:
                 yield self._skip_long_line()
                 continue
+            if not self._at and self._text[0] == "{" and (whole_line := strict_value(self._text)) is not None:
+                self._at = len(self._text)
+                yield Value(self._line, whole_line, closed)
+                closed = False
+                continue
             gap = _SEPARATORS.match(self._text, self._at)
             assert gap
             closed = closed or "]" in gap[0]
@@ -83,9 +88,6 @@ class Scanner:
         if self._text[start] != "{":
             self._at = len(self._text)
             return Unreadable(line, "not a JSON record", noise=True, torn=not self._text.endswith("\n"))
-        if not start and (whole_line := strict_value(self._text)) is not None:
-            self._at = len(self._text)
-            return Value(line, whole_line, new_array)
         lines = [self._text]
         while True:
             text = "".join(lines)

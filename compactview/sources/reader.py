@@ -149,8 +149,9 @@ class Reader:
                 if not (self._growing and value.torn and (self.is_log or not value.noise)):
                     self._problem(value.line, value.cause, noise=value.noise)
             elif chunks.is_line(value.data) or (self._transcript.session and _is_bookkeeping(value.data)):
-                yield from self._run(run)
-                run = []
+                if run:
+                    yield from self._run(run)
+                    run = []
                 yield from self._transcript_line(value)
             elif run and _continues(run[0].data, value):
                 run.append(value)
@@ -159,7 +160,7 @@ class Reader:
                 run = [value] if _is_event(value.data) or _is_message(value.data) else []
                 if not run:
                     yield from self._object(value.data, value.line)
-            if not self.is_log and not run and self._noise >= MAX_NOISE_LINES:
+            if self._noise >= MAX_NOISE_LINES and not self.is_log and not run:
                 return
         yield from self._run(run)
 

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connections, models
+from django.db.models.expressions import RawSQL
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -71,9 +72,11 @@ def delete(model: type[models.Model], keys: Iterable[Any]) -> None:
 
 
 def among(stored: models.QuerySet[Any], column: str, values: Iterable[Any], *wanted: str) -> Iterator[Any]:
-    """The `wanted` columns of the rows whose `column` is one of any number of values."""
+    """The `wanted` columns of the rows whose `column` is one of any number of keys, which are bytes or integers."""
     for chunk in chunks(values):
-        yield from stored.filter(**{f"{column}__in": chunk}).values_list(*wanted)
+        # Given a list, Django would take longer to prepare each key than the database to find it.
+        keys = RawSQL(", ".join(["%s"] * len(chunk)), chunk)
+        yield from stored.filter(**{f"{column}__in": keys}).values_list(*wanted)
 
 
 def present(stored: models.QuerySet[Any], column: str, values: Iterable[T]) -> set[T]:
