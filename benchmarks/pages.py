@@ -44,7 +44,7 @@ def on_screen(address: str, conversation: str, chromium: str) -> tuple[float, fl
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1440, "height": 900})
         page.goto(f"{address}/conversations/{conversation}/", wait_until="commit")
-        page.locator(".main-svg").first.wait_for()
+        page.locator(".main-svg").first.wait_for(timeout=120_000)
         chart = page.evaluate("performance.now()")
         text = page.evaluate("performance.getEntriesByName('first-contentful-paint')[0].startTime")
     return text / 1000, chart / 1000
