@@ -38,15 +38,6 @@ class Sink:
         self._reset()
         _sinks.add(self)
 
-    def put(self, record: Json) -> None:
-        """Encodes the record now, so that the caller may go on to change it. Never raises."""
-        try:
-            line = encode(record)
-        except Exception as error:
-            self.report(error)
-        else:
-            self.defer(lambda: line, len(line))
-
     def defer(self, make_line: Callable[[], bytes | None], size: int) -> None:
         """Has the sink's thread make the line. `size` is the memory that `make_line` holds on to."""
         if sys.is_finalizing():
@@ -69,7 +60,7 @@ class Sink:
             self._wait(_POOL_WORKER_SECONDS)
 
     def close(self) -> None:
-        """Waits, for a bounded time, until all that was put has arrived. Later records are still taken."""
+        """Waits, for a bounded time, until all that was deferred has arrived. Later records are still taken."""
         if not sys.is_finalizing():
             self._drain()
             if isinstance(self._destination, Server):

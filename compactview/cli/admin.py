@@ -1,3 +1,5 @@
+"""Making an admin of the server."""
+
 import sys
 
 import click

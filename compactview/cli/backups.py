@@ -1,3 +1,5 @@
+"""Making and restoring backups."""
+
 import os
 import sys
 import tempfile

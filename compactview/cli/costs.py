@@ -1,3 +1,5 @@
+"""The ledger in a terminal or a file."""
+
 import sys
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING

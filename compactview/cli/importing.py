@@ -1,3 +1,5 @@
+"""Reading files into the store."""
+
 import time
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,3 +1,5 @@
+"""The `compactview` command."""
+
 import io
 import sys
 from contextlib import suppress

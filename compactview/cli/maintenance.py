@@ -1,3 +1,5 @@
+"""The commands that look after a store."""
+
 import sys
 from contextlib import suppress
 

@@ -1,3 +1,5 @@
+"""The command that runs the recording proxy."""
+
 import signal
 import socket
 from contextlib import closing, suppress

@@ -1,3 +1,5 @@
+"""The request that takes a conversation up again."""
+
 import click
 
 from compactview.cli.opening import analyse_pending, open_store

@@ -1,3 +1,5 @@
+"""The command that runs the dashboard."""
+
 import ipaddress
 import os
 import socket

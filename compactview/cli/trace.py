@@ -1,3 +1,5 @@
+"""What became of a phrase, in a terminal."""
+
 import json
 from typing import TYPE_CHECKING
 

@@ -17,7 +17,6 @@ from compactview.reports.payoffs import PayoffTotals, payoff_totals
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
 from compactview.reports.spend import KINDS, TOKEN_TYPES, Spend, spend
-from compactview.store import pending
 from compactview.store.models import UsageIteration
 from compactview.store.preferences import price_basis
 
@@ -147,7 +146,7 @@ class Ledger:
 
     @cached_property
     def is_pending(self) -> bool:
-        return pending.stale().filter(project__in=self.selection.projects()).exists()
+        return self.selection.waiting().exists()
 
     @property
     def kinds(self) -> list[Part]:

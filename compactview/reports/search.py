@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import F, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import F, Prefetch, Q, prefetch_related_objects
 
 from compactview.history.messages import Message
 from compactview.history.phrases import occurrences, wording
@@ -115,18 +115,13 @@ class Results:
         return hits(self.query, self._places[page])
 
 
-def readable(selection: Selection) -> QuerySet[Conversation]:
-    found = selection.conversations()
-    return found if selection.readable is None else found.filter(project__in=selection.readable)
-
-
 def purged(selection: Selection) -> int:
     """In how many of the conversations a phrase that is not found may still have been said."""
-    return readable(selection).exclude(purged="").count()
+    return selection.with_text().conversations().exclude(purged="").count()
 
 
 def search(selection: Selection, query: Query) -> Results:
-    conversations = readable(selection)
+    conversations = selection.with_text().conversations()
     found = search_index.holding(conversations, query.terms, query.voice)
     latest = F("last_call_at").desc(nulls_last=True)
     ordered = conversations.alias(whole=Q(compaction_count=0)).order_by("whole", latest, "-sequence", "pk")

@@ -5,10 +5,21 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from django.db.models import Q, QuerySet
 
-from compactview.store.models import Call, Compaction, Conversation, Finding, ImportedFile, Project, Tally, UsageIteration
+from compactview.store import pending
+from compactview.store.models import (
+    Call,
+    Compaction,
+    Conversation,
+    Family,
+    Finding,
+    ImportedFile,
+    Project,
+    Tally,
+    UsageIteration,
+)
 from compactview.store.models.derived import SLOT_SECONDS
-from compactview.store.tags import has_tag
 from compactview.store.models.triage import FindingQuerySet
+from compactview.store.tags import has_tag
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,10 @@ class Selection:
             return self
         return replace(self, visible=self.readable if self.visible is None else self.visible & self.readable)
 
+    def waiting(self) -> QuerySet[Family]:
+        """What is stored in its projects but not analysed yet."""
+        return pending.stale().filter(project__in=self.projects())
+
     def files(self) -> QuerySet[ImportedFile]:
         """The name and the problems of a file can tell of any project that it fed."""
         if self.visible is None:
@@ -58,6 +73,10 @@ class Selection:
         if self.cuts_conversations or self.conversation:
             found = found.filter(pk__in=self.tallies().values("conversation"))
         return found
+
+    def calls_without_usage(self) -> QuerySet[Call]:
+        found = Call.objects.filter(self._calls("tags"), self._period("started_at"), cost=None, iterations=None)
+        return found.filter(model=self.model) if self.model else found
 
     def tallies(self) -> QuerySet[Tally]:
         found = Tally.objects.filter(self._calls("tags"), self._period("slot"))

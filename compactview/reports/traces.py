@@ -11,7 +11,7 @@ from compactview.history.text import folded, one_line
 from compactview.history.values import Json
 from compactview.reports import sight
 from compactview.reports.originals import system_prompts
-from compactview.reports.search import Match, Place, Query, entries_in, matches_in, messages_of, readable, search
+from compactview.reports.search import Match, Place, Query, entries_in, matches_in, messages_of, search
 from compactview.reports.selection import Selection
 from compactview.reports.sight import Sight
 from compactview.store import bulk
@@ -128,7 +128,7 @@ def trace(selection: Selection, phrase: str) -> Iterator[Trace]:
 def trace_at(selection: Selection, phrase: str, call_id: str) -> Trace | None:
     """At one call. None if the selection has no such call."""
     query = Query(phrase)
-    call = Call.objects.filter(conversation__in=readable(selection), pk=call_id).first()
+    call = Call.objects.filter(conversation__in=selection.with_text().conversations(), pk=call_id).first()
     if call is None:
         return None
     return next(iter(traces(query, matches_in(query, [call.conversation_id]), call)), None)

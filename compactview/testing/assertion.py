@@ -1,3 +1,5 @@
+"""Fails a test whose calls have findings."""
+
 import os
 from collections.abc import Iterable
 from pathlib import Path

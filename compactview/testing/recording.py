@@ -1,3 +1,5 @@
+"""The calls that a test makes, held for checking."""
+
 import os
 import tempfile
 from collections.abc import Iterable

@@ -8,6 +8,7 @@ from django import forms
 from django.core.exceptions import BadRequest
 from django.core.paginator import Page, Paginator
 from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from compactview.analysis.compactions import KINDS
@@ -16,6 +17,7 @@ from compactview.history.casework import STATUS_NAMES
 from compactview.reports.outcomes import OUTCOME_NAMES
 from compactview.reports.periods import FIRST_DAY, LAST_DAY, zone_named
 from compactview.reports.selection import Selection
+from compactview.store.models import Compaction
 from compactview.store.models.triage import FindingQuerySet
 from compactview.web.access.scopes import permitted
 
@@ -98,6 +100,10 @@ class CompactionFilters(SelectionForm):
     stop_reason = forms.CharField(required=False, widget=forms.Select)
     field_order = ["kind", "outcome", "stop_reason"]
 
+    def compactions(self) -> QuerySet[Compaction]:
+        wanted = {name: value for name in ("kind", "outcome", "stop_reason") if (value := self.cleaned_data[name])}
+        return self.selection.compactions().filter(**wanted)
+
 
 class FindingFilters(SelectionForm):
     severity = _choice("Severity", {severity: severity for severity in SEVERITIES})
@@ -113,13 +119,18 @@ class FindingFilters(SelectionForm):
         return found if status == "all" else found.having(status) if status else found.open()
 
 
-Filters = TypeVar("Filters", bound=forms.Form)
+Form = TypeVar("Form", bound=forms.Form)
 
 
-def filters(request: HttpRequest, form_class: type[Filters]) -> Filters:
+def filters(request: HttpRequest, form_class: type[Form]) -> Form:
     form = form_class(request.GET, label_suffix="")
     if isinstance(form, SelectionForm):
         form.permitted = permitted(request)
+    return validated(form)
+
+
+def validated(form: Form) -> Form:
+    """For input that no page would send, and so needs no kinder answer than a 400."""
     if not form.is_valid():
         raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
     return form

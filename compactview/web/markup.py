@@ -9,6 +9,8 @@ from markdown_it.common.utils import escapeHtml
 
 from compactview.analysis.meaning.identifiers import identifiers
 from compactview.history.text import clean, escaped
+from compactview.history.values import as_dicts
+from compactview.repair.resume import NextRequest
 from compactview.web.navigation import link
 
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "lheading"])
@@ -62,3 +64,21 @@ def without_marks(text: str) -> str:
 
 def pretty_json(value: object) -> str:
     return escaped(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def request_outline(request: NextRequest) -> str:
+    """The request with its long parts only counted."""
+    counts = {
+        name: f"… {len(as_dicts(request.body[name])):,} in all …"
+        for name in ("tools", "messages")
+        if name in request.body
+    }
+    return clean(f"anthropic-beta: {','.join(request.betas)}\n\n{pretty_json(_shortened(request.body | counts))}")
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _shortened(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item) for item in value]
+    return f"{value[:70]}…" if isinstance(value, str) and len(value) > 80 else value

@@ -25,7 +25,7 @@ FOLD_LINES = 10
 MAX_MARKDOWN = 60_000
 # How far before a tool result its call is looked for.
 _CALL_DISTANCE = 8
-VOICES = {"human": "user", "assistant": "model", "tool": "tool", "system": "system", "notice": "client"}
+_SPEAKERS = {"human": "user", "assistant": "model", "tool": "tool", "system": "system", "notice": "client"}
 _DIFF_STYLES = {"+": "added", "-": "removed", "@": "muted"}
 _ITEM_NAMES = {"image": "Image", "document": "Document", "upload": "Upload", "url": "Page"}
 
@@ -62,7 +62,7 @@ class Reading:
 
     @property
     def speaker(self) -> str:
-        return VOICES.get(self.entry.voice, self.entry.voice)
+        return speaker(self.entry.voice)
 
     @cached_property
     def items(self) -> list[Item]:
@@ -168,6 +168,10 @@ class Reading:
         # Folding away a few words costs the reader more than it saves.
         shown = text if len(text) - len(shown) < 100 else shown
         return Block(kind, shown, folded=len(text) - len(shown))
+
+
+def speaker(voice: str) -> str:
+    return _SPEAKERS.get(voice, voice)
 
 
 def _file_name(subject: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.cache import cache
@@ -13,7 +13,7 @@ from compactview.history.text import clean, one_line
 from compactview.history.values import public_id
 from compactview.repair.api import Api, Model
 from compactview.repair.retrials import Choices, Retrial
-from compactview.web.reading import VOICES
+from compactview.web.reading import speaker
 
 MODELS_FRESH_SECONDS = 600
 MAX_CUTS_OFFERED = 200
@@ -39,18 +39,21 @@ def _cache_key(api: Api) -> str:
     return f"models:{public_id(api.url)}"
 
 
-class ModelForm(forms.Form):
+class ModelPicker(forms.Form):
     model = forms.ChoiceField(error_messages={"invalid_choice": "The API does not offer compaction for this model."})
 
     def __init__(self, models: list[Model] | None, wanted: str, data: Any = None, **options: Any) -> None:
         super().__init__(data, label_suffix="", **options)
         self.models = {model.id: model for model in models or ()}
         names = [one_line(wanted)] if models is None else list(self.models)
-        self.fields["model"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        self._offer("model", [(name, name) for name in names])
         # A recording may hold an alias of the dated name that the API lists, or a cloud's spelling of it.
         alike = (name for name in names if re.sub(r"-\d{8}$", "", name) == _plain_name(wanted))
         self.initial["model"] = wanted if wanted in names else next(alike, "")
         self.lacks_wanted = not self.initial["model"]
+
+    def _offer(self, field: str, choices: list[tuple[Any, str]]) -> None:
+        cast(forms.ChoiceField, self.fields[field]).choices = choices
 
 
 def _plain_name(model: str) -> str:
@@ -63,7 +66,7 @@ class _Text(forms.CharField):
         return clean(super().to_python(value) or "")
 
 
-class TrialForm(ModelForm):
+class TrialForm(ModelPicker):
     max_tokens = forms.IntegerField(label="max_tokens", min_value=1, max_value=MAX_TOKENS)
     cut = forms.TypedChoiceField(
         label="Summarise up to", coerce=int, error_messages={"invalid_choice": "The history cannot be cut there."}
@@ -77,7 +80,7 @@ class TrialForm(ModelForm):
     def __init__(self, retrial: Retrial, models: list[Model] | None, start: Choices, data: Any = None) -> None:
         super().__init__(models, start.model, data, initial=start._asdict())
         offered = sorted({*retrial.cuts[-MAX_CUTS_OFFERED:], *({start.cut, retrial.as_recorded.cut} & {*retrial.cuts})})
-        self.fields["cut"].choices = [(cut, _cut_label(retrial, cut)) for cut in reversed(offered)]  # type: ignore[attr-defined]
+        self._offer("cut", [(cut, _cut_label(retrial, cut)) for cut in reversed(offered)])
         # A browser would cut pasted text short without a word.
         del self.fields["instructions"].widget.attrs["maxlength"]
         if not retrial.opens_with_signed_block:
@@ -101,5 +104,5 @@ def new_ticket() -> str:
 def _cut_label(retrial: Retrial, cut: int) -> str:
     entry, kept = retrial.history[cut - 1], len(retrial.history) - cut
     recorded = " (as recorded)" if cut == retrial.recorded_cut else ""
-    speaker = VOICES.get(entry.message.voice, entry.message.voice)
-    return f"#{entry.origin}, keeping {kept}{recorded} · {speaker}: {one_line(full_text(entry.message), 50)}"
+    start = one_line(full_text(entry.message), 50)
+    return f"#{entry.origin}, keeping {kept}{recorded} · {speaker(entry.message.voice)}: {start}"

@@ -1,6 +1,9 @@
+"""Every page's address. `access/policy.py` says who may ask for it."""
+
 from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
+from compactview.web import live
 from compactview.web.api.routes import api
 from compactview.web.views import (
     calls,
@@ -16,7 +19,6 @@ from compactview.web.views import (
     incident,
     instructions,
     lineage,
-    live,
     messages,
     overview,
     payoffs,

@@ -131,7 +131,7 @@ def played(habit, **fields):
         loses_the_connection_and_asks_again,
     ],
 )
-def test_no_alarm(habit, fields):
+def test_an_unusual_but_correct_client_raises_no_alarm(habit, fields):
     assert [found["message"] for found in findings(played(habit, **fields)) if found["severity"] != "info"] == []
 
 

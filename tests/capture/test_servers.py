@@ -6,6 +6,7 @@ import pytest
 
 from compactview.capture import servers, spool
 from compactview.capture.sinks import open_sink
+from tests.capture.queueing import put
 from tests.capture.recording import Receiver, eventually, run_python, warnings_in
 
 
@@ -26,7 +27,7 @@ def receiver():
 
 def send(sink, *numbers):
     for number in numbers:
-        sink.put({"n": number})
+        put(sink, {"n": number})
         sink.close()
 
 
@@ -40,7 +41,7 @@ def waiting(folder):
 
 @pytest.mark.parametrize("path", ["", "/", "/api/v1/exchanges", "/api/v1/exchanges/"])
 def test_a_record_reaches_the_server_without_a_flush(receiver, unsent, path):
-    open_sink(receiver.url + path, "t0ken").put({"n": 1})
+    put(open_sink(receiver.url + path, "t0ken"), {"n": 1})
     eventually(lambda: receiver.stored and not list(unsent.iterdir()))
     [(target, headers)] = receiver.requests
     assert (target, headers["authorization"]) == ("/api/v1/exchanges", "Bearer t0ken")
@@ -60,7 +61,7 @@ def test_an_outage_costs_one_warning_and_no_record(receiver, unsent, caplog, sta
     assert waiting(unsent) == [1, 2, 3]
     assert {path.stat().st_mode & 0o777 for path in unsent.iterdir()} == {0o600}
     receiver.status = lambda records: 200
-    sink.put({"n": 4})
+    put(sink, {"n": 4})
     eventually(lambda: not list(unsent.iterdir()) and len(receiver.stored) == 4)
     assert stored(receiver) == [1, 2, 3, 4]
     [warning] = warnings_in(caplog)

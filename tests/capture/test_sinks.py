@@ -4,6 +4,7 @@ import pytest
 
 from compactview.capture import sinks
 from compactview.capture.sinks import open_sink
+from tests.capture.queueing import put
 from tests.capture.recording import read_log, run_python, warnings_in
 
 
@@ -15,7 +16,7 @@ def log(tmp_path):
 def write(target, *records):
     sink = open_sink(target)
     for record in records:
-        sink.put(record)
+        put(sink, record)
         sink.close()
 
 
@@ -26,10 +27,10 @@ def test_the_file_is_private_and_keeps_any_text(log):
 
 def test_a_rotated_file_is_let_go(log):
     sink = open_sink(log)
-    sink.put({"n": 1})
+    put(sink, {"n": 1})
     sink.close()
     old = log.rename(log.with_suffix(".1"))
-    sink.put({"n": 2})
+    put(sink, {"n": 2})
     sink.close()
     assert (read_log(old), read_log(log)) == ([{"n": 1}], [{"n": 2}])
 
@@ -45,10 +46,11 @@ def test_a_full_disk_leaves_whole_lines_and_one_warning(log):
     code = """
         import resource, sys
         from compactview.capture.sinks import open_sink
+        from tests.capture.queueing import put
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
         sink = open_sink(sys.argv[1])
         for size in (1, 2000, 2000, 2):
-            sink.put({"text": "x" * size})
+            put(sink, {"text": "x" * size})
             sink.close()
         assert not {"anthropic", "django"} & set(sys.modules)
     """
@@ -60,10 +62,11 @@ def test_forked_processes_and_pool_workers_share_one_file(log):
     code = """
         import multiprocessing, sys
         from compactview.capture.sinks import open_sink
+        from tests.capture.queueing import put
         sink = open_sink(sys.argv[1])
         def work(first):
             for n in range(first, first + 10):
-                sink.put({"n": n, "text": "x" * 300_000})
+                put(sink, {"n": n, "text": "x" * 300_000})
         work(0)
         forking = multiprocessing.get_context("fork")
         children = [forking.Process(target=work, args=(first,)) for first in (10, 20, 30)]
@@ -81,10 +84,10 @@ def test_memory_is_bounded_while_writing_is_stuck(log, monkeypatch, caplog):
     sink, stuck = open_sink(log), threading.Event()
     sink.defer(lambda: stuck.wait() and None, 0)
     for number in range(10):
-        sink.put({"n": number, "text": "x" * 100_000})
+        put(sink, {"n": number, "text": "x" * 100_000})
     stuck.set()
     sink.close()
-    sink.put({"n": 10, "text": "x" * 100_000})
+    put(sink, {"n": 10, "text": "x" * 100_000})
     sink.close()
     assert [record["n"] for record in read_log(log)] == [0, 1, 2, 10]
     assert len(warnings_in(caplog)) == 1

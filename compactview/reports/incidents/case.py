@@ -8,7 +8,7 @@ from compactview.history.casework import MUTED
 from compactview.reports.originals import entries_at
 from compactview.reports.traces import Trace
 from compactview.store.models import Call, Compaction, Conversation, Entry, Finding, Mark
-from compactview.store.models.triage import LOST_RULES_FIRST
+from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.store.triage import marks_on
 
 MAX_FINDINGS = 100
@@ -29,7 +29,7 @@ class Case:
     @cached_property
     def findings(self) -> list[Finding]:
         found = self.conversation.finding_set.with_status().select_related("call", "compaction")
-        return list(found.open_first("rank", LOST_RULES_FIRST, "number")[:MAX_FINDINGS])
+        return list(found.open_first(*WORST_FIRST_IN_ORDER)[:MAX_FINDINGS])
 
     @cached_property
     def marks(self) -> dict[str, list[Mark]]:
@@ -65,7 +65,7 @@ class Case:
 
     def exhibits(self, finding: Finding) -> list[int]:
         """A finding that was dismissed needs no evidence."""
-        if status_of(finding) in ("false-alarm", MUTED):
+        if finding.status in ("false-alarm", MUTED):
             return []
         return list(dict.fromkeys(exhibit["position"] for exhibit in finding.exhibits))[:MAX_EXHIBITS]
 
@@ -82,7 +82,3 @@ class Case:
             yield from ((position, f"evidence for finding {number}") for position in positions)
             if positions and (compaction := finding.compaction) and compaction.block and compaction.outcome == "ok":
                 yield compaction.block, f"the summary of compaction {compaction.number}"
-
-
-def status_of(finding: Finding) -> str:
-    return str(finding.status)  # type: ignore[attr-defined]

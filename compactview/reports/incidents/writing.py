@@ -9,7 +9,7 @@ from compactview.history.phrases import wording
 from compactview.history.text import clean, counted, moment
 from compactview.pricing.money import dollars
 from compactview.reports.incidents import figures
-from compactview.reports.incidents.case import Case, status_of
+from compactview.reports.incidents.case import Case
 from compactview.reports.incidents.evidence import evidence
 from compactview.reports.outlines import Heading, Paragraph, Part, Table, Verbatim, reworded
 from compactview.reports.traces import Fate, Mentions, Trace
@@ -94,7 +94,7 @@ def _findings(case: Case) -> Iterator[Part]:
     for number, finding in enumerate(case.findings, 1):
         yield Heading(3, f"Finding {number}: {finding.rule.title if finding.rule else finding.code}")
         place = f"compaction {finding.compaction.number}" if finding.compaction else f"call {finding.call.number}"
-        facts = [STATUS_NAMES[status_of(finding)], finding.severity, finding.code, place]
+        facts = [STATUS_NAMES[finding.status], finding.severity, finding.code, place]
         yield Paragraph(" · ".join(facts + [dollars(finding.cost)] * bool(finding.cost)), tone="muted")
         yield Paragraph(finding.message)
         yield Paragraph(finding.fix, "Fix.")

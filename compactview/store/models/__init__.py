@@ -1,3 +1,5 @@
+"""The archive, the tables derived from it, and what people add."""
+
 from compactview.store.models.alerts import Alert, Webhook
 from compactview.store.models.archive import Blob, Family, ImportedFile, Link, Node, Project, Record, Tombstone
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration

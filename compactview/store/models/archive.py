@@ -19,6 +19,9 @@ class Project(models.Model):
     class Meta:
         ordering = ["name"]
 
+    def __str__(self) -> str:
+        return self.name
+
 
 class Blob(models.Model):
     """A message, or the base64 text of a file in one, stored once."""

@@ -246,6 +246,8 @@ class Finding(models.Model):
     exhibits = models.JSONField()
 
     objects = FindingQuerySet.as_manager()
+    # No column: `with_status()` adds it.
+    status: str
 
     class Meta:
         # So that the first few are found without working out the status of all.

@@ -1,3 +1,5 @@
+"""What each summary cost and saved."""
+
 from django.db import models
 
 from compactview.store.models.derived import Compaction

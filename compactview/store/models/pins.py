@@ -1,3 +1,5 @@
+"""Phrases that no compaction in a project may drop."""
+
 from django.db import models
 from django.utils import timezone
 

@@ -1,3 +1,5 @@
+"""The folded text that search scans."""
+
 from django.db import models
 
 from compactview.store.models.derived import Conversation

@@ -1,3 +1,5 @@
+"""Sums of calls, from which costs are read."""
+
 from django.db import models
 
 from compactview.store.models.derived import Conversation

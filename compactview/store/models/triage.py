@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 # Among findings of one severity, what the model was told to obey or to remember comes before the rest.
-LOST_RULES_FIRST = In(models.F("code"), ("lost-instruction", "lost-pinned-fact", "lost-system-message")).desc()
+_LOST_RULES_FIRST = In(models.F("code"), ("lost-instruction", "lost-pinned-fact", "lost-system-message")).desc()
+WORST_FIRST = ("rank", models.F("started_at").desc(nulls_last=True), "conversation_id", _LOST_RULES_FIRST, "number")
+WORST_FIRST_IN_ORDER = ("rank", _LOST_RULES_FIRST, "number")
 
 
 class Mark(models.Model):

@@ -1,3 +1,5 @@
+"""Compactions that were tried again against the API."""
+
 from datetime import timedelta
 
 from django.db import models

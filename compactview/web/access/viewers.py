@@ -29,6 +29,10 @@ class Viewer:
         return self.account is not None or self.everywhere is not None
 
     @property
+    def name(self) -> str:
+        return self.account.username if self.account else ""
+
+    @property
     def is_admin(self) -> bool:
         return self.everywhere == Role.ADMIN
 

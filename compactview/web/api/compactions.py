@@ -1,3 +1,5 @@
+"""Compactions, with what each replaced and kept."""
+
 from datetime import datetime
 from typing import Any
 
@@ -56,9 +58,7 @@ class CompactionFilters(Filters):
 @router.get("compactions", response=Page[Compaction], url_name="compactions", operation_id="compactions")
 def compactions(request: HttpRequest, asked: Query[CompactionFilters]) -> dict[str, Any]:
     """Every attempt, oldest first."""
-    form = filters(request, CompactionForm)
-    wanted = {name: value for name in ("kind", "outcome", "stop_reason") if (value := form.cleaned_data[name])}
-    found = form.selection.with_text().compactions().filter(**wanted).defer("files", "instructions")
+    found = filters(request, CompactionForm).compactions().defer("files", "instructions")
     found = found.order_by(F("started_at").asc(nulls_last=True), "conversation", "number")
     return paged(found, asked, lambda rows: map(_fields, rows))
 

@@ -1,3 +1,5 @@
+"""Conversations, with their totals."""
+
 from datetime import datetime
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""Findings, with their status and evidence."""
+
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +10,7 @@ from ninja import Field, Query, Router, Schema
 
 from compactview.analysis.findings import Severity
 from compactview.analysis.report import finding_json
+from compactview.store import models
 from compactview.store.models.triage import FindingQuerySet
 from compactview.web.api.paging import Page, paged
 from compactview.web.api.parameters import Filters, selection_of
@@ -70,7 +73,7 @@ def _selected(request: HttpRequest) -> FindingQuerySet:
     return selection_of(request).with_text().findings().with_status()
 
 
-def _fields(found: Any) -> dict[str, Any]:
+def _fields(found: models.Finding) -> dict[str, Any]:
     return finding_json(found) | {
         "conversation": found.conversation_id,
         "call": found.call_id,

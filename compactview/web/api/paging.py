@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
-from django.core.paginator import Paginator
+from django.core import paginator
 from ninja import Field, Schema
 from ninja.errors import HttpError
 
@@ -27,9 +27,16 @@ class Page(Schema, Generic[Item]):
 
 def paged(listed: Any, asked: Paging, shape: Callable[[Sequence[Any]], Iterable[Item]]) -> dict[str, Any]:
     """`shape` gets a whole page, so that it can load what the rows need in one go."""
-    pages = Paginator(listed, asked.page_size)
-    if asked.page > pages.num_pages:
-        raise HttpError(404, f"There is no page {asked.page}. The last is {pages.num_pages}.")
-    shown = pages.page(asked.page)
-    following = shown.next_page_number() if shown.has_next() else None
-    return {"items": list(shape(list(shown))), "count": pages.count, "next_page": following}
+    shown = numbered_page(listed, asked.page, asked.page_size)
+    return {"items": list(shape(list(shown))), "count": shown.paginator.count, "next_page": next_page(shown)}
+
+
+def numbered_page(listed: Any, number: int, size: int) -> "paginator.Page[Any]":
+    pages = paginator.Paginator(listed, size)
+    if number not in pages.page_range:
+        raise HttpError(404, f"There is no page {number}. The last is {pages.num_pages}.")
+    return pages.page(number)
+
+
+def next_page(shown: "paginator.Page[Any]") -> int | None:
+    return shown.next_page_number() if shown.has_next() else None

@@ -15,11 +15,12 @@ from compactview.reports.outcomes import OUTCOME_NAMES
 from compactview.reports.payoffs import in_cents
 from compactview.store.preferences import price_basis
 from compactview.web.navigation import link
-from compactview.web.reading import VOICES
+from compactview.web.reading import speaker
 
 register = template.Library()
 register.filter(dollars)
 register.filter(counted)
+register.filter(speaker)
 register.filter(in_cents)
 register.simple_tag(link)
 register.simple_tag(price_basis)
@@ -87,11 +88,6 @@ def unlisted(sentence: str) -> str:
 @register.filter
 def status_name(status: str) -> str:
     return STATUS_NAMES[status]
-
-
-@register.filter
-def speaker(voice: str) -> str:
-    return VOICES.get(voice, voice)
 
 
 @register.filter

@@ -1,3 +1,5 @@
+"""One call: what the model saw, and how it was asked."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
@@ -5,7 +7,7 @@ from django.views.decorators.http import require_safe
 from compactview.reports.comparison import Fate, Marked
 from compactview.reports.originals import entries_at, recorded_call
 from compactview.store.models import Call
-from compactview.store.models.triage import LOST_RULES_FIRST
+from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web import panes
 from compactview.web.exhibits import with_evidence
 from compactview.web.filters import page_of
@@ -31,7 +33,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
     lines = [panes.Line(Marked(entries[position], fates[position])) for position in page if position in entries]
     panes.fill(conversation, lines)
     neighbours = conversation.call_set.filter(is_recorded=True, number__in=[found.number - 1, found.number + 1])
-    findings = found.finding_set.with_status().order_by("rank", LOST_RULES_FIRST, "number")
+    findings = found.finding_set.with_status().order_by(*WORST_FIRST_IN_ORDER)
     context = {
         "call": found,
         "conversation": conversation,

@@ -1,3 +1,5 @@
+"""One compaction: before and after, side by side."""
+
 from itertools import chain
 from typing import Any
 
@@ -11,7 +13,7 @@ from compactview.history.text import clean
 from compactview.reports.comparison import Comparison, Fate, Marked, compare
 from compactview.reports.originals import entries_at
 from compactview.store.models import Compaction, Finding
-from compactview.store.models.triage import LOST_RULES_FIRST
+from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web import panes
 from compactview.web.exhibits import with_evidence
 from compactview.web.filters import filters
@@ -40,7 +42,7 @@ def _find(id: str) -> Compaction:
 
 
 def _findings(found: Compaction) -> list[Finding]:
-    return list(found.finding_set.with_status().select_related("call").open_first("rank", LOST_RULES_FIRST, "number"))
+    return list(found.finding_set.with_status().select_related("call").open_first(*WORST_FIRST_IN_ORDER))
 
 
 @require_safe

@@ -1,4 +1,6 @@
-from django.db.models import Count, F, QuerySet
+"""The list of compactions, and how often they fail."""
+
+from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -6,20 +8,14 @@ from django.views.decorators.http import require_safe
 from compactview.analysis.stop_reasons import STOP_REASONS
 from compactview.reports import charts
 from compactview.reports.outcomes import outcomes, outcomes_by_day
-from compactview.store.models import Compaction
 from compactview.web.filters import MAX_CHOICES, CompactionFilters, filters, page_of
 from compactview.web.navigation import link
-
-
-def _chosen(form: CompactionFilters) -> QuerySet[Compaction]:
-    wanted = {name: form.cleaned_data[name] for name in ("kind", "outcome", "stop_reason") if form.cleaned_data[name]}
-    return form.selection.compactions().filter(**wanted)
 
 
 @require_safe
 def compactions(request: HttpRequest) -> HttpResponse:
     form = filters(request, CompactionFilters)
-    found, everything = _chosen(form), form.selection.compactions()
+    found, everything = form.compactions(), form.selection.compactions()
     seen = everything.exclude(stop_reason="").values_list("stop_reason", flat=True).distinct()[:MAX_CHOICES]
     reasons = sorted({*STOP_REASONS, *seen, form.cleaned_data["stop_reason"]} - {""})
     form.fields["stop_reason"].widget.choices = [("", "All"), *((reason, reason) for reason in reasons)]
@@ -41,7 +37,7 @@ def compactions(request: HttpRequest) -> HttpResponse:
 @require_safe
 def chart(request: HttpRequest) -> JsonResponse:
     form = filters(request, CompactionFilters)
-    days = outcomes_by_day(_chosen(form), form.selection)
+    days = outcomes_by_day(form.compactions(), form.selection)
     return JsonResponse(
         charts.outcomes_by_day(
             days,

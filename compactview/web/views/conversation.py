@@ -9,10 +9,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 from compactview.reports import charts
 from compactview.reports.agents import Agent, agents_of
 from compactview.store.deleting import delete_conversation
+from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import page_of
 from compactview.web.lookups import find_conversation
 from compactview.web.transcript import MESSAGES_PER_PAGE, transcript
-from compactview.web.views.findings import WORST_FIRST
 
 LISTED = 12
 

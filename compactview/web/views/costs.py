@@ -1,3 +1,5 @@
+"""The ledger, its exports and the cost review."""
+
 from collections.abc import Iterable
 from datetime import date
 from typing import Any
@@ -14,10 +16,9 @@ from compactview.reports.breakdowns import DIMENSIONS, Line
 from compactview.reports.ledger import Ledger
 from compactview.reports.periods import Period, zone_names
 from compactview.reports.spend import KINDS, SPLITS, sums_by_day
-from compactview.web.documents import document
+from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.navigation import link
-from compactview.web.streaming import download
 
 OFFERED_MONTHS = 13
 VIEWS = (*DIMENSIONS, "iteration")
@@ -94,7 +95,7 @@ def export(request: HttpRequest, format: str) -> StreamingHttpResponse:
     form = filters(request, LedgerFilters)
     ledger = Ledger(form.selection)
     pieces = ledger_exports.FORMATS[format](ledger, form.view, form.cleaned_data["tag_name"])
-    return download(request, pieces, CONTENT_TYPES[format], f"costs-{ledger.slug}-by-{form.view}.{format}")
+    return downloads.streamed(request, pieces, CONTENT_TYPES[format], f"costs-{ledger.slug}-by-{form.view}.{format}")
 
 
 @require_safe
@@ -102,7 +103,7 @@ def review(request: HttpRequest) -> HttpResponse:
     form = filters(request, LedgerFilters)
     ledger = Ledger(form.selection)
     context = cost_review.context(ledger, form.cleaned_data["tag_name"])
-    return document(request, cost_review.TEMPLATE, context, f"cost-review-{ledger.slug}.html")
+    return downloads.document(request, cost_review.TEMPLATE, context, f"cost-review-{ledger.slug}.html")
 
 
 def _linked(lines: Iterable[Line], form: LedgerFilters) -> list[tuple[Line, str]]:

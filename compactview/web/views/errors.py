@@ -1,3 +1,5 @@
+"""The answers to a bad request, an unknown address and a failure."""
+
 import sys
 
 from django.core.exceptions import BadRequest, DisallowedHost

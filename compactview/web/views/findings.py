@@ -1,3 +1,5 @@
+"""Findings by rule, and those of one rule."""
+
 from typing import NamedTuple
 
 from django.db.models import Count, F, Min, Sum
@@ -10,10 +12,8 @@ from compactview.analysis.findings import SEVERITIES
 from compactview.analysis.rules import RULES
 from compactview.history.casework import OPEN
 from compactview.store.models import Mute
-from compactview.store.models.triage import LOST_RULES_FIRST
+from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import STATUS_FILTERS, FindingFilters, filters, page_of
-
-WORST_FIRST = ("rank", F("started_at").desc(nulls_last=True), "conversation_id", LOST_RULES_FIRST, "number")
 
 
 class StatusTab(NamedTuple):

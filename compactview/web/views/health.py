@@ -1,3 +1,5 @@
+"""The check for load balancers and monitors."""
+
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache

@@ -1,4 +1,4 @@
-from datetime import timedelta
+"""Uploads, and what became of each file and sender."""
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -20,10 +20,9 @@ from compactview.store.models import Family, ImportedFile
 from compactview.web.access.scopes import permitted
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
+from compactview.web.live import SILENCE
 from compactview.web.navigation import link
 
-# An unfinished import that has been silent for this long was interrupted.
-SILENCE = timedelta(minutes=2)
 LISTED_PROBLEMS = 3
 LISTED_SENDERS = 20
 
@@ -40,7 +39,7 @@ def imports(request: HttpRequest) -> HttpResponse:
         "page": page_of(request, files.exclude(format=SENDER)),
         "senders": files.filter(format=SENDER)[:LISTED_SENDERS],
         "alive_since": timezone.now() - SILENCE,
-        "waiting": pending.stale().filter(allowed.owner("")).count(),
+        "waiting": allowed.waiting().count(),
         "failures": failed.values_list("failure", flat=True)[:LISTED_PROBLEMS],
     }
     return render(request, "imports.html", context)

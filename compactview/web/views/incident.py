@@ -1,16 +1,17 @@
+"""The incident report, as HTML or Markdown."""
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from compactview.reports.incidents.case import Case
 from compactview.reports.incidents.writing import incident_report
 from compactview.reports.outlines import Part, as_markdown
 from compactview.store.models import Conversation
-from compactview.web.documents import document
+from compactview.web import downloads
 from compactview.web.filters import filters
+from compactview.web.lookups import find_conversation
 from compactview.web.tracing import followed
-from compactview.web.views.conversation import find
 
 
 class IncidentForm(forms.Form):
@@ -23,17 +24,16 @@ class IncidentForm(forms.Form):
 
 @require_safe
 def html(request: HttpRequest, id: str) -> HttpResponse:
-    conversation = find(id)
+    conversation = find_conversation(id)
     context = {"conversation": conversation, "parts": _report(request, conversation)}
-    return document(request, "documents/incident.html", context, f"incident-{conversation.id}.html")
+    return downloads.document(request, "documents/incident.html", context, f"incident-{conversation.id}.html")
 
 
 @require_safe
 def markdown(request: HttpRequest, id: str) -> HttpResponse:
-    conversation = find(id)
-    disposition = content_disposition_header(True, f"incident-{conversation.id}.md")
+    conversation = find_conversation(id)
     text = as_markdown(_report(request, conversation))
-    return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers={"Content-Disposition": disposition})
+    return downloads.file(text, "text/markdown; charset=utf-8", f"incident-{conversation.id}.md")
 
 
 def _report(request: HttpRequest, conversation: Conversation) -> list[Part]:

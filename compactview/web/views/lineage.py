@@ -1,3 +1,5 @@
+"""A summary beside those that it descends from."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe

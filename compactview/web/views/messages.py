@@ -1,28 +1,29 @@
+"""One original message, and the files in it."""
+
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
-from django.utils.http import content_disposition_header
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.history.content import Item
 from compactview.history.values import as_text
 from compactview.reports.files import as_file
-from compactview.store.models import Call, Entry
+from compactview.web import downloads
 from compactview.web.fragments import is_fragment
+from compactview.web.lookups import find_entry
 from compactview.web.reading import Reading, read
-from compactview.web.views.conversation import address_in_transcript
+from compactview.web.transcript import address_in_transcript
 
 _RESULTS_SEARCHED = 30
 
 
-def _find(call: str, index: int) -> Reading:
-    conversation = get_object_or_404(Call.objects.select_related("conversation__project"), pk=call).conversation
-    entry: Entry = get_object_or_404(conversation.entry_set, call=call, index=index)
-    return read(conversation, [entry], whole=True)[entry.position]
+def _reading(call: str, index: int) -> Reading:
+    entry = find_entry(call, index)
+    return read(entry.conversation, [entry], whole=True)[entry.position]
 
 
 @require_safe
 def message(request: HttpRequest, call: str, index: int) -> HttpResponse:
-    reading = _find(call, index)
+    reading = _reading(call, index)
     if is_fragment(request):
         return render(request, "partials/message_body.html", {"reading": reading, "with_links": "links" in request.GET})
     entry = reading.entry
@@ -38,7 +39,7 @@ def message(request: HttpRequest, call: str, index: int) -> HttpResponse:
 
 @require_safe
 def raw(request: HttpRequest, call: str, index: int) -> JsonResponse:
-    return JsonResponse(_find(call, index).message.body, json_dumps_params={"indent": 2})
+    return JsonResponse(_reading(call, index).message.body, json_dumps_params={"indent": 2})
 
 
 def _with_result(reading: Reading, item: Item) -> Item:
@@ -54,11 +55,10 @@ def _with_result(reading: Reading, item: Item) -> Item:
 
 @require_safe
 def item(request: HttpRequest, call: str, index: int, item: int) -> HttpResponse:
-    reading = _find(call, index)
+    reading = _reading(call, index)
     if item >= len(reading.items):
         raise Http404
     file = as_file(_with_result(reading, reading.items[item]))
-    download = "download" in request.GET or file.media_type in ("application/octet-stream", "application/pdf")
+    saved = "download" in request.GET or file.media_type in ("application/octet-stream", "application/pdf")
     name = f"{reading.items[item].kind}-{reading.entry.position}-{item + 1}{file.extension}"
-    disposition = content_disposition_header(download, name)
-    return HttpResponse(file.data, content_type=file.media_type, headers={"Content-Disposition": disposition})
+    return downloads.file(file.data, file.media_type, name, saved=saved)

@@ -1,3 +1,5 @@
+"""The first page: spend, outcomes and the worst findings."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -5,9 +7,8 @@ from django.views.decorators.http import require_safe
 from compactview.reports import stored
 from compactview.reports.ledger import Ledger
 from compactview.reports.outcomes import outcomes
-from compactview.store import pending
+from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import SelectionForm, filters
-from compactview.web.views.findings import WORST_FIRST
 
 WORST_FINDINGS = 6
 
@@ -17,7 +18,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     selection = filters(request, SelectionForm).whole_project
     totals = stored.totals(selection.conversations())
     if not totals.calls:
-        return render(request, "welcome.html", {"analysing": pending.stale().filter(selection.owner("")).exists()})
+        return render(request, "welcome.html", {"analysing": selection.waiting().exists()})
     findings = selection.with_text().findings().open()
     worst = findings.exclude(severity="info").select_related("conversation").order_by(*WORST_FIRST)
     context = {

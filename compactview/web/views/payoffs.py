@@ -1,3 +1,5 @@
+"""Which summaries paid off."""
+
 from django import forms
 from django.db.models import F
 from django.db.models.functions import Coalesce

@@ -1,3 +1,5 @@
+"""The rates in use, and a team's own prices and discount."""
+
 from typing import Any
 
 from django import forms
@@ -15,11 +17,12 @@ from compactview.store import pending
 from compactview.store.models import Discount, OwnPrice
 from compactview.store.repricing import repricing
 from compactview.web.filters import SelectionForm, filters
+from compactview.web.model_forms import ModelForm
 
 _FOLLOWING = "Stored costs are being worked out again."
 
 
-class PriceForm(forms.ModelForm):  # type: ignore[type-arg]
+class PriceForm(ModelForm[OwnPrice]):
     class Meta:
         model = OwnPrice
         fields = ["model", "alias", *Rates._fields]
@@ -37,7 +40,7 @@ class PriceForm(forms.ModelForm):  # type: ignore[type-arg]
         return super().clean()
 
 
-class DiscountForm(forms.ModelForm):  # type: ignore[type-arg]
+class DiscountForm(ModelForm[Discount]):
     class Meta:
         model = Discount
         fields = ["percent"]

@@ -1,15 +1,17 @@
+"""Purging one message, and setting a project's retention."""
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from compactview.history.text import counted
 from compactview.store import purging, retention
 from compactview.store.locks import writing
-from compactview.store.models import Entry, Project
+from compactview.store.models import Project
+from compactview.web.lookups import find_entry, find_project
 from compactview.web.reading import read
-from compactview.web.views.team.projects import find
 
 
 class RetentionForm(forms.Form):
@@ -19,7 +21,7 @@ class RetentionForm(forms.Form):
 @require_http_methods(["GET", "POST"])
 def set_retention(request: HttpRequest, id: int) -> HttpResponse:
     """GET asks for confirmation."""
-    project, form = find(request, id), RetentionForm(request.POST if request.method == "POST" else request.GET)
+    project, form = find_project(request, id), RetentionForm(request.POST if request.method == "POST" else request.GET)
     if not form.is_valid():
         messages.error(request, f"Retention is a whole number of days from 1 to {retention.MAX_DAYS:,}, or empty.")
         return redirect("project", id)
@@ -36,8 +38,7 @@ def set_retention(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def purge_message(request: HttpRequest, call: str, index: int) -> HttpResponse:
-    entries = Entry.objects.select_related("conversation__project")
-    entry = get_object_or_404(entries, conversation__call=call, call=call, index=index)
+    entry = find_entry(call, index)
     if request.method == "POST":
         count = purging.purge_message(entry)
         done = f"The message is purged from {counted(count, 'conversation')}." if count else "No copy of it was left."

@@ -1,18 +1,20 @@
+"""The request that takes a conversation up again, with what was lost put back."""
+
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from compactview.history.text import clean, one_line
 from compactview.repair.resume import DEFAULT_MESSAGE, CannotResume, Lost, Resumption
 from compactview.reports.files import is_picture
-from compactview.reports.resuming import as_file, resumption
+from compactview.reports.resuming import resumption
 from compactview.store.models import Conversation
+from compactview.web import downloads
 from compactview.web.filters import page_of
-from compactview.web.views.conversation import find
+from compactview.web.lookups import find_conversation
 
 # In the order in which the page lists them.
 KINDS = {
@@ -26,7 +28,7 @@ KINDS = {
 
 @require_safe
 def resume(request: HttpRequest, id: str) -> HttpResponse:
-    found = find(id)
+    found = find_conversation(id)
     try:
         resumed = resumption(found, request.GET.get("after", ""))
     except CannotResume as reason:
@@ -52,17 +54,13 @@ def resume(request: HttpRequest, id: str) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest, id: str) -> HttpResponse:
-    found = find(id)
+    found = find_conversation(id)
     try:
         resumed = resumption(found, request.GET.get("after", ""))
     except CannotResume as reason:
         return _refusal(request, found, reason, status=409)
     built = resumed.request(request.GET.get("message", "").replace("\r\n", "\n"), _chosen(request, resumed))
-    headers = {
-        "Content-Disposition": content_disposition_header(True, f"resume-{found.id}.json"),
-        "Anthropic-Beta": ",".join(built.betas),
-    }
-    return HttpResponse(as_file(built), content_type="application/json", headers=headers)
+    return downloads.api_request(built, f"resume-{found.id}.json")
 
 
 def _refusal(request: HttpRequest, found: Conversation, reason: CannotResume, status: int) -> HttpResponse:

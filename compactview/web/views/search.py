@@ -1,3 +1,5 @@
+"""A phrase's hits and its trace, in all conversations or in one."""
+
 from typing import Any
 
 from django import forms
@@ -11,7 +13,6 @@ from compactview.reports.search import MAX_QUERY_LENGTH, VOICES, Match, Query
 from compactview.reports.selection import Selection
 from compactview.reports.sight import Ends
 from compactview.reports.traces import Trace, traces
-from compactview.store import pending
 from compactview.store.models import Call, Pin
 from compactview.web.filters import SelectionForm, filters, page_of
 
@@ -53,7 +54,7 @@ def search(request: HttpRequest) -> HttpResponse:
         context |= (
             _in_one(request, selection, results, given["at"]) if selection.conversation else _in_all(request, results)
         )
-        context["is_pending"] = pending.stale().filter(project__in=selection.projects()).exists()
+        context["is_pending"] = selection.waiting().exists()
         context["purged"] = searching.purged(selection)
         pins = Pin.objects.filter(project__in=selection.projects()).values_list("project_id", "phrase")
         context["pinned_in"] = {project for project, phrase in pins if folded(phrase) == query.phrase}
@@ -69,7 +70,7 @@ def _in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
 
 
 def _in_one(request: HttpRequest, selection: Selection, results: searching.Results, at: int | None) -> dict[str, Any]:
-    conversation = searching.readable(selection).first()
+    conversation = selection.with_text().conversations().first()
     if conversation is None:
         return {}
     call = conversation.call_set.filter(is_recorded=True, number=at).first() if at else None

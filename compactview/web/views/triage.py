@@ -1,6 +1,7 @@
+"""Marking findings and muting rules."""
+
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -10,7 +11,8 @@ from compactview.analysis.rules import RULES
 from compactview.history.casework import MAX_NOTE_LENGTH, STATUSES
 from compactview.history.text import clean, counted, one_line
 from compactview.store import triage
-from compactview.web.filters import FindingFilters, SelectionForm, filters
+from compactview.web.access.viewers import viewer
+from compactview.web.filters import FindingFilters, SelectionForm, filters, validated
 from compactview.web.navigation import link
 
 
@@ -34,12 +36,12 @@ class MuteForm(NoteForm):
 
 @require_POST
 def mark(request: HttpRequest) -> HttpResponse:
-    asked, form = _valid(MarkForm(request.POST)), filters(request, FindingFilters)
+    asked, form = validated(MarkForm(request.POST)).cleaned_data, filters(request, FindingFilters)
     if asked["every"]:
         chosen = form.findings().filter(code=asked["every"])
     else:
         chosen = form.selection.findings().filter(pk__in=[one_line(id) for id in request.POST.getlist("finding")])
-    if count := triage.mark(chosen, asked["status"], asked["note"], _name(request)):
+    if count := triage.mark(chosen, asked["status"], asked["note"], viewer(request).name):
         messages.success(request, f"{counted(count, 'finding')} marked: {STATUSES[asked['status']].lower()}.")
     else:
         messages.error(request, "Nothing was marked. Tick at least one finding.")
@@ -51,23 +53,12 @@ def mark(request: HttpRequest) -> HttpResponse:
 def mute(request: HttpRequest, code: str) -> HttpResponse:
     if code not in RULES:
         raise Http404
-    asked = _valid(MuteForm(request.POST))
+    asked = validated(MuteForm(request.POST)).cleaned_data
     selection = filters(request, SelectionForm).selection
     project = get_object_or_404(selection.projects(), name=clean(asked["project"]))
     if asked["unmute"]:
         triage.unmute(project, code)
     else:
-        triage.mute(project, code, asked["note"], _name(request))
+        triage.mute(project, code, asked["note"], viewer(request).name)
     messages.success(request, f"{code} is {'no longer ' if asked['unmute'] else ''}muted in {project.name}.")
     return redirect(link("rule", code, project=selection.project))
-
-
-def _valid(form: forms.Form) -> dict[str, str]:
-    if not form.is_valid():
-        raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
-    return form.cleaned_data
-
-
-def _name(request: HttpRequest) -> str:
-    user = getattr(request, "user", None)
-    return one_line(user.get_username()) if user is not None and user.is_authenticated else ""

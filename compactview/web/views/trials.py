@@ -1,3 +1,5 @@
+"""Trying a compaction again against the API, and what came of it."""
+
 from functools import partial
 from typing import Any
 
@@ -17,11 +19,12 @@ from compactview.reports import repairs
 from compactview.reports.originals import entries_at
 from compactview.store import trials as running
 from compactview.store.models import Compaction, Trial
+from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
-from compactview.web.markup import markdown
+from compactview.web.lookups import find_summary_attempt
+from compactview.web.markup import markdown, request_outline
 from compactview.web.reading import MAX_MARKDOWN
-from compactview.web.trial_forms import ModelForm, TrialForm, known_models, new_ticket, offered_models
-from compactview.web.views.instructions import download, find_compaction, outline
+from compactview.web.trial_forms import ModelPicker, TrialForm, known_models, new_ticket, offered_models
 
 LOSSES_PER_PAGE = 10
 
@@ -36,7 +39,7 @@ def _failure(error: Unavailable) -> dict[str, Any]:
 
 @require_http_methods(["GET", "POST"])
 def try_again(request: HttpRequest, id: str) -> HttpResponse:
-    found, api = find_compaction(id), Api.from_environment()
+    found, api = find_summary_attempt(id), Api.from_environment()
     context: dict[str, Any] = {
         "compaction": found,
         "conversation": found.conversation,
@@ -68,7 +71,7 @@ def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[st
     choices, asked = form.choices, form.cleaned_data
     outgoing = retrial.request(choices)
     if "download" in data:
-        return download(outgoing, f"trial-{case.stored.id}.json")
+        return downloads.api_request(outgoing, f"trial-{case.stored.id}.json")
     if "send" in data and asked["ticket"] and asked["previewed"] == fingerprint(outgoing):
         trial = Trial(
             id=public_id(case.stored.id, asked["ticket"], asked["previewed"]),
@@ -92,7 +95,7 @@ def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[st
         "quote": quote,
         "window": window if window and quote.input > window else None,
         "differences": retrial.differences(choices),
-        "outline": outline(outgoing),
+        "outline": request_outline(outgoing),
         "fingerprint": fingerprint(outgoing),
         "ticket": new_ticket(),
     }
@@ -120,18 +123,18 @@ def _starting_point(request: HttpRequest, case: repairs.Case) -> Choices:
 @require_safe
 def models(request: HttpRequest, id: str) -> HttpResponse:
     """The form's list of models, which it loads by itself so that a slow API does not hold the page up."""
-    found, wanted = find_compaction(id), request.GET.get("model", "")
+    found, wanted = find_summary_attempt(id), request.GET.get("model", "")
     offered, context = None, {}
     try:
         offered = offered_models(api) if (api := Api.from_environment()) else None
     except Unavailable as error:
         context = _failure(error)
-    return render(request, "repair/models.html", context | {"compaction": found, "form": ModelForm(offered, wanted)})
+    return render(request, "repair/models.html", context | {"compaction": found, "form": ModelPicker(offered, wanted)})
 
 
 @require_safe
 def trial(request: HttpRequest, id: str, trial: str) -> HttpResponse:
-    found = find_compaction(id)
+    found = find_summary_attempt(id)
     tried = get_object_or_404(_trials_of(found), pk=trial)
     context: dict[str, Any] = {"compaction": found, "conversation": found.conversation, "trial": tried}
     context["failure"] = _explanation(tried)
@@ -171,7 +174,7 @@ def _explanation(tried: Trial) -> Explanation | None:
 
 @require_safe
 def progress(request: HttpRequest, id: str, trial: str) -> HttpResponse:
-    tried = get_object_or_404(_trials_of(find_compaction(id)), pk=trial)
+    tried = get_object_or_404(_trials_of(find_summary_attempt(id)), pk=trial)
     if tried.state != "running":
         return HttpResponseClientRefresh()
     return HttpResponse(f"{tried.seconds} s")

@@ -1,3 +1,5 @@
+"""What other triggers and tails would have cost."""
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe

@@ -66,7 +66,7 @@ def test_compactions_and_findings_agree_with_the_report(get, reported):
         ("search?q=a%00b", 0),
     ],
 )
-def test_filters(get, reported, path, count):
+def test_a_filter_narrows_a_list(get, reported, path, count):
     assert get(path)["count"] == count
 
 

@@ -42,6 +42,18 @@ def test_a_period_that_holds_everything_changes_nothing(client):
     assert get(client, "since=2000-01-01")["totals"] == whole["totals"]
 
 
+@pytest.mark.parametrize("query", ["since=2026-06-01", "model={model}"])
+def test_a_call_without_usage_has_an_unknown_cost_under_a_filter_too(client, query):
+    (record,) = Client().talk(1).records
+    del record["response"]["usage"]
+    whole = store([record])
+
+    totals = get(client, query.format(model=record["request"]["model"]))["totals"]
+
+    assert (totals["calls_without_usage"], totals["unpriced_calls"], totals["cost_usd"]) == (1, 0, None)
+    assert totals == whole["totals"]
+
+
 def test_it_says_when_calls_still_wait_for_analysis(client):
     archive(Client().talk(1).records)
     assert get(client)["analysing"] is True

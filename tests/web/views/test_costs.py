@@ -16,7 +16,7 @@ from django.test.utils import CaptureQueriesContext
 from compactview.samples import exchanges
 from compactview.store.accounts.models import Role
 from compactview.store.models import Call, Conversation, Discount, OwnPrice, Project
-from compactview.web.streaming import download
+from compactview.web.downloads import streamed
 from compactview.web.views.costs import VIEWS
 from tests.builders import START, Client, store
 from tests.web.pages import compacted
@@ -162,7 +162,7 @@ def test_labels_name_the_prices_in_use(client, attempt):
 
 def test_under_asgi_a_piece_is_sent_before_the_next_is_made():
     pieces = iter(["first", "second"])
-    response = download(AsyncRequestFactory().get("/"), pieces, "text/csv", "costs.csv")
+    response = streamed(AsyncRequestFactory().get("/"), pieces, "text/csv", "costs.csv")
 
     async def first_piece():
         return await anext(aiter(response))

@@ -1,9 +1,8 @@
 import io
 import json
-from types import SimpleNamespace
+from datetime import timedelta
 
 import pytest
-from django.contrib.messages.storage.cookie import CookieStorage
 
 from compactview.sources import casework, export
 from compactview.store import exporting, pending, pins
@@ -11,8 +10,7 @@ from compactview.store.casework import exported
 from compactview.store.deleting import delete_conversation, delete_project
 from compactview.store.importing import Importer
 from compactview.store.models import Conversation, Family, Finding, ImportedFile, Mark, Mute, Pin, Project
-from compactview.web.views import triage
-from tests.builders import Client, store
+from tests.builders import START, Client, store
 from tests.web.pages import compacted
 
 
@@ -68,12 +66,10 @@ def test_a_reopened_finding_keeps_its_notes(client, finding):
     assert page.index("Resent &lt;b&gt;it") < page.index("It is back")
 
 
-def test_a_mark_records_who_made_it(rf, finding):
-    request = rf.post("/", {"status": "fixed", "finding": finding.id})
-    request.user = SimpleNamespace(is_authenticated=True, get_username=lambda: "reviewer")
-    request._messages = CookieStorage(request)
+def test_a_mark_records_who_made_it(client, django_user_model, finding):
+    client.force_login(django_user_model.objects.create_superuser("reviewer"))
 
-    triage.mark(request)
+    client.post("/findings/mark/", {"status": "fixed", "finding": finding.id})
 
     assert Mark.objects.get().by == "reviewer"
 
@@ -127,17 +123,16 @@ def test_a_mark_survives_a_rebuild_and_another_import(client):
 
 
 def test_a_mark_survives_when_a_merge_folds_its_finding_into_an_earlier_one(client):
-    first, second = Client(conversation="one"), Client(conversation="one")
-    for each in (first, second):
+    earlier, later = Client(conversation="one"), Client(conversation="one", start=START + timedelta(hours=1))
+    for each in (earlier, later):
         each.talk(1).compact(stop_reason="compaction")
         each.records[-1] |= {"betas": []}
         del each.records[-1]["response"]
-    earlier, later = sorted([first.records, second.records], key=lambda records: records[0]["started_at"])
-    store(later)
+    store(later.records)
     marked = Finding.objects.get(code="beta-missing")
     mark(client, "fixed", marked)
 
-    store(earlier, "earlier.jsonl")
+    store(earlier.records, "earlier.jsonl")
 
     merged = Finding.objects.with_status().get(code="beta-missing")
     assert merged.id != marked.id

@@ -1,7 +1,8 @@
+"""Adding, changing and deleting accounts."""
+
 from typing import Any
 
 from axes.utils import reset as forget_failed_logins
-from django import forms
 from django.contrib import messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import update_session_auth_hash
@@ -13,6 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
+from compactview.web.model_forms import ModelForm
 
 _LABELS = {"is_superuser": "Admin of the server", "is_active": "May sign in"}
 _HELP = {
@@ -24,7 +26,7 @@ _HELP = {
 
 class NewAccountForm(auth_forms.UserCreationForm):  # type: ignore[type-arg]
     class Meta(auth_forms.UserCreationForm.Meta):
-        fields = ("username", "is_superuser")  # type: ignore[assignment]
+        fields = ("username", "is_superuser")
         labels, help_texts = _LABELS, _HELP
 
     field_order = ["username", "password1", "password2"]
@@ -34,7 +36,7 @@ class NewAccountForm(auth_forms.UserCreationForm):  # type: ignore[type-arg]
         del self.fields["username"].widget.attrs["autofocus"]
 
 
-class StandingForm(forms.ModelForm):  # type: ignore[type-arg]
+class StandingForm(ModelForm[User]):
     class Meta:
         model = User
         fields = ["is_active", "is_superuser"]

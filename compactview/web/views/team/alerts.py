@@ -1,4 +1,5 @@
-from typing import Any
+"""The webhooks that new errors are announced to."""
+
 from urllib.parse import urlsplit
 
 from django import forms
@@ -11,9 +12,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 from compactview.store import alerts as alerting
 from compactview.store.models import Project, Webhook
 from compactview.web.filters import page_of
+from compactview.web.model_forms import ModelForm
 
 
-class WebhookForm(forms.ModelForm):  # type: ignore[type-arg]
+class WebhookForm(ModelForm[Webhook]):
     project = forms.ModelChoiceField(Project.objects.filter(synthetic=False), required=False, empty_label="All")
 
     class Meta:
@@ -22,10 +24,6 @@ class WebhookForm(forms.ModelForm):  # type: ignore[type-arg]
         labels = {"url": "Address"}
         widgets = {"url": forms.URLInput}
         help_texts = {"url": "Only its host is shown again, since the rest is often a secret."}
-
-    def __init__(self, data: Any) -> None:
-        super().__init__(data)
-        self.fields["project"].label_from_instance = lambda choice: choice.name  # type: ignore[attr-defined]
 
 
 @require_http_methods(["GET", "POST"])

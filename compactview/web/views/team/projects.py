@@ -1,3 +1,5 @@
+"""Projects and their members."""
+
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -15,6 +17,7 @@ from compactview.store.models import Project
 from compactview.web.access.scopes import permitted
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
+from compactview.web.lookups import find_project
 
 
 class MemberForm(forms.Form):
@@ -26,10 +29,6 @@ class MemberForm(forms.Form):
         error_messages={"invalid_choice": "No account has that name. An admin of the server can add one."},
     )
     role = forms.TypedChoiceField(choices=Role, coerce=int, initial=Role.REVIEWER)
-
-
-def find(request: HttpRequest, id: int) -> Project:
-    return get_object_or_404(permitted(request).projects(), pk=id)
 
 
 @require_http_methods(["GET", "POST"])
@@ -54,7 +53,7 @@ def _add(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def project(request: HttpRequest, id: int) -> HttpResponse:
-    found = find(request, id)
+    found = find_project(request, id)
     members = found.memberships.select_related("account").order_by("-role", "account__username")
     context = {"project": found, "page": page_of(request, members), "member_form": MemberForm(), "roles": Role.choices}
     return render(request, "team/project.html", context)
@@ -62,7 +61,7 @@ def project(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def set_member(request: HttpRequest, id: int) -> HttpResponse:
-    found, form = find(request, id), MemberForm(request.POST)
+    found, form = find_project(request, id), MemberForm(request.POST)
     if form.is_valid():
         account, role = form.cleaned_data["account"], Role(form.cleaned_data["role"])
         Membership.objects.update_or_create(project=found, account=account, defaults={"role": role})
@@ -76,7 +75,7 @@ def set_member(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def remove_member(request: HttpRequest, id: int, account: int) -> HttpResponse:
-    member = get_object_or_404(find(request, id).memberships, account=account)
+    member = get_object_or_404(find_project(request, id).memberships, account=account)
     member.delete()
     messages.success(request, f"{member.account.username} is no longer a member.")
     return redirect("projects") if member.account == viewer(request).account else redirect("project", id)
@@ -84,7 +83,7 @@ def remove_member(request: HttpRequest, id: int, account: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def delete(request: HttpRequest, id: int) -> HttpResponse:
-    found = find(request, id)
+    found = find_project(request, id)
     if request.method == "GET":
         return render(request, "delete_project.html", {"project": found})
     deleting.delete_project(found)

@@ -1,3 +1,5 @@
+"""Signing in and out, and changing one's password."""
+
 from typing import Any
 
 from django.conf import settings

@@ -1,3 +1,5 @@
+"""Issuing and revoking API tokens."""
+
 from typing import Any
 
 from django import forms
@@ -11,12 +13,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from compactview.store.accounts.models import Role, Token
+from compactview.store.models import Project
 from compactview.web.access.viewers import Viewer, viewer
 from compactview.web.filters import page_of
+from compactview.web.model_forms import ModelForm
 
 
-class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
-    project = forms.ModelChoiceField(None, to_field_name="name")
+class TokenForm(ModelForm[Token]):
+    project = forms.ModelChoiceField(Project.objects.none(), to_field_name="name")
 
     class Meta:
         model = Token
@@ -25,10 +29,9 @@ class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
         help_texts = {"sends_as": "Leave this empty for an agent whose records name their own users."}
 
     def __init__(self, asking: Viewer, data: Any) -> None:
-        super().__init__(data, initial={"sends_as": asking.account and asking.account.username})
+        super().__init__(data, initial={"sends_as": asking.name})
         project: Any = self.fields["project"]
         project.queryset = asking.projects(Role.REVIEWER)
-        project.label_from_instance = lambda choice: choice.name
         project.required, project.empty_label = not asking.is_admin, "All projects" if asking.is_admin else None
         self.asking = asking
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -12,14 +13,14 @@ from django.utils import timezone
 from compactview.history.text import one_line
 from compactview.history.values import digest
 from compactview.reports.selection import Selection
-from compactview.store import pending
 from compactview.store.models import Family, Finding
 from compactview.store.models.triage import FindingQuerySet
 from compactview.web.access.scopes import permitted
-from compactview.web.views.imports import SILENCE
 
 SEEN_HEADER = "Compactview-Seen"
 ANNOUNCED_FINDINGS = 5
+# An unfinished import that has been silent for this long was interrupted.
+SILENCE = timedelta(minutes=2)
 
 View = Callable[..., HttpResponse]
 
@@ -59,7 +60,7 @@ def overview(request: HttpRequest) -> Scope:
 def imports(request: HttpRequest) -> Scope:
     reading = Q(finished=False, updated_at__gte=timezone.now() - SILENCE)
     files = permitted(request).files().aggregate(Max("updated_at"), reading=Count("pk", filter=reading))
-    return Scope((projects(request).state, files, pending.stale().filter(permitted(request).owner("")).count()))
+    return Scope((projects(request).state, files, permitted(request).waiting().count()))
 
 
 def conversation(request: HttpRequest, id: str) -> Scope:
