@@ -1,11 +1,12 @@
 import re
 import runpy
 from pathlib import Path
+from typing import get_args
 
 import click
 import pytest
 
-from compactview.analysis.compactions import KINDS, OUTCOMES
+from compactview.analysis.compactions import KINDS, Outcome
 from compactview.analysis.rules import RULES
 from compactview.analysis.totals import Totals
 from compactview.cli.main import main
@@ -36,7 +37,7 @@ def test_the_reference_has_exactly_the_settings():
 
 
 def test_the_reference_has_every_total_kind_and_outcome():
-    assert [name for name in (*Totals().as_json(), *KINDS, *OUTCOMES) if f"`{name}`" not in REFERENCE] == []
+    assert [name for name in (*Totals().as_json(), *KINDS, *get_args(Outcome)) if f"`{name}`" not in REFERENCE] == []
 
 
 def test_every_finding_is_documented():

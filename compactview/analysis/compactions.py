@@ -15,7 +15,6 @@ Mechanism = Literal["on-demand", "threshold", "client", "context-edit"]
 Outcome = Literal["ok", "no-summary", "rejected", "unknown"]
 
 KINDS = ("on-demand", "keep-tail", "background", "threshold", "client", "context-edit")
-OUTCOMES = ("ok", "no-summary", "rejected", "unknown")
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -79,7 +79,7 @@ def _replaced_items(compaction: Compaction, kind: ItemKind) -> Iterator[tuple[It
         if not entry.items or entry.position in compaction.uncertain:
             continue
         # A message meant for one turn only, and a result that was cleared earlier, were not this summary's to keep.
-        if entry.message.body.get("clear_at") != "next_user_message" and entry.position not in compaction.step.cleared:
+        if not entry.message.is_for_one_turn and entry.position not in compaction.step.cleared:
             for index, item in enumerate(entry.items):
                 if item.kind == kind and as_text(item.block.get("id")) not in useless:
                     yield item, Exhibit(position=entry.position, index=index, label=one_line(item.label))

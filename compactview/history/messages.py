@@ -66,6 +66,10 @@ class Message:
         return any(PURGED_KEY in block or block.get("text") == MISSING_TEXT for block in self.blocks)
 
     @property
+    def is_for_one_turn(self) -> bool:
+        return self.body.get("clear_at") == "next_user_message"
+
+    @property
     def is_purged(self) -> bool:
         """Whether it is a stand-in with nothing else in it."""
         return bool(self._remnants) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)

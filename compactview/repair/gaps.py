@@ -57,7 +57,7 @@ def as_gaps(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Gap]:
     yield from (Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in untraced)
     remains = Remains([retold.summary, retold.system, *(message.text for message in retold.kept)])
     for position, message in retold.replaced.items():
-        lasting = message.voice == "system" and message.body.get("clear_at") != "next_user_message"
+        lasting = message.voice == "system" and not message.is_for_one_turn
         if lasting and message.text.strip() and not remains.has(message.text):
             yield Gap("lost-system-message", message.text, position)
 

@@ -11,7 +11,6 @@ import plotly.graph_objects as go
 from compactview.history.values import Json
 from compactview.pricing.money import NANO, to_usd
 from compactview.reports.outcomes import OUTCOME_NAMES
-from compactview.store.models import Call, Compaction
 
 DayLink = Callable[[date, str], str]
 _DAY_MS = 86_400_000
@@ -69,80 +68,3 @@ def _daily_bars(
     ticks = {"tickformat": "%-d %b<br>%Y" if span > 60 else "%-d %b", "dtick": _DAY_MS if span < 8 else None}
     xaxis = {"type": "date", "hoverformat": "%a %-d %b %Y", **ticks}
     return figure(bars, barmode="stack", hovermode="x unified", meta="Day", xaxis=xaxis, yaxis=axis)
-
-
-def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -> Json:
-    """The sawtooth, with each call's cost below it."""
-    by_id = {call.id: call for call in calls}
-    # Reversing the route for each of thousands of calls would take a third of the time.
-    address = calls[0].get_absolute_url().replace(calls[0].id, "{}") if calls else ""
-    measured = [call for call in calls if call.context_tokens]
-    traces = [
-        go.Scatter(
-            name="Context",
-            meta="reply",
-            x=[call.number for call in measured],
-            y=[call.context_tokens for call in measured],
-            customdata=[address.format(call.id) for call in measured],
-            mode="lines+markers",
-            marker={"size": 4},
-            hovertemplate="%{y:,} tokens",
-        )
-    ]
-    if any(call.trigger for call in calls):
-        traces.append(
-            go.Scatter(
-                name="Trigger",
-                meta="unknown",
-                x=[call.number for call in calls],
-                y=[call.trigger for call in calls],
-                mode="lines",
-                line={"dash": "dot", "shape": "hv"},
-                hovertemplate="%{y:,} tokens",
-            )
-        )
-    attempts = [attempt for attempt in compactions if attempt.call_id in by_id]
-    for name, colour, symbol, marked in (
-        ("Compaction", "summary", "diamond", [a for a in attempts if a.outcome == "ok" and a.kind != "context-edit"]),
-        ("Context edit", "summary", "circle-open", [a for a in attempts if a.kind == "context-edit"]),
-        ("Failed compaction", "failed-summary", "x", [a for a in attempts if a.outcome in ("no-summary", "rejected")]),
-    ):
-        if marked := [attempt for attempt in marked if attempt.tokens_before]:
-            traces.append(
-                go.Scatter(
-                    name=name,
-                    meta=colour,
-                    x=[by_id[attempt.call_id].number for attempt in marked],
-                    y=[attempt.tokens_before for attempt in marked],
-                    customdata=[attempt.get_absolute_url() for attempt in marked],
-                    mode="markers",
-                    marker={"symbol": symbol, "size": 12},
-                    hovertemplate="%{y:,} tokens before",
-                )
-            )
-    for name, colour, summarises in (("Cost", "reply", False), ("Cost of a summary", "summary", True)):
-        if priced := [
-            call for call in calls if call.is_recorded and call.cost is not None and call.summarises == summarises
-        ]:
-            traces.append(
-                go.Bar(
-                    name=name,
-                    meta=colour,
-                    x=[call.number for call in priced],
-                    y=[to_usd(call.cost) for call in priced],
-                    customdata=[address.format(call.id) for call in priced],
-                    yaxis="y2",
-                    width=0.7,
-                    showlegend=False,
-                    hovertemplate="$%{y:,.4f}",
-                )
-            )
-    return figure(
-        traces,
-        meta="Call",
-        barmode="overlay",
-        hovermode="closest",
-        xaxis={"title": "Call", "anchor": "y2", "dtick": 1 if len(calls) < 20 else None},
-        yaxis={"title": "Tokens", "domain": [0.36, 1], "rangemode": "tozero"},
-        yaxis2=dollar_axis(to_usd(call.cost) for call in calls) | {"title": "Cost", "domain": [0, 0.26], "nticks": 3},
-    )

@@ -3,7 +3,6 @@
 import time
 
 from django.db import connection
-from django.db.models import F
 
 from compactview.store import bulk, models, pending, tombstones, triage, trials
 from compactview.store.exporting import record_ids
@@ -33,7 +32,7 @@ def delete_conversation(conversation: models.Conversation) -> None:
         family.filter(record=None).delete()
         pending.mark_outdated(family)
         sweep(project)
-        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+        project.count_write()
     shed_deleted_bytes()
 
 

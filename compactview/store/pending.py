@@ -175,7 +175,7 @@ class Analyst:
                     part.replace_end()
                 else:
                     part.replace_families([family.pk for family in batch])
-            models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+            project.count_write()
         if self._keep_live and len(batch) == 1:
             self._keep(work)
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.db.models import F
-
 from compactview.analysis.projects import Analysis
 from compactview.analysis.review import Review
 from compactview.history.messages import Message
@@ -45,7 +43,7 @@ def purge_message(entry: models.Entry) -> int:
         for family in families:
             derive_again(family)
         deleting.sweep(project)
-        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+        project.count_write()
     deleting.shed_deleted_bytes()
     return count
 

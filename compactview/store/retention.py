@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -44,7 +44,7 @@ def _purge_batch(project: models.Project, batch: list[int]) -> None:
         if not days or not sum(_purge(project, family, _cutoff(days)) for family in current):
             return
         deleting.sweep(project)
-        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+        project.count_write()
     deleting.shed_deleted_bytes()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from compactview.store import bulk, models
@@ -60,4 +60,4 @@ def changing(project: models.Project) -> Iterator[None]:
     """A write that open pages should notice."""
     with writing(project.name):
         yield
-        models.Project.objects.filter(pk=project.pk).update(writes=F("writes") + 1)
+        project.count_write()

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import textwrap
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.fake_api import MODEL
@@ -22,13 +21,6 @@ def read_log(path):
 
 def warnings_in(caplog):
     return [record.getMessage() for record in caplog.records if record.name == "compactview.capture"]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def run_python(code, *arguments):

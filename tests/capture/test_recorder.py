@@ -11,8 +11,9 @@ from click.testing import CliRunner
 from compactview.capture import Recorder, labels, taps
 from compactview.cli.main import main
 from compactview.sources.event_stream import assemble
-from tests.capture.recording import eventually, question, read_log, run_python, warnings_in
+from tests.capture.recording import question, read_log, run_python, warnings_in
 from tests.fake_api import MODEL, ON_DEMAND, Reply
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -77,7 +78,7 @@ def test_a_stream_is_recorded_when_it_ends(fake_api, client, log, gzip):
     with client.messages.stream(**question()) as stream:
         assert stream.get_final_text() == "Grüße aus Köln"
     assert stream.response.elapsed.total_seconds() > 0
-    eventually(lambda: read_log(log))
+    until(lambda: read_log(log))
     assert streamed_text(read_log(log)[0]) == "Grüße aus Köln"
 
 
@@ -100,7 +101,7 @@ def test_an_abandoned_stream_is_recorded_once_as_far_as_it_was_read(fake_api, cl
     elif ending == "dropped":
         del stream
     if ending != "left open":
-        eventually(lambda: read_log(log))
+        until(lambda: read_log(log))
     [record] = recorded()
     hold.set()
     assert record.get("response", "").count("event: ") == events
@@ -147,7 +148,7 @@ def test_a_cancelled_call_is_recorded(fake_api, recorder, recorded):
     async def cancel():
         client = fake_api.async_client(middleware=[recorder])
         task = asyncio.create_task(client.beta.messages.create(**question(betas=[ON_DEMAND])))
-        await asyncio.to_thread(eventually, lambda: fake_api.requests)
+        await asyncio.to_thread(until, lambda: fake_api.requests)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task

@@ -7,7 +7,8 @@ import pytest
 from compactview.capture import servers, spool
 from compactview.capture.sinks import open_sink
 from tests.capture.queueing import put
-from tests.capture.recording import Receiver, eventually, run_python, warnings_in
+from tests.capture.recording import Receiver, run_python, warnings_in
+from tests.waiting import until
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +43,7 @@ def waiting(folder):
 @pytest.mark.parametrize("path", ["", "/", "/api/v1/exchanges", "/api/v1/exchanges/"])
 def test_a_record_reaches_the_server_without_a_flush(receiver, unsent, path):
     put(open_sink(receiver.url + path, "t0ken"), {"n": 1})
-    eventually(lambda: receiver.stored and not list(unsent.iterdir()))
+    until(lambda: receiver.stored and not list(unsent.iterdir()))
     [(target, headers)] = receiver.requests
     assert (target, headers["authorization"]) == ("/api/v1/exchanges", "Bearer t0ken")
     assert (headers["content-type"], headers["content-encoding"]) == ("application/x-ndjson", "gzip")
@@ -62,7 +63,7 @@ def test_an_outage_costs_one_warning_and_no_record(receiver, unsent, caplog, sta
     assert {path.stat().st_mode & 0o777 for path in unsent.iterdir()} == {0o600}
     receiver.status = lambda records: 200
     put(sink, {"n": 4})
-    eventually(lambda: not list(unsent.iterdir()) and len(receiver.stored) == 4)
+    until(lambda: not list(unsent.iterdir()) and len(receiver.stored) == 4)
     assert stored(receiver) == [1, 2, 3, 4]
     [warning] = warnings_in(caplog)
     assert "t0ken" not in warning
@@ -104,7 +105,7 @@ def test_a_slow_server_delays_neither_a_call_nor_the_close(receiver, unsent, mon
     send(open_sink(receiver.url), 1, 2)
     assert (waiting(unsent), len(warnings_in(caplog))) == ([1, 2], 1)
     answer.set()
-    eventually(lambda: stored(receiver) == [1, 2])
+    until(lambda: stored(receiver) == [1, 2])
 
 
 def test_a_later_process_sends_what_waits_for_its_own_token(receiver, unsent):

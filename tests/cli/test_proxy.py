@@ -6,7 +6,6 @@ import json
 import re
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -15,6 +14,7 @@ import pytest
 
 from compactview.capture.proxy import MAX_RECORDED_BYTES
 from tests.fake_api import MODEL, ON_DEMAND, FakeApi, Reply
+from tests.waiting import until
 
 REQUEST = {"model": MODEL, "max_tokens": 99, "messages": [{"role": "user", "content": "Grüße"}]}
 BODY = json.dumps(REQUEST, indent=3).encode()
@@ -74,13 +74,6 @@ def dead_url():
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def test_bytes_status_and_headers_pass_unchanged(proxy, fake_api):
     fake_api.script(Reply(status=429, gzip=True, headers={"Set-Cookie": ["a=1", "b=2"]}), Reply(gzip=True))
     headers = {"x-api-key": "secret-key", "anthropic-beta": f"{ON_DEMAND}, other", "accept-encoding": "gzip"}
@@ -137,9 +130,9 @@ def test_hanging_up_closes_the_upstream_call_and_is_recorded(proxy, fake_api, st
         response.close()
     else:
         (connection := proxy.connect()).request("POST", "/v1/messages", BODY)
-        wait_until(lambda: fake_api.requests)
+        until(lambda: fake_api.requests)
     connection.close()
-    wait_until(proxy.log.read_bytes)
+    until(proxy.log.read_bytes)
     hold.set()
     assert fake_api.requests[0].abandoned.wait(20)
     [record] = proxy.stop()

@@ -10,6 +10,7 @@ import pytest
 
 from compactview.cli.second_core import SecondCore
 from tests.cli.running import call
+from tests.waiting import until
 
 # Every record is a batch, the first one starts the other process, and that process's id is printed.
 EAGER = """
@@ -46,10 +47,7 @@ def importing(store):
             process.stdin.write("".join(map(call, NAMES)) + "\n" * 300_000)
             process.stdin.flush()
             helper = int(process.stdout.readline())
-            deadline = time.monotonic() + 120
-            while stale_families(store.home) != [False, False, True]:
-                assert time.monotonic() < deadline
-                time.sleep(0.1)
+            until(lambda: stale_families(store.home) == [False, False, True])
             yield process, helper
         finally:
             process.kill()

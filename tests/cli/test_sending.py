@@ -4,7 +4,6 @@ import gzip
 import json
 import signal
 import socket
-import time
 
 import httpx2
 import pytest
@@ -28,6 +27,7 @@ from tests.cli.running import call, failed_compaction, prompt
 from tests.sources.logs import wrapped
 from tests.sources.test_formats import WHOLE_CALLS
 from tests.transcripts import Session
+from tests.waiting import until
 from tests.web.access.people import account
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -315,10 +315,7 @@ def test_watching_sends_what_arrives_and_needs_no_store(cli, live_server):
         try:
             assert any("1 new call, 0 already known. Watching for more" in line for line in process.stderr)
             cli.write("logs/new/b.jsonl", call("b") + call("c")[:40])
-            deadline = time.monotonic() + 60
-            while ImportedFile.objects.filter(finished=True).count() < 2:
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
+            until(lambda: ImportedFile.objects.filter(finished=True).count() >= 2)
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=60) == ("", "")
             assert process.returncode == 0

@@ -1,10 +1,10 @@
-import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.cli.databases import KINDS, as_release, on_postgresql, sql
 from tests.cli.running import call
+from tests.waiting import until
 
 LATER = "migrations.AddField('project', 'extra', models.IntegerField(null=True))"
 ADVICE = "written by a newer compactview: this one does not know its migration store.9001_step. Upgrade"
@@ -24,13 +24,6 @@ def serving(command):
     with running(command, "serve", "--port", "0") as server:
         server.url = server.stderr.readline().split()[3]
         yield server
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_a_newer_store_is_refused_with_advice(store):
@@ -80,7 +73,7 @@ def test_two_servers_share_the_pending_work(stores):
             store.url, "CREATE TRIGGER noting AFTER INSERT ON store_conversation FOR EACH ROW EXECUTE FUNCTION noting()"
         )
         store("import", store.write("a.jsonl", "".join(call(str(n)) for n in range(count))), "--to", first.url)
-        wait_until(lambda: sql(store.url, "SELECT count(*) FROM store_family WHERE stale") == [(0,)])
+        until(lambda: sql(store.url, "SELECT count(*) FROM store_family WHERE stale") == [(0,)])
     assert sql(store.url, "SELECT count(*), count(DISTINCT pid) FROM analysts") == [(count, 2)]
 
 
@@ -89,8 +82,8 @@ def test_a_server_and_its_worker_survive_a_lost_connection(stores):
     store = stores.new("postgresql")
     others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
     with serving(store) as server:
-        wait_until(lambda: sql(store.url, f"SELECT 1 {others} AND query LIKE '%%store_family%%'"))
+        until(lambda: sql(store.url, f"SELECT 1 {others} AND query LIKE '%%store_family%%'"))
         sql(store.url, f"SELECT pg_terminate_backend(pid) {others}")
         assert "The database failed: " in server.stderr.readline()
         store("import", store.write("a.jsonl", call()), "--to", server.url)
-        wait_until(lambda: sql(store.url, "SELECT count(*) FROM store_call") == [(1,)])
+        until(lambda: sql(store.url, "SELECT count(*) FROM store_call") == [(1,)])

@@ -1,11 +1,11 @@
 import signal
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
 
 from tests.cli.running import call
+from tests.waiting import until
 
 
 def analysed_calls(home):
@@ -21,10 +21,7 @@ def test_an_empty_folder_is_watched_and_what_arrives_is_analysed(store, command)
         try:
             assert any("Watching for more" in line for line in process.stderr)
             store.write("logs/new/a.jsonl", call("a") + call("b")[:40])
-            deadline = time.monotonic() + 30
-            while not analysed_calls(store.home):
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
+            until(lambda: analysed_calls(store.home))
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=60) == ("", "")
             assert process.returncode == 0

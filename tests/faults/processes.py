@@ -7,7 +7,6 @@ import signal
 import sqlite3
 import subprocess
 import threading
-import time
 from contextlib import closing, contextmanager, suppress
 from copy import copy
 from pathlib import Path
@@ -17,18 +16,10 @@ import httpx2
 from compactview.capture.servers import tls
 from tests.cli.databases import sql
 from tests.faults.rigged import HALTED
+from tests.waiting import PATIENCE, until
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 300
 PASSWORD = "correct horse battery"
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def rigged(store, *, halt_at=None, **environment):

@@ -20,9 +20,9 @@ from tests.faults.processes import (
     serving,
     sign_in,
     submit,
-    until,
     wait_for_analysis,
 )
+from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /dev/full")
 on_sqlite = pytest.mark.skipif(bool(CLUSTER), reason="needs a store in a file")

@@ -22,8 +22,8 @@ from compactview.store.snapshots import snapshot
 from tests.builders import Client, log
 from tests.cli.databases import CLUSTER
 from tests.cli.running import call, failed_compaction
-from tests.faults.processes import PATIENCE
 from tests.faults.traffic import DETAILS, LISTS, TRANSCRIPTS
+from tests.waiting import PATIENCE
 from tests.web.routes import things_in, views
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -17,7 +17,6 @@ from tests.builders import placeless
 from tests.cli.databases import on_postgresql
 from tests.cli.running import call
 from tests.faults.processes import (
-    PATIENCE,
     client,
     count,
     make_accounts,
@@ -26,10 +25,10 @@ from tests.faults.processes import (
     serving,
     sign_in,
     submit,
-    until,
     wait_for_analysis,
 )
 from tests.faults.traffic import DETAILS, EXCHANGES, LISTS, batches
+from tests.waiting import PATIENCE, until
 
 WRITERS = 8
 

@@ -51,7 +51,7 @@ def _held_by(entry: Entry, keeps_tools: bool) -> Iterator[Lost]:
         for index, item in enumerate(entry.items):
             if item.kind in ("image", "document", "upload") and as_dict(item.block.get("source")).get("data") != "":
                 yield Lost(public_id(item.identity), item.kind, one_line(item.label), entry, index, item.block)
-    elif message.body.get("clear_at") != "next_user_message" and message.block is None:
+    elif not message.is_for_one_turn and message.block is None:
         body = message.body
         if keeps_tools and any(block_type(block) in TOOL_CHANGES for block in message.blocks):
             body = body | {"content": [block for block in message.blocks if block_type(block) not in TOOL_CHANGES]}

@@ -22,6 +22,9 @@ class Project(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def count_write(self) -> None:
+        Project.objects.filter(pk=self.pk).update(writes=models.F("writes") + 1)
+
 
 class Blob(models.Model):
     """A message, or the base64 text of a file in one, stored once."""

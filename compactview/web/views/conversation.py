@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from compactview.reports import charts
 from compactview.reports.agents import Agent, agents_of
+from compactview.reports.conversation_chart import context_per_call
 from compactview.store.deleting import delete_conversation
 from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import page_of
@@ -51,7 +51,7 @@ def chart(request: HttpRequest, id: str) -> JsonResponse:
     found = find_conversation(id)
     calls = found.call_set.filter(agent=_agent(request, agents_of(found))).order_by("step")
     calls = calls.only("conversation", "number", "is_recorded", "summarises", "context_tokens", "trigger", "cost")
-    return JsonResponse(charts.context_per_call(list(calls), list(found.compaction_set.all())))
+    return JsonResponse(context_per_call(list(calls), list(found.compaction_set.all())))
 
 
 @require_http_methods(["GET", "POST"])
