@@ -12,7 +12,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+COMMAND = Path(sys.executable).with_name("compactview")
+# No test measures time, and a busy machine can take a minute to draw a page.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 # Playwright runs an event loop, inside which Django refuses queries, so it must stop before other tests start.
@@ -25,15 +28,17 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+def environment(folder):
+    inherited = os.environ.keys() - {"COMPACTVIEW_DATABASE_URL", "DJANGO_SETTINGS_MODULE"}
+    return {name: os.environ[name] for name in inherited} | {"COMPACTVIEW_HOME": str(folder / "home")}
+
+
 @contextmanager
 def serving(folder, **variables):
     """The address of a server, whose data and log are in the folder."""
-    environment = os.environ | {"COMPACTVIEW_HOME": str(folder / "home")} | variables
-    for name in ("COMPACTVIEW_DATABASE_URL", "DJANGO_SETTINGS_MODULE"):
-        environment.pop(name, None)
-    command = [Path(sys.executable).with_name("compactview"), "serve", "--demo", "--port", "0"]
+    command, env = [COMMAND, "serve", "--demo", "--port", "0"], environment(folder) | variables
     log = folder / "log"
-    with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as run:
+    with log.open("w") as output, subprocess.Popen(command, env=env, stdout=output, stderr=output) as run:
         try:
             while not (found := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
                 assert run.poll() is None, log.read_text()
@@ -49,12 +54,18 @@ def server(browser, tmp_path_factory):
         yield address
 
 
+@contextmanager
+def visiting(browser, server):
+    with browser.new_context(base_url=server, viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.new_page()
+
+
 @pytest.fixture
 def page(browser, server):
     """Fails the test on a console error or a request to another host."""
     faults = []
-    with browser.new_context(base_url=server, viewport={"width": 1440, "height": 900}) as context:
-        page = context.new_page()
+    with visiting(browser, server) as page:
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda sent: sent.url.startswith((f"{server}/", "blob:")) or faults.append(sent.url))

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from compactview.samples.stories.checkout import RULE
+from tests.browser.conftest import PATIENCE_MS
 
 
 def test_the_samples_incident_is_solved_in_five_clicks(page, tmp_path):
@@ -26,6 +27,7 @@ def test_the_samples_incident_is_solved_in_five_clicks(page, tmp_path):
     assert len(clicks) <= 5
     download.value.save_as(saved := tmp_path / download.value.suggested_filename)
     with page.context.browser.new_context(offline=True) as offline:
+        offline.set_default_timeout(PATIENCE_MS)
         report = offline.new_page()
         report.goto(saved.as_uri())
         expect(report.locator("main")).to_contain_text("Compaction 2 dropped it.")

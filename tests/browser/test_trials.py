@@ -3,11 +3,11 @@
 import threading
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
 from compactview.samples.stories.checkout import RULE, SECOND_SUMMARY
+from tests.browser.accessibility import serious_faults
 from tests.browser.conftest import serving
 from tests.fake_api import MODEL, FakeApi, Reply
 
@@ -33,8 +33,7 @@ def server(browser, api, tmp_path):
 def test_from_a_lost_rule_to_instructions_to_a_trial_and_its_comparison(page, api):
     def look():
         assert KEY not in page.content()
-        faults = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-        assert [fault["nodes"][0]["html"] for fault in faults if fault["impact"] in ("serious", "critical")] == []
+        assert serious_faults(page) == []
 
     answered = threading.Event()
     api.script(

@@ -54,7 +54,7 @@ def test_a_chart_has_no_share_button_and_leads_to_its_rows(page):
     expect(page.locator(".hoverlayer > *").first).to_be_attached()
     expect(page.locator(".modebar-btn")).to_have_count(0)
     bar.click(force=True)
-    expect(page).to_have_url(re.compile(r"/conversations/\?.*since="))
+    expect(page).to_have_url(re.compile(r"/costs/\?.*since="))
 
 
 def test_an_upload_is_read(page):
