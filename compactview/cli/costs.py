@@ -11,8 +11,8 @@ from compactview.cli.terminal import Refusal, inert
 from compactview.history.text import counted, one_line
 
 if TYPE_CHECKING:
-    from compactview.reports.breakdowns import Line
-    from compactview.reports.ledger import Ledger
+    from compactview.reports.costs.breakdowns import Line
+    from compactview.reports.costs.ledger import Ledger
     from compactview.reports.selection import Selection
 
 VIEWS = ("conversation", "project", "user", "model", "tag", "day", "month", "iteration")
@@ -60,8 +60,8 @@ def costs(
     with open_store():
         from django.template.loader import render_to_string
 
-        from compactview.reports import cost_review, ledger_exports
-        from compactview.reports.ledger import Ledger
+        from compactview.reports.costs import cost_review, ledger_exports
+        from compactview.reports.costs.ledger import Ledger
 
         ledger = Ledger(_selection(month, since, until, zone, filters))
         analyse_pending()
@@ -107,7 +107,7 @@ def _selection(
 def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
     from rich.cells import cell_len, set_cell_size
 
-    from compactview.reports.spend import KINDS
+    from compactview.reports.costs.spend import KINDS
 
     click.echo(f"Costs, {ledger.title}, at {ledger.prices}, with days in {ledger.selection.zone}.\n")
     if ledger.is_empty:

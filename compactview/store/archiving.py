@@ -11,9 +11,10 @@ from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.text import clean
 from compactview.history.values import digest, encode
-from compactview.store import bulk, families, models, purge_guard, tombstones
+from compactview.store import bulk, families, models
 from compactview.store.locks import writing
 from compactview.store.packing import pack
+from compactview.store.removal import purge_guard, tombstones
 
 # A request nearly always meets the archive within this many messages of its end.
 _RECENT_NODES = 6

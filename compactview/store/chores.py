@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from compactview.store import retention
 from compactview.store.alerts import Alerter
 from compactview.store.outages import log_failure
+from compactview.store.removal import retention
 
 ALERT_SECONDS = 5
 RETENTION_SECONDS = 60

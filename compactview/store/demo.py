@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from compactview import samples
 from compactview.history.values import encode
-from compactview.store.deleting import delete_project
 from compactview.store.importing import Importer
 from compactview.store.models import ImportedFile, Project
+from compactview.store.removal.deleting import delete_project
 
 
 class NameTaken(Exception):

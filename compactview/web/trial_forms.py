@@ -13,7 +13,7 @@ from compactview.history.text import clean, one_line
 from compactview.history.values import public_id
 from compactview.repair.api import Api, Model
 from compactview.repair.retrials import Choices, Retrial
-from compactview.web.reading import speaker
+from compactview.web.recorded.reading import speaker
 
 MODELS_FRESH_SECONDS = 600
 MAX_CUTS_OFFERED = 200

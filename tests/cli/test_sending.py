@@ -17,10 +17,10 @@ from compactview.reports import stored
 from compactview.sources import parts
 from compactview.sources.paths import inputs
 from compactview.store.accounts.models import Role, Token
-from compactview.store.deleting import delete_project
 from compactview.store.importing import Importer
 from compactview.store.models import ImportedFile, Project, Record
 from compactview.store.pending import Analyst
+from compactview.store.removal.deleting import delete_project
 from tests.analysis.scripts import play
 from tests.builders import log
 from tests.cli.running import call, failed_compaction, prompt

@@ -15,9 +15,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from compactview.analysis.projects import VERSION
-from compactview.store import deleting, importing, pending, worker
+from compactview.store import importing, pending, worker
 from compactview.store.locks import writing
 from compactview.store.models import Compaction, Conversation, Family, ImportedFile, Project, Record
+from compactview.store.removal import deleting
 from compactview.store.snapshots import snapshot
 from tests.builders import Client, log
 from tests.cli.databases import CLUSTER

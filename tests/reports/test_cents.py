@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from compactview.reports.cents import CENT, Amount, split, split_table
+from compactview.reports.costs.cents import CENT, Amount, split, split_table
 
 AMOUNTS = st.just(0) | st.integers(-3 * CENT, 300 * CENT)
 

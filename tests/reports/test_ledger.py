@@ -5,13 +5,13 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from compactview.reports import stored
-from compactview.reports.breakdowns import DIMENSIONS
-from compactview.reports.ledger import Ledger
+from compactview.reports.costs.breakdowns import DIMENSIONS
+from compactview.reports.costs.ledger import Ledger
 from compactview.reports.selection import Selection
 from compactview.samples import exchanges
-from compactview.store.deleting import delete_conversation
 from compactview.store.models import Call, Conversation, Family, Tally
 from compactview.store.pending import Analyst, mark_outdated
+from compactview.store.removal.deleting import delete_conversation
 from tests.builders import START, Client, archive, store, usage
 from tests.transcripts import Session
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from compactview.pricing.money import NANO
-from compactview.reports.payoffs import payoff_totals
+from compactview.reports.costs.payoffs import payoff_totals
+from compactview.reports.costs.what_if import what_if
 from compactview.reports.selection import Selection
-from compactview.reports.what_if import what_if
 from tests.analysis.agents import SHAPES, Agent
 from tests.builders import store
 

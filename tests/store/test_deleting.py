@@ -6,9 +6,9 @@ from django.db import connection
 from compactview.sources.export import lines
 from compactview.sources.paths import inputs
 from compactview.store import exporting, models
-from compactview.store.deleting import delete_conversation, delete_project
 from compactview.store.importing import Importer
 from compactview.store.pending import Analyst
+from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import Client, archive, check, image, log, placeless, store
 from tests.store.tables import filled_tables
 

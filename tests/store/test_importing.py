@@ -5,8 +5,9 @@ import pytest
 
 from compactview.sources.paths import Input
 from compactview.sources.summaries import summary
-from compactview.store import deleting, models
+from compactview.store import models
 from compactview.store.importing import Importer
+from compactview.store.removal import deleting
 from tests.cli.running import call, prompt
 
 pytestmark = pytest.mark.django_db

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from compactview.analysis.conversations import Conversation
 from compactview.store import families, models, pending
-from compactview.store.deleting import delete_conversation
 from compactview.store.pending import Analyst
+from compactview.store.removal.deleting import delete_conversation
 from compactview.store.upgrading import upgrade
 from tests.analysis.scripts import play
 from tests.builders import Client, archive, store

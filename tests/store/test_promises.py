@@ -13,8 +13,8 @@ from compactview import samples
 from compactview.reports import stored
 from compactview.sources.export import MARKER, lines
 from compactview.store import exporting, importing, models, pending
-from compactview.store.deleting import delete_project
 from compactview.store.pending import Analyst
+from compactview.store.removal.deleting import delete_project
 from tests.analysis.clients import MISTAKES, mistaken
 from tests.analysis.scripts import jumbled, play, scripts
 from tests.builders import START, Client, archive, check, image, placeless, store

@@ -11,12 +11,13 @@ from django.utils import timezone
 from compactview.reports import stored
 from compactview.sources import casework, export
 from compactview.sources.event_stream import as_stream
-from compactview.store import demo, exporting, models, pending, retention, triage
+from compactview.store import demo, exporting, models, pending, triage
 from compactview.store.casework import exported
-from compactview.store.deleting import delete_conversation, delete_project
 from compactview.store.loading import Loader
 from compactview.store.packing import unpack
-from compactview.store.purging import purge_message
+from compactview.store.removal import retention
+from compactview.store.removal.deleting import delete_conversation, delete_project
+from compactview.store.removal.purging import purge_message
 from compactview.store.repricing import repricing
 from tests.builders import Client, archive, check, document, image, store, system, user
 from tests.transcripts import Session

@@ -1,8 +1,8 @@
 import pytest
 
 from compactview.store import pending, search_index
-from compactview.store.deleting import delete_conversation
 from compactview.store.models import Conversation, Family, Passage
+from compactview.store.removal.deleting import delete_conversation
 from tests.builders import Client, archive, store
 
 pytestmark = pytest.mark.django_db

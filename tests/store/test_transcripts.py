@@ -9,10 +9,10 @@ from compactview.analysis.report import report
 from compactview.reports import stored
 from compactview.sources import export
 from compactview.store import exporting, models
-from compactview.store.deleting import delete_conversation, delete_project
 from compactview.store.importing import Importer
 from compactview.store.loading import Loader
 from compactview.store.pending import Analyst
+from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import archive, check, image, placeless, store
 from tests.transcripts import Session, calls
 

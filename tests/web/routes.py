@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from django.contrib.auth.models import User
 from django.urls import reverse
 
-from compactview.reports.spend import SPLITS
+from compactview.reports.costs.spend import SPLITS
 from compactview.store import models
 from compactview.store.accounts.models import Token
 from compactview.web.views import costs

@@ -1,7 +1,7 @@
 import pytest
 
 from compactview.reports.charts import dollar_axis
-from compactview.reports.payoffs import Balance, in_cents
+from compactview.reports.costs.payoffs import Balance, in_cents
 from compactview.store.models import Call, Compaction, Finding
 from compactview.web.templatetags.figures import rate, unlisted
 from tests.builders import store

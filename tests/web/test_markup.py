@@ -1,4 +1,4 @@
-from compactview.web.markup import without_marks
+from compactview.web.recorded.markup import without_marks
 
 
 def test_a_line_keeps_the_words_and_drops_the_marks():

@@ -1,7 +1,7 @@
 import pytest
 
 from compactview.history.text import clean
-from compactview.web.tools import describe
+from compactview.web.recorded.tools import describe
 
 
 def call(**arguments):

@@ -11,11 +11,11 @@ from compactview.history import text
 from compactview.history.casework import STATUS_NAMES
 from compactview.history.text import counted
 from compactview.pricing.money import NANO, dollars
+from compactview.reports.costs.payoffs import in_cents
 from compactview.reports.outcomes import OUTCOME_NAMES
-from compactview.reports.payoffs import in_cents
 from compactview.store.preferences import price_basis
 from compactview.web.navigation import link
-from compactview.web.reading import speaker
+from compactview.web.recorded.reading import speaker
 
 register = template.Library()
 register.filter(dollars)

@@ -8,12 +8,12 @@ from compactview.reports.comparison import Fate, Marked
 from compactview.reports.originals import entries_at, recorded_call
 from compactview.store.models import Call
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
-from compactview.web import panes
-from compactview.web.exhibits import with_evidence
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
-from compactview.web.markup import pretty_json
-from compactview.web.reading import read
+from compactview.web.recorded import panes
+from compactview.web.recorded.exhibits import with_evidence
+from compactview.web.recorded.markup import pretty_json
+from compactview.web.recorded.reading import read
 
 
 def _find(id: str) -> Call:

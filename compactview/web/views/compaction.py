@@ -14,10 +14,10 @@ from compactview.reports.comparison import Comparison, Fate, Marked, compare
 from compactview.reports.originals import entries_at
 from compactview.store.models import Compaction, Finding
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
-from compactview.web import panes
-from compactview.web.exhibits import with_evidence
 from compactview.web.filters import filters
-from compactview.web.reading import Reading, read
+from compactview.web.recorded import panes
+from compactview.web.recorded.exhibits import with_evidence
+from compactview.web.recorded.reading import Reading, read
 from compactview.web.tracing import followed
 
 NEXT_MESSAGES = 8

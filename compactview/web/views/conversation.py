@@ -8,11 +8,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from compactview.reports.agents import Agent, agents_of
 from compactview.reports.conversation_chart import context_per_call
-from compactview.store.deleting import delete_conversation
 from compactview.store.models.triage import WORST_FIRST
+from compactview.store.removal.deleting import delete_conversation
 from compactview.web.filters import page_of
 from compactview.web.lookups import find_conversation
-from compactview.web.transcript import MESSAGES_PER_PAGE, transcript
+from compactview.web.recorded.transcript import MESSAGES_PER_PAGE, transcript
 
 LISTED = 12
 

@@ -11,11 +11,12 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
-from compactview.reports import charts, cost_review, ledger_exports
-from compactview.reports.breakdowns import DIMENSIONS, Line
-from compactview.reports.ledger import Ledger
+from compactview.reports import charts
+from compactview.reports.costs import cost_review, ledger_exports
+from compactview.reports.costs.breakdowns import DIMENSIONS, Line
+from compactview.reports.costs.ledger import Ledger
+from compactview.reports.costs.spend import KINDS, SPLITS, sums_by_day
 from compactview.reports.periods import Period, zone_names
-from compactview.reports.spend import KINDS, SPLITS, sums_by_day
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.navigation import link

@@ -13,7 +13,7 @@ from compactview.reports.repairs import Advice, Case, suggest_for_project
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
-from compactview.web.markup import request_outline
+from compactview.web.recorded.markup import request_outline
 
 
 @require_safe

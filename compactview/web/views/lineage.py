@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from compactview.reports.lineage import ancestry, compare_summaries
 from compactview.reports.originals import entries_at
 from compactview.store.models import Compaction
-from compactview.web.reading import read
+from compactview.web.recorded.reading import read
 
 GENERATIONS = 10
 

@@ -10,8 +10,8 @@ from compactview.reports.files import as_file
 from compactview.web import downloads
 from compactview.web.fragments import is_fragment
 from compactview.web.lookups import find_entry
-from compactview.web.reading import Reading, read
-from compactview.web.transcript import address_in_transcript
+from compactview.web.recorded.reading import Reading, read
+from compactview.web.recorded.transcript import address_in_transcript
 
 _RESULTS_SEARCHED = 30
 

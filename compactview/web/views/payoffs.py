@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from compactview.reports.payoff_charts import payoff_curve
-from compactview.reports.payoffs import VERDICT_NAMES, VERDICTS, payoff_totals, summaries
-from compactview.reports.priorities import priorities
+from compactview.reports.costs.payoff_charts import payoff_curve
+from compactview.reports.costs.payoffs import VERDICT_NAMES, VERDICTS, payoff_totals, summaries
+from compactview.reports.costs.priorities import priorities
 from compactview.store.models import Payoff
 from compactview.web.filters import SelectionForm, filters, page_of
 

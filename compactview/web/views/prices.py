@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from compactview.history.text import one_line
 from compactview.pricing.bills import provider_of
 from compactview.pricing.rates import Rates, list_rates
-from compactview.reports.prices import list_source, rates_in_use
+from compactview.reports.costs.prices import list_source, rates_in_use
 from compactview.store import pending
 from compactview.store.models import Discount, OwnPrice
 from compactview.store.repricing import repricing

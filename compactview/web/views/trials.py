@@ -22,8 +22,8 @@ from compactview.store.models import Compaction, Trial
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
-from compactview.web.markup import markdown, request_outline
-from compactview.web.reading import MAX_MARKDOWN
+from compactview.web.recorded.markup import markdown, request_outline
+from compactview.web.recorded.reading import MAX_MARKDOWN
 from compactview.web.trial_forms import ModelPicker, TrialForm, known_models, new_ticket, offered_models
 
 LOSSES_PER_PAGE = 10

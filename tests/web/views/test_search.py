@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from compactview.store.models import Entry
-from compactview.web.markup import markdown
+from compactview.web.recorded.markup import markdown
 from tests.builders import archive, store
 from tests.web.pages import compacted
 

@@ -7,9 +7,9 @@ import pytest
 from compactview.sources import casework, export
 from compactview.store import exporting, pending, pins
 from compactview.store.casework import exported
-from compactview.store.deleting import delete_conversation, delete_project
 from compactview.store.importing import Importer
 from compactview.store.models import Conversation, Family, Finding, ImportedFile, Mark, Mute, Pin, Project
+from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import START, Client, store
 from tests.web.pages import compacted
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from compactview.reports.breakdowns import Breakdown
-from compactview.reports.ledger import Ledger
-from compactview.reports.prices import list_source
-from compactview.reports.printed_charts import stacked_bars
-from compactview.reports.priorities import priorities
-from compactview.reports.spend import KINDS
+from compactview.reports.costs.breakdowns import Breakdown
+from compactview.reports.costs.ledger import Ledger
+from compactview.reports.costs.prices import list_source
+from compactview.reports.costs.printed_charts import stacked_bars
+from compactview.reports.costs.priorities import priorities
+from compactview.reports.costs.spend import KINDS
 
 TEMPLATE = "documents/cost_review.html"
 LISTED = 10

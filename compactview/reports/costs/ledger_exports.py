@@ -9,10 +9,10 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from compactview.reports.breakdowns import Line
-from compactview.reports.cents import Amount, exact_usd
-from compactview.reports.ledger import Ledger, Part
-from compactview.reports.spend import KINDS
+from compactview.reports.costs.breakdowns import Line
+from compactview.reports.costs.cents import Amount, exact_usd
+from compactview.reports.costs.ledger import Ledger, Part
+from compactview.reports.costs.spend import KINDS
 from compactview.store import tags
 from compactview.store.bulk import Row, chunks
 

@@ -11,12 +11,12 @@ from django.utils.text import slugify
 
 from compactview.history.text import counted
 from compactview.pricing.money import dollars
-from compactview.reports.breakdowns import Breakdown
-from compactview.reports.cents import Amount, split
-from compactview.reports.payoffs import PayoffTotals, payoff_totals
+from compactview.reports.costs.breakdowns import Breakdown
+from compactview.reports.costs.cents import Amount, split
+from compactview.reports.costs.payoffs import PayoffTotals, payoff_totals
+from compactview.reports.costs.spend import KINDS, TOKEN_TYPES, Spend, spend
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
-from compactview.reports.spend import KINDS, TOKEN_TYPES, Spend, spend
 from compactview.store.models import UsageIteration
 from compactview.store.preferences import price_basis
 

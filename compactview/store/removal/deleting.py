@@ -4,11 +4,12 @@ import time
 
 from django.db import connection
 
-from compactview.store import bulk, models, pending, tombstones, triage, trials
+from compactview.store import bulk, models, pending, triage, trials
 from compactview.store.exporting import record_ids
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
 from compactview.store.packing import split_keys
+from compactview.store.removal import tombstones
 
 SHED_SECONDS = 60
 

@@ -10,12 +10,13 @@ from compactview.history.records import Record
 from compactview.history.stand_ins import stand_in
 from compactview.sources import formats, purges
 from compactview.sources.transcripts import chunks
-from compactview.store import archiving, bulk, deleting, models, pending, purge_guard, trials
+from compactview.store import archiving, bulk, models, pending, trials
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
 from compactview.store.packing import pack, split_keys
 from compactview.store.preferences import preferences_of
-from compactview.store.purge_guard import message_key
+from compactview.store.removal import deleting, purge_guard
+from compactview.store.removal.purge_guard import message_key
 from compactview.store.reviewing import review_of
 
 _CHUNK = 200

@@ -6,10 +6,10 @@ from datetime import date
 from operator import add
 from typing import Any
 
-from compactview.reports.cents import Amount, split, split_table
+from compactview.reports.costs.cents import Amount, split, split_table
+from compactview.reports.costs.spend import KINDS, Spend, sums_by, sums_by_day
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
-from compactview.reports.spend import KINDS, Spend, sums_by, sums_by_day
 from compactview.store import tags
 from compactview.store.models import Conversation
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from compactview.history.content import block_text
 from compactview.history.text import one_line
 from compactview.history.values import Json, as_dict, as_text
-from compactview.web.markup import pretty_json
+from compactview.web.recorded.markup import pretty_json
 
 _TELLING = ("command", "file_path", "path", "url", "query", "pattern", "description")
 _EDIT_NAMES = (("old_string", "new_string"), ("old_str", "new_str"))

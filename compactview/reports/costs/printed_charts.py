@@ -5,8 +5,8 @@ from math import ceil, floor, log10
 from typing import NamedTuple
 
 from compactview.pricing.money import NANO
-from compactview.reports.breakdowns import Breakdown
-from compactview.reports.spend import KINDS
+from compactview.reports.costs.breakdowns import Breakdown
+from compactview.reports.costs.spend import KINDS
 
 WIDTH, HEIGHT = 880, 230
 LEFT, TOP, BOTTOM = 62, 10, 204

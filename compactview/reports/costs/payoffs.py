@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from compactview.reports.cents import Amount, split, split_table
+from compactview.reports.costs.cents import Amount, split, split_table
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction, Payoff
 

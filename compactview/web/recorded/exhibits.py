@@ -6,7 +6,7 @@ from typing import NamedTuple
 from compactview.reports.originals import entries_at
 from compactview.store.models import Conversation, Finding, Mark
 from compactview.store.triage import marks_on
-from compactview.web.reading import Attachment, Reading, read
+from compactview.web.recorded.reading import Attachment, Reading, read
 
 MAX_EXHIBITS = 12
 

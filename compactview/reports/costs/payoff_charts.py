@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from compactview.history.values import Json
 from compactview.pricing.money import to_usd
 from compactview.reports.charts import dollar_axis, figure
-from compactview.reports.what_if import WhatIf
+from compactview.reports.costs.what_if import WhatIf
 from compactview.store.models import Payoff
 
 _TAIL_STYLES = (("summary", "solid"), ("reply", "dash"), ("unknown", "dashdot"), ("reply", "dot"))

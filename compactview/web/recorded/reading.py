@@ -15,8 +15,8 @@ from compactview.reports.files import is_picture
 from compactview.reports.originals import entries_at
 from compactview.store.loading import Loader
 from compactview.store.models import Conversation, Entry
-from compactview.web import tools
-from compactview.web.markup import markdown, pretty_json, without_marks
+from compactview.web.recorded import tools
+from compactview.web.recorded.markup import markdown, pretty_json, without_marks
 
 # Longer text is folded and loaded on demand. Markdown is too slow for more than MAX_MARKDOWN.
 FOLD_PROSE = 3000

@@ -12,8 +12,9 @@ from compactview.analysis.review import Review
 from compactview.history.records import Record
 from compactview.sources import formats, purges
 from compactview.sources.transcripts import chunks
-from compactview.store import bulk, deleting, models, purge_guard, purging, trials
+from compactview.store import bulk, models, trials
 from compactview.store.locks import writing
+from compactview.store.removal import deleting, purge_guard, purging
 
 MAX_DAYS = 36_500
 # One transaction ends with a sweep of the whole project, and holds up its writers. Weights are compressed bytes.

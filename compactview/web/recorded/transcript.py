@@ -5,7 +5,7 @@ from typing import Any
 
 from compactview.store.models import Call, Compaction, Conversation, Entry
 from compactview.web.navigation import link
-from compactview.web.reading import read
+from compactview.web.recorded.reading import read
 
 MESSAGES_PER_PAGE = 40
 

@@ -14,10 +14,11 @@ from compactview.analysis.stop_reasons import STOP_REASONS
 from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
 from compactview.reports import stored
 from compactview.sources import casework, export
-from compactview.store import deleting, exporting, pending, trials
+from compactview.store import exporting, pending, trials
 from compactview.store.casework import exported
 from compactview.store.importing import Importer
 from compactview.store.models import Compaction, Conversation, Family, ImportedFile, Project, Trial
+from compactview.store.removal import deleting
 from tests.builders import Client, store
 from tests.fake_api import MODEL, Reply
 from tests.web.pages import compacted

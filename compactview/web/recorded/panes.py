@@ -6,7 +6,7 @@ from itertools import groupby
 
 from compactview.reports.comparison import Fate, Marked
 from compactview.store.models import Conversation
-from compactview.web.reading import Reading, read
+from compactview.web.recorded.reading import Reading, read
 
 MAX_LINES = 60
 # A side this short is shown whole, and so is a run that a fold would barely shorten.

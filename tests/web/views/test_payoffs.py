@@ -6,9 +6,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from compactview.reports import what_if
-from compactview.reports.payoffs import Balance, payoff_totals
-from compactview.reports.priorities import priorities
+from compactview.reports.costs import what_if
+from compactview.reports.costs.payoffs import Balance, payoff_totals
+from compactview.reports.costs.priorities import priorities
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction, Conversation, Payoff
 from tests.analysis.test_payoffs import cached_client, uncached_client

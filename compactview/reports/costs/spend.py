@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet, Sum
 
-from compactview.reports.cents import Amount
+from compactview.reports.costs.cents import Amount
 from compactview.reports.periods import day_number, numbered_day
 from compactview.reports.selection import Selection
 from compactview.store.models import Tally

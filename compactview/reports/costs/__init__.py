@@ -1,0 +1,1 @@
+"""Where the money went, what summaries saved, and what other settings would have cost."""

@@ -1,0 +1,1 @@
+"""Recorded messages, prepared for a page."""
