@@ -153,7 +153,8 @@ PHRASING = Phrasing(
         r"only .{2,40} (?:may|can|(?:is|are) allowed)",
     ),
     within=Either(
-        r"must(?:n't)?|shall|may (?:not|never|only) (?:be|access|use|contain|call|touch|exceed|leave)|should (?:never|always|only)",
+        r"must(?:n't)?|shall|may (?:not|never|only) (?:be|access|use|contain|call|touch|exceed|leave)"
+        r"|should (?:never|always|only)",
         r"(?:has|have|needs?) to (?:stay|remain|go through|be kept)",
         r"off[ -]limits|out of (?:bounds|scope)|no-go|non-negotiable|(?:not|never) to be \w+|not yours to",
         r"(?:it's|it is) (?:not|never) (?:ok|okay|acceptable) to|hands-off",
