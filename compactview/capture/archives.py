@@ -28,7 +28,8 @@ class Archive:
         """Raises ValueError for arguments that can never work."""
         self._url = endpoint(url.strip())
         self._headers = authorization((os.environ.get("COMPACTVIEW_TOKEN", "") if token is None else token).strip())
-        self._names = {"label": _name(conversation, "conversation"), "project": _name(project, "project")}
+        self._label = _name(conversation, "conversation")
+        self._project = None if project is None else _name(project, "project")
 
     def states(self) -> Iterator[Json]:
         """The conversation now, and again and again for as long as newer calls may be on their way."""
@@ -58,13 +59,20 @@ class Archive:
         return dict(answer)
 
     def _conversation(self) -> Json | None:
-        page = self.get("conversations", **self._names, page_size=2)
-        if page is None:
-            raise Unreadable("The archive's address is not that of a compactview server.")
-        own = [found for found in page["items"] if {name: found[name] for name in self._names} == self._names]
+        if self._project is None:
+            # Where a recorder's calls go when it names no project.
+            self._project = self._listed(label=self._label)["token_project"] or "default"
+        names = {"label": self._label, "project": self._project}
+        own = [found for found in self._listed(**names)["items"] if {name: found[name] for name in names} == names]
         if len(own) > 1:
             raise Unreadable("Several conversations have this one's label, so none of them is read.")
         return next(iter(own), None)
+
+    def _listed(self, **names: str) -> Json:
+        page = self.get("conversations", **names, page_size=2)
+        if page is None:
+            raise Unreadable("The archive's address is not that of a compactview server.")
+        return page
 
 
 def _name(value: object, what: str) -> str:

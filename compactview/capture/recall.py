@@ -27,7 +27,7 @@ def recall_tools(
     token: str | None = None,
     *,
     conversation: object,
-    project: object = "default",
+    project: object = None,
     max_characters: int = MAX_CHARACTERS,
 ) -> list[BetaFunctionTool[Any]]:
     """`search_archive` and `expand_message` for the tool runner, bound to the conversation with these labels."""
@@ -40,7 +40,7 @@ def async_recall_tools(
     token: str | None = None,
     *,
     conversation: object,
-    project: object = "default",
+    project: object = None,
     max_characters: int = MAX_CHARACTERS,
 ) -> list[BetaAsyncFunctionTool[Any]]:
     """The same for the tool runner of an asynchronous client."""

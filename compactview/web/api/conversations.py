@@ -11,6 +11,7 @@ from ninja import Field, Query, Router, Schema
 from compactview.history.text import one_line
 from compactview.pricing.money import to_usd
 from compactview.store import models
+from compactview.web.access.viewers import viewer
 from compactview.web.api.paging import Page, paged
 from compactview.web.api.parameters import Filters, selection_of
 
@@ -36,17 +37,23 @@ class Conversation(Schema):
     url: str
 
 
+class Conversations(Page[Conversation]):
+    token_project: str | None = Field(description="The one project that the request's token belongs to, if any.")
+
+
 class ConversationFilters(Filters):
     label: str = Field("", description="Matched exactly.")
 
 
-@router.get("conversations", response=Page[Conversation], url_name="conversations", operation_id="conversations")
+@router.get("conversations", response=Conversations, url_name="conversations", operation_id="conversations")
 def conversations(request: HttpRequest, asked: Query[ConversationFilters]) -> dict[str, Any]:
     """Latest first."""
     found = _selected(request).order_by(F("last_call_at").desc(nulls_last=True), "-sequence", "id")
     if asked.label:
         found = found.filter(label=one_line(asked.label))
-    return paged(found, asked, lambda rows: map(_shape, rows))
+    token = viewer(request).token
+    own = token.project.name if token and token.project else None
+    return paged(found, asked, lambda rows: map(_shape, rows)) | {"token_project": own}
 
 
 @router.get("conversations/{id:id}", response=Conversation, url_name="conversation", operation_id="conversation")
