@@ -13,7 +13,6 @@ from compactview.history.text import one_line
 from compactview.pricing.bills import provider_of
 from compactview.pricing.rates import Rates, list_rates
 from compactview.reports.costs.prices import list_source, rates_in_use
-from compactview.store import pending
 from compactview.store.models import Discount, OwnPrice
 from compactview.store.repricing import repricing
 from compactview.web.filters import SelectionForm, filters
@@ -57,12 +56,13 @@ def prices(request: HttpRequest) -> HttpResponse:
             form.save()
         messages.success(request, _FOLLOWING)
         return redirect("prices")
+    selection = filters(request, SelectionForm).selection
     context = {
-        "rows": rates_in_use(filters(request, SelectionForm).selection, timezone.now().date()),
+        "rows": rates_in_use(selection, timezone.now().date()),
         "source": list_source(),
         "price_form": form,
         "discount": Discount.objects.first(),
-        "waiting": pending.stale().count(),
+        "waiting": selection.waiting().count(),
     }
     return render(request, "prices.html", context, status=400 if form.errors else 200)
 

@@ -2,10 +2,11 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client as Browser
 
+from compactview.capture import recall_tools
 from compactview.store.accounts.models import Membership, Role, Token
 from compactview.store.models import Conversation, Record
 from compactview.store.pending import Analyst
-from tests.builders import Client, log, store
+from tests.builders import Client, archive, log, store
 from tests.web.access.people import account, bearer, signed_in
 
 
@@ -38,6 +39,30 @@ def test_each_token_does_one_thing_and_a_session_does_not_send():
     assert send(signed_in("root", admin=True)).status_code == 403
     assert send(Browser())["WWW-Authenticate"] == "Bearer"
     assert not Record.objects.exists()
+
+
+def test_a_read_token_is_not_shown_its_makers_other_tokens():
+    owner = account("lead", admin=True)
+    bearer(owner, "write", "vault")
+    page = bearer(owner, "read", "shop").get("/tokens/").text
+    assert ("shop" in page, "vault" in page) == (True, False)
+
+
+def test_the_prices_page_counts_what_waits_in_the_tokens_project_alone():
+    owner = account("lead", admin=True)
+    archive(Client(project="vault").talk(1).records)
+    assert "to be priced again" in bearer(owner, "read", "vault").get("/costs/prices/").text
+    assert "to be priced again" not in bearer(owner, "read", "shop").get("/costs/prices/").text
+
+
+@pytest.mark.parametrize(("project", "found"), [("shop", "In the shop."), (None, "In no project.")])
+def test_the_recall_tools_read_the_project_of_their_token(monkeypatch, project, found):
+    for name, words in {"shop": "In the shop.", "default": "In no project."}.items():
+        store([Client(project=name, conversation="ticket").turn(words)])
+    reader = bearer(account("lead", admin=True), "read", project)
+    monkeypatch.setattr("httpx2.get", lambda url, params, **_: reader.get(url.path, params))
+    _, expand = recall_tools("http://127.0.0.1", "", conversation="ticket")
+    assert found in expand.call({"number": 1})
 
 
 def test_a_read_token_sees_its_project_alone():

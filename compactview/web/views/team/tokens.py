@@ -44,6 +44,9 @@ class TokenForm(ModelForm[Token]):
 
 
 def _managed_by(asking: Viewer) -> QuerySet[Token]:
+    # Its maker's other tokens would name projects that this one cannot see.
+    if asking.token:
+        return Token.objects.filter(pk=asking.token.pk)
     if asking.is_admin:
         return Token.objects.all()
     return Token.objects.filter(Q(owner=asking.account) | Q(project__in=asking.projects(Role.ADMIN)))
