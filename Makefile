@@ -12,7 +12,7 @@ demo: $(PRODUCT)
 	$(BIN)/compactview serve --demo $(ARGS)
 
 test: $(TOOLS)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

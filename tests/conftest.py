@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from tests.fake_api import FakeApi
 
 pytest.register_assert_rewrite("tests.builders")
+# A shell starts background jobs with Ctrl+C ignored, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _PATIENT = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("compactview", _PATIENT, derandomize=True)

@@ -1,5 +1,6 @@
 """Walks every route as those who must not see or change the project `vault`."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -75,7 +76,9 @@ def readings(browser, route, things):
     for query in narrowed + views:
         for headers in ({}, {"HX-Request": "true", "Compactview-Seen": "none"}):
             response = browser.get(address(route, things), asked | query, headers=headers)
-            said = response.getvalue().decode(errors="replace") + str(response.headers)
+            # A random token can spell any word.
+            page = re.sub(r'"\w{64}"', "", response.getvalue().decode(errors="replace"))
+            said = page + str(response.headers)
             yield response.status_code, said.replace("vault", "") if "project" in query else said
 
 
