@@ -23,11 +23,9 @@ _PHRASINGS: dict[str | None, tuple[Phrasing, ...]] = {
     None: (english.PHRASING, german.PHRASING),
 }
 _PASTED = re.compile(
-    r'```.*?(?:```|\Z)|""".*?"""|<(document|file|code|log|article|email|text|output)\b[^<>]*>.*?(?:</\1>|\Z)'
-    r"|^(?:[ \t]*(?:>|//|\$ |\d+[→\t]|\[?\d{4}-\d\d-\d\d|\[?(?:ERROR|WARN|INFO|DEBUG))[^\n]*"
-    r"|(?=[^\n{};]*+[{};])[^\n]*(?:[{}]|\);)[ \t]*$)",
-    re.DOTALL | re.MULTILINE,
+    r'```.*?(?:```|\Z)|""".*?"""|<(document|file|code|log|article|email|text|output)\b[^<>]*>.*?(?:</\1>|\Z)', re.DOTALL
 )
+_PASTED_LINE = re.compile(r"[ \t]*(?:>|//|\$ |\d+[→\t]|\[?\d{4}-\d\d-\d\d|\[?(?:ERROR|WARN|INFO|DEBUG))")
 _CLAUSE = re.compile(
     r"[;:(] +|\(| [-\u2013—]+ |—|, (?=(?:but|so|and|just|aber|also|und|please|bitte|never|always|don't|do not) )"
     r"| (?=(?:but|and) (?:never|always|don't|do not|only) )"
@@ -106,6 +104,8 @@ def _own_sentences(text: str) -> Iterator[tuple[str, bool]]:
         text = _PASTED.sub("", text[:_HEAD]) + "\n" + text[-_TAIL:].rpartition("```")[2].partition(" ")[2]
     in_list = False
     for line in filter(str.strip, _PASTED.sub("", text).split("\n")):
+        if _PASTED_LINE.match(line) or line.rstrip().endswith(("{", "}", ");")):
+            continue
         in_list = in_list and bool(_ITEM.match(line))
         pieces = sentences(line)
         if opens_list := bool(_HEADING.fullmatch(pieces[-1][:100])):
