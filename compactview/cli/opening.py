@@ -4,6 +4,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from compactview.cli.terminal import Refusal, note, progress
 from compactview.history.text import counted
@@ -20,7 +21,9 @@ def start_django(*, web: bool = True) -> None:
     # Not `setdefault`: a developer's shell often names the settings of their own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "compactview.settings"
     try:
-        if not web:
+        # A new SQLite file gets every table at once, so that `manage.py` finds it whole.
+        file = settings.DATABASES["default"]["NAME"]
+        if not web and (not isinstance(file, Path) or file.exists()):
             settings.INSTALLED_APPS = ["compactview.store"]
         django.setup()
     except ImproperlyConfigured as error:

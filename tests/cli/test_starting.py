@@ -45,8 +45,9 @@ def test_a_new_store_has_the_schema_that_its_migrations_give(cli):
     assert schema(cli) == schema(stepwise) != {}
 
 
-def test_manage_finds_accounts_in_a_store_that_only_import_has_opened(cli):
+def test_a_store_that_only_import_has_opened_needs_no_migration(cli):
     cli("import", cli.write("a.jsonl", call()))
+    assert {"auth_user", "accounts_token", "django_session"} <= set(schema(cli))
     script = "print(User.objects.count(), Membership.objects.count(), Call.objects.count())"
     assert cli("manage", "shell", "--verbosity", "0", "-c", script).stdout == "0 0 1\n"
 

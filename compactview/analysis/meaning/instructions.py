@@ -136,7 +136,7 @@ def _rule_in(sentence: str, phrasing: Phrasing) -> str:
 def _without_lead_in(clause: str, phrasing: Phrasing) -> str:
     clause = clause.strip(" _.!?)")
     while lead_in := phrasing.lead_in.match(clause):
-        clause = clause[lead_in.end() :].lstrip(" ,!")
+        clause = clause.removeprefix(lead_in).lstrip(" ,!")
     return clause
 
 

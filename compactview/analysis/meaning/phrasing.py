@@ -14,13 +14,16 @@ class Either:
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
-        return re.compile(rf"(?<!\w)(?:{'|'.join(self._patterns)})(?!\w)")
+        # A search skips ahead to an opening character, but not to a look-behind. So each text gets a break in front.
+        return re.compile(rf"\W(?:{'|'.join(self._patterns)})(?!\w)", re.MULTILINE)
 
-    def search(self, text: str) -> re.Match[str] | None:
-        return self._compiled.search(text)
+    def search(self, text: str) -> bool:
+        return self._compiled.search(f"\n{text}") is not None
 
-    def match(self, text: str) -> re.Match[str] | None:
-        return self._compiled.match(text)
+    def match(self, text: str) -> str:
+        """The words with which the text opens, or nothing."""
+        found = self._compiled.match(f"\n{text}")
+        return found[0][1:] if found else ""
 
 
 class Phrasing(NamedTuple):

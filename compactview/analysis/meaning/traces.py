@@ -107,9 +107,9 @@ class Remains:
             listed = False
             for sentence in sentences(paragraph.lower().replace("\u2019", "'")):
                 for part in {sentence, *_PART.split(sentence)}:
-                    is_firm = listed or bool(_FIRM.search(part))
+                    is_firm = listed or _FIRM.search(part)
                     is_report = not is_firm and bool(_REPORT.match(sentence))
-                    read = _Sentence(subject(part), is_firm, is_firm or bool(_BINDING.search(part)), is_report)
+                    read = _Sentence(subject(part), is_firm, is_firm or _BINDING.search(part), is_report)
                     for stem in read.stems:
                         holders.setdefault(stem, []).append(read)
                 listed = bool(_RULES_HEADING.fullmatch(sentence[:100])) or (
