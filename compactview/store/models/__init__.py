@@ -2,6 +2,7 @@
 
 from compactview.store.models.alerts import Alert, Webhook
 from compactview.store.models.archive import Blob, Family, ImportedFile, Link, Node, Project, Record, Tombstone
+from compactview.store.models.audit import AuditEntry
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
@@ -13,6 +14,7 @@ from compactview.store.models.trials import Trial
 
 __all__ = [
     "Alert",
+    "AuditEntry",
     "Blob",
     "Call",
     "Compaction",
