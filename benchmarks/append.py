@@ -18,8 +18,8 @@ ROUNDS = 3
 
 def measure(lengths: tuple[int, ...]) -> tuple[dict[int, list[float]], dict[int, list[float]]]:
     """CPU seconds for each length: of the first append after a start, and of the appends after that."""
-    from compactview.store.importing import Importer
-    from compactview.store.pending import Analyst
+    from compactview.store.derive.pending import Analyst
+    from compactview.store.ingest.importing import Importer
 
     def append(lines: bytes, analyst: Analyst) -> float:
         start = time.process_time()

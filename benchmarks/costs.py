@@ -31,19 +31,20 @@ def seed(calls: int, length: int, pause: int) -> None:
     """Conversations of up to twice `length` calls, whose calls are up to twice `pause` seconds apart."""
     from django.db import transaction
 
-    from compactview.analysis.projects import VERSION
-    from compactview.store import bulk, models
+    from compactview.analysis.pipeline import VERSION
+    from compactview.store import models
+    from compactview.store.database import bulk
 
     chance, written, number = random.Random(1), 0, 0
     with transaction.atomic():
         projects = [models.Project.objects.create(name=f"project-{n}") for n in range(PROJECTS)]
-        families = [models.Family.objects.create(project=p, stale=False, version=VERSION) for p in projects]
+        record_groups = [models.RecordGroup.objects.create(project=p, stale=False, version=VERSION) for p in projects]
         while written < calls:
             tables: dict[Any, list[dict[str, Any]]] = defaultdict(list)
             while written < calls and len(tables[models.Call]) < 20_000:
                 count = min(chance.randint(1, 2 * length - 1), calls - written)
                 moment = START + timedelta(days=364 * written / calls)
-                _conversation(tables, chance, chance.choice(families), number, count, moment, pause)
+                _conversation(tables, chance, chance.choice(record_groups), number, count, moment, pause)
                 written, number = written + count, number + 1
             for model, rows in tables.items():
                 blank = _blank(model)
@@ -53,18 +54,25 @@ def seed(calls: int, length: int, pause: int) -> None:
 def _conversation(
     tables: dict[Any, list[dict[str, Any]]],
     chance: random.Random,
-    family: Any,
+    record_group: Any,
     number: int,
     count: int,
     moment: datetime,
     pause: int,
 ) -> None:
-    from compactview.store import models, rows, tags, tallies
+    from compactview.store import models
+    from compactview.store.derive import rollups, rows, tags
 
     own, model = _id(chance), chance.choice(MODELS)
     packed = tags.pack({"team": f"team-{chance.randrange(TEAMS)}", "stage": chance.choice(("live", "test"))})
     tables[models.Conversation].append(
-        {"id": own, "project_id": family.project_id, "family_id": family.pk, "model": model, "calls": count}
+        {
+            "id": own,
+            "project_id": record_group.project_id,
+            "record_group_id": record_group.pk,
+            "model": model,
+            "calls": count,
+        }
         | {"title": f"Conversation {number} " * 5, "user": f"user-{chance.randrange(USERS)}", "started_at": moment}
         | {"last_call_at": moment + timedelta(seconds=count * pause)}
     )
@@ -92,11 +100,11 @@ def _conversation(
                 | {"code": chance.choice(CODES), "severity": "warning", "rank": 1, "message": "No trace found. " * 15}
             )
         place = shared | {"step": step, "slot": slot, "tags": packed}
-        tally = sums.setdefault((tallies.block_start(step), slot), place | dict.fromkeys(tallies.SUMS, 0))
-        tally["calls"] += 1
-        for column in (tallies.KIND_OF[purpose], "cache_read_cost", "top_level_cost"):
-            tally[column] += cost
-    tables[models.Tally] += sums.values()
+        rollup = sums.setdefault((rollups.block_start(step), slot), place | dict.fromkeys(rollups.SUMS, 0))
+        rollup["calls"] += 1
+        for column in (rollups.KIND_OF[purpose], "cache_read_cost", "top_level_cost"):
+            rollup[column] += cost
+    tables[models.Rollup] += sums.values()
 
 
 def _id(chance: random.Random) -> str:
@@ -127,7 +135,7 @@ def measure() -> None:
             cpu.append(time.process_time() - start[1])
         return f"{statistics.median(elapsed) * 1000:>8.0f} ({statistics.median(cpu) * 1000:>4.0f})"
 
-    counts = (models.Call, models.Conversation, models.Tally)
+    counts = (models.Call, models.Conversation, models.Rollup)
     print(", ".join(f"{model.__name__}: {model.objects.count():,}" for model in counts))
     print(f"{'Milliseconds (of CPU)':<24}", *(f"{name:>15}" for name in PERIODS))
     pages = {f"Page, by {view}": f"/costs/?by={view}&" for view in VIEWS}

@@ -44,10 +44,10 @@ def measure(phrases: dict[str, str]) -> None:
     from django.db.models.functions import Length
     from django.test import Client
 
-    from compactview.reports.search import Query, search
+    from compactview.reports.search.hits import Query, search
     from compactview.reports.selection import Selection
+    from compactview.store.archive.packing import unpack
     from compactview.store.models import Blob, Passage
-    from compactview.store.packing import unpack
 
     def page(phrase: str) -> None:
         if (status := browser.get("/search/", {"q": phrase}).status_code) != 200:

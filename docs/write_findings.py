@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from compactview.analysis.api_errors import ERROR_CODES
-from compactview.analysis.findings import GROUPS
+from compactview.analysis.compactions.api_errors import ERROR_CODES
+from compactview.analysis.findings.definitions import GROUPS
 from compactview.analysis.rules import RULES
 
 PAGE = Path(__file__).with_name("findings.md")

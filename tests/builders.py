@@ -16,14 +16,14 @@ from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from compactview.analysis.projects import Analysis
+from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
 from compactview.reports import stored
 from compactview.sources import formats
 from compactview.sources.reader import Reader
-from compactview.store.importing import Importer
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest.importing import Importer
 from compactview.store.models import ImportedFile
-from compactview.store.pending import Analyst
 
 # $3 a million tokens in, $15 out.
 MODEL = "claude-sonnet-4-6"

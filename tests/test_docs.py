@@ -6,9 +6,9 @@ from typing import get_args
 import click
 import pytest
 
-from compactview.analysis.compactions import KINDS, Outcome
+from compactview.analysis.compactions.compaction import KINDS, Outcome
+from compactview.analysis.costs.totals import Totals
 from compactview.analysis.rules import RULES
-from compactview.analysis.totals import Totals
 from compactview.cli.main import main
 
 ROOT = Path(__file__).parent.parent

@@ -12,7 +12,7 @@ import io
 from datetime import timedelta
 from itertools import count
 
-from compactview.analysis.projects import Analysis
+from compactview.analysis.pipeline import Analysis
 from compactview.sources import formats
 from compactview.sources.reader import Reader
 from tests.builders import MODEL, START, log, text, usage

@@ -6,22 +6,22 @@ from datetime import datetime
 from itertools import islice
 from operator import attrgetter
 
-from compactview.analysis import attempts, boundaries
-from compactview.analysis.clues import Tie
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.payoffs import Payoffs
-from compactview.analysis.positions import Positions
+from compactview.analysis.compactions import attempts, boundaries
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.costs.payoffs import Payoffs
+from compactview.analysis.costs.totals import Totals
+from compactview.analysis.linking.link_keys import Tie
 from compactview.analysis.preferences import Preferences
-from compactview.analysis.steps import Entry, Step
-from compactview.analysis.timeline import Timeline
-from compactview.analysis.totals import Totals
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.positions import Positions
+from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.calls import Boundary, Call
 from compactview.history.messages import field_hash
 from compactview.history.text import one_line
 from compactview.pricing.bills import bill
 
 
-class Conversation:
+class AnalysedConversation:
     def __init__(self, preferences: Preferences) -> None:
         self.preferences = preferences
         self.steps: list[Step] = []
@@ -30,9 +30,9 @@ class Conversation:
         self.payoffs = Payoffs()
         self.label = self.user = ""
         self.last_call_at: datetime | None = None
-        self.compactions: list[Compaction] = []
+        self.compactions: list[AnalysedCompaction] = []
         # How many of its calls have lost all their text to a purge, and whether any message has.
-        self.hollow_calls = 0
+        self.textless_calls = 0
         self.lacks_text = False
         # Steps from this number on, and their compactions, have changed since `settle` was last called.
         self.changed_from = 1
@@ -88,8 +88,8 @@ class Conversation:
             step.source.continued = True
         self.steps.append(step)
         self._steps[call] = step
-        self.hollow_calls += call.purged_request is not None
-        self.lacks_text = self.lacks_text or bool(call.remains) or any(e.message.is_missing for e in step.entries)
+        self.textless_calls += call.purged_request is not None
+        self.lacks_text = self.lacks_text or bool(call.kept_results) or any(e.message.is_missing for e in step.entries)
         self.totals.add(step)
         self.payoffs.add(step)
         self.label, self.user = self.label or call.label or "".join(call.sessions[:1]), self.user or call.user
@@ -115,7 +115,7 @@ class Conversation:
             if entry.message.block is not None:
                 entry.written_by = self._writer_of(entry, step)
 
-    def _writer_of(self, entry: Entry, step: Step) -> Compaction | None:
+    def _writer_of(self, entry: TimelineEntry, step: Step) -> AnalysedCompaction | None:
         """The attempt behind a block that did not come back as it was given."""
         if entry.revises is not None:
             return entry.revises.written_by
@@ -130,7 +130,7 @@ class Conversation:
             return self.timeline[following[0].position - 1].written_by
         return None
 
-    def _adopt_client_summary(self, writer: Step, summary: Entry) -> None:
+    def _adopt_client_summary(self, writer: Step, summary: TimelineEntry) -> None:
         self.timeline.mark_summary(summary)
         written = (known for known in self.compactions if known.mechanism == "client" and known.payer is writer)
         summary.written_by = next(written, None)
@@ -196,7 +196,7 @@ class Conversation:
             failed.retried = True
             self._touch(failed)
 
-    def _record(self, attempt: Compaction) -> None:
+    def _record(self, attempt: AnalysedCompaction) -> None:
         step = attempt.step
         step.attempts.append(attempt)
         self.messages_changed_from = min(self.messages_changed_from, attempt.payer.reply_position)
@@ -218,7 +218,7 @@ class Conversation:
             for other in self._on_history(attempt):
                 other.hands_on = attempt
 
-    def _on_history(self, compaction: Compaction) -> list[Step]:
+    def _on_history(self, compaction: AnalysedCompaction) -> list[Step]:
         """The call that gave the last reply summarised, and the calls so far that descend from it."""
         source = compaction.step.source
         if source is None:
@@ -229,7 +229,7 @@ class Conversation:
                 descendants[step] = None
         return list(descendants)
 
-    def _latest_on_history(self, compaction: Compaction) -> Step | None:
+    def _latest_on_history(self, compaction: AnalysedCompaction) -> Step | None:
         return next((step for step in reversed(self._on_history(compaction)) if step.ordinary), None)
 
     def _touch(self, step: Step) -> None:

@@ -89,7 +89,7 @@ def find(text: str) -> list[Secret]:
     found = [secret for secret in _prefixed(text) if _is_real(secret.kind, text[secret.start : secret.stop])]
     for kind, pattern in _FRAMED.items():
         for match in re.finditer(pattern, text):
-            # Such a host may be a tunnel or a stand-in, but only a generated password says so.
+            # Such a host may be a tunnel or a placeholder, but only a generated password says so.
             is_nowhere = kind == _URL_PASSWORD and re.fullmatch(_NOWHERE, match["host"])
             if _is_real(_NAMED if is_nowhere else kind, _value(match)):
                 found.append(Secret(kind, *_span(match)))

@@ -28,7 +28,7 @@ _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 @click.option("--ignore", multiple=True, metavar="CODES", help="Leave out these finding codes, separated by commas.")
 def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[str, ...]) -> None:
     """Analyse logs without storing them, and print the findings with their fixes."""
-    from compactview.analysis.projects import Analysis
+    from compactview.analysis.pipeline import Analysis
     from compactview.analysis.report import report
     from compactview.analysis.rules import RULES
     from compactview.sources.gathering import gather

@@ -50,8 +50,8 @@ def _follow(paths: tuple[Path, ...], project: str, user: str) -> None:
 
 
 def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None:
-    from compactview.sources.paths import inputs
-    from compactview.store.importing import Importer
+    from compactview.sources.files.paths import inputs
+    from compactview.store.ingest.importing import Importer
 
     with progress() as show, SecondCore() as second_core:
 

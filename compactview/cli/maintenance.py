@@ -18,7 +18,7 @@ def report(as_json: bool) -> None:
     """Print the report of everything in the store."""
     with open_store():
         from compactview.reports import stored
-        from compactview.store.preferences import price_basis
+        from compactview.store.derive.preferences import price_basis
 
         analyse_pending()
         result, prices = stored.report(), price_basis()
@@ -32,10 +32,10 @@ def report(as_json: bool) -> None:
 def export(conversation: str | None) -> None:
     """Write the archive to standard output as JSON Lines, from which import restores it."""
     with open_store():
-        from compactview.sources import casework
-        from compactview.sources.export import lines
-        from compactview.store import exporting
-        from compactview.store.casework import exported
+        from compactview.sources.exports import annotations
+        from compactview.sources.exports.export import lines
+        from compactview.store.annotations.annotations import exported
+        from compactview.store.archive import exporting
         from compactview.store.models import Conversation
 
         if conversation is None:
@@ -47,17 +47,17 @@ def export(conversation: str | None) -> None:
                 raise Refusal(f"no conversation has the id {conversation!r}")
             records = exporting.conversation_records(found)
         sys.stdout.buffer.writelines(lines(records))
-        sys.stdout.buffer.writelines(casework.lines(exported(found)))
+        sys.stdout.buffer.writelines(annotations.lines(exported(found)))
 
 
 @click.command()
 def rebuild() -> None:
     """Derive everything again from the archive."""
     with open_store():
-        from compactview.store import pending
-        from compactview.store.models import Conversation, Family
+        from compactview.store.derive import pending
+        from compactview.store.models import Conversation, RecordGroup
 
-        pending.rebuild(Family.objects.all())
+        pending.rebuild(RecordGroup.objects.all())
         analyse_pending()
         note(f"Rebuilt {counted(Conversation.objects.count(), 'conversation')}.")
 
@@ -72,7 +72,7 @@ def manage(arguments: tuple[str, ...]) -> None:
         from django.core.management import execute_from_command_line
         from django.db import Error
 
-        from compactview.store.upgrading import add_missing_apps, changing_schema, refuse_newer
+        from compactview.store.database.upgrading import add_missing_apps, changing_schema, refuse_newer
 
         # Some of them need no database, and the others say so themselves.
         with suppress(Error), changing_schema():

@@ -36,7 +36,7 @@ def start_django(*, web: bool = True) -> None:
 def open_store(*, web: bool = True) -> Iterator[None]:
     """A migrated store."""
     with reach_store(web=web):
-        from compactview.store.upgrading import upgrade
+        from compactview.store.database.upgrading import upgrade
 
         upgrade()
         yield
@@ -48,8 +48,8 @@ def reach_store(*, web: bool = True) -> Iterator[None]:
     start_django(web=web)
     from django.db import Error, connection
 
-    from compactview.store.outages import cause_of
-    from compactview.store.upgrading import NewerStore
+    from compactview.store.database.outages import cause_of
+    from compactview.store.database.upgrading import NewerStore
 
     try:
         yield
@@ -62,10 +62,10 @@ def reach_store(*, web: bool = True) -> Iterator[None]:
 
 
 def analyse_pending() -> None:
-    from compactview.store.models import Family
-    from compactview.store.pending import Analyst
+    from compactview.store.derive.pending import Analyst
+    from compactview.store.models import RecordGroup
 
     with progress() as show:
         Analyst().settle(lambda done, total: show("Analysing", done, total))
-    if failed := Family.objects.exclude(failure="").count():
+    if failed := RecordGroup.objects.exclude(failure="").count():
         note(f"{counted(failed, 'conversation')} could not be analysed and may be missing; the records are archived.")

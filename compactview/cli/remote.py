@@ -14,7 +14,7 @@ from compactview.capture.servers import ENDPOINT, authorization, endpoint, tls
 from compactview.cli.terminal import Refusal, note
 from compactview.history.text import one_line
 from compactview.history.values import encode
-from compactview.sources.parts import Bookmarks, Part, Taken
+from compactview.sources.exports.parts import Bookmarks, Part, Taken
 
 # How long an import without `--watch` waits for a server that has answered before.
 PATIENCE_SECONDS = 120.0

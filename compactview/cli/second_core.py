@@ -35,7 +35,7 @@ class SecondCore:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if self._process is None:
             return
-        from compactview.store.pending import Analyst, stale
+        from compactview.store.derive.pending import Analyst, stale
 
         with self._process:
             analyst = Analyst()
@@ -50,7 +50,7 @@ def _work_until_dismissed() -> None:
     start_django(web=False)
     from django.db import Error
 
-    from compactview.store.pending import Analyst
+    from compactview.store.derive.pending import Analyst
 
     dismissal = threading.Thread(target=os.read, args=(0, 1), daemon=True)
     dismissal.start()

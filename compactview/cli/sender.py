@@ -15,11 +15,11 @@ from compactview.history.records import Problem, Record
 from compactview.history.text import clean
 from compactview.history.values import digest
 from compactview.sources import formats
-from compactview.sources.following import Position, fingerprint, resume
-from compactview.sources.limits import MAX_PROBLEMS_PER_FILE
-from compactview.sources.parts import MAX_KEYS, Bookmark, Part, batches
-from compactview.sources.paths import Input
-from compactview.sources.reader import CASEWORK_NEEDS_FILE, Reader
+from compactview.sources.exports.parts import MAX_KEYS, Bookmark, Part, batches
+from compactview.sources.files.following import Position, fingerprint, resume
+from compactview.sources.files.limits import MAX_PROBLEMS_PER_FILE
+from compactview.sources.files.paths import Input
+from compactview.sources.reader import ANNOTATIONS_NEED_FILE, Reader
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Sender:
             if is_last:
                 if not reader.is_log and not (source.named and reader.problems):
                     return False
-                refused += [Problem(part.name, None, CASEWORK_NEEDS_FILE)] if reader.casework else []
+                refused += [Problem(part.name, None, ANNOTATIONS_NEED_FILE)] if reader.annotations else []
                 part.position = Position() if source.is_stream else reader.position(stream)
                 part.fingerprint = part.fingerprint if reader.is_log else ""
             part.session = first.envelope.get("session", "") if first else ""

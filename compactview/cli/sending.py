@@ -11,8 +11,8 @@ from compactview.cli.remote import Remote
 from compactview.cli.sender import Sender, Sent
 from compactview.cli.terminal import Progress, Refusal, conclude, note, progress
 from compactview.history.text import counted
-from compactview.sources.changes import Changes
-from compactview.sources.paths import Input, inputs
+from compactview.sources.files.changes import Changes
+from compactview.sources.files.paths import Input, inputs
 from compactview.sources.summaries import summary
 
 RETRY_SECONDS = 5

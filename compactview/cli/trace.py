@@ -10,7 +10,7 @@ from compactview.cli.terminal import Refusal, inert, note
 from compactview.history.text import counted
 
 if TYPE_CHECKING:
-    from compactview.reports.traces import Trace
+    from compactview.reports.search.traces import Trace
 
 
 @click.command()
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def trace(phrase: str, conversation: str | None, call: str | None, project: str, as_json: bool) -> None:
     """Say what became of a phrase in each conversation that holds it."""
     with open_store():
-        from compactview.reports import search, traces
+        from compactview.reports.search import hits, traces
         from compactview.reports.selection import Selection
 
         analyse_pending()
@@ -36,9 +36,9 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
                 found = [at_call]
             else:
                 raise Refusal(f"no call has the id {call!r}")
-        except search.BadQuery as error:
+        except hits.BadQuery as error:
             raise Refusal(str(error)) from None
-        purged = search.purged(selection)
+        purged = hits.purged(selection)
     if as_json:
         click.echo(json.dumps({"conversations": [each.as_json() for each in found]}, indent=2))
     else:

@@ -9,7 +9,7 @@ import click
 
 from compactview.cli.terminal import Refusal, note
 from compactview.history.records import Problem
-from compactview.sources.paths import STANDARD_INPUT
+from compactview.sources.files.paths import STANDARD_INPUT
 from compactview.sources.summaries import summary
 
 watch_option = click.option("--watch", is_flag=True, help="Keep importing as files grow and new ones appear.")
@@ -35,7 +35,7 @@ def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
 @contextmanager
 def watching(paths: Sequence[Path], project: str = "", user: str = "") -> Iterator[None]:
     """Imports in the background while the block runs. Prints one summary, and after that only new problems."""
-    from compactview.store.importing import Importer, Reading
+    from compactview.store.ingest.importing import Importer, Reading
     from compactview.store.watching import Watcher
 
     caught_up = False

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from compactview.history.contexts import Context
+from compactview.history.kept_results import KeptResults
 from compactview.history.messages import Message, blocks_of
-from compactview.history.remains import Remains
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, public_id
 
@@ -109,11 +109,11 @@ class Call:
     boundary: Boundary | None = None
 
     # What a purge kept under its name, and its `request_meaning` if the purge took all its text.
-    kept: Remains | None = None
+    kept: KeptResults | None = None
     purged_request: bytes | None = None
 
     @property
-    def remains(self) -> Remains | None:
+    def kept_results(self) -> KeptResults | None:
         """A later call with the same response id gets another name, and has no share in them."""
         return self.kept if self.kept and self.kept.call == self.name else None
 

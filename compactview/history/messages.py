@@ -18,7 +18,7 @@ Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
 VOICE_KEY = "compactview_voice"
 # Stands in for a message whose content is no longer in the archive.
 MISSING_TEXT = "[This message was purged.]"
-# On the last block of a stand-in: what is still known of the message. See `stand_ins`.
+# On the last block of a placeholder: what is still known of the message. See `placeholders`.
 PURGED_KEY = "compactview_purged"
 BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
@@ -71,11 +71,11 @@ class Message:
 
     @property
     def is_purged(self) -> bool:
-        """Whether it is a stand-in with nothing else in it."""
+        """Whether it is a placeholder with nothing else in it."""
         return bool(self._remnants) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)
 
     def cut(self, measure: Literal["text", "full_text"]) -> int:
-        """How many characters a purge took from it. A stand-in can be longer than its message."""
+        """How many characters a purge took from it. A placeholder can be longer than its message."""
         cuts = (remnant.get(f"{measure}_cut") for remnant in self._remnants)
         return sum(cut for cut in cuts if isinstance(cut, int) and abs(cut) < 10**10)
 
@@ -162,7 +162,7 @@ def block_fields(block: Json) -> Json:
 
 
 def field_hash(block: Json, name: str) -> str:
-    """Of a compaction block's text or signature, and the same for its stand-in. Empty if it has none."""
+    """Of a compaction block's text or signature, and the same for its placeholder. Empty if it has none."""
     if PURGED_KEY in block:
         return as_text(as_dict(block[PURGED_KEY]).get(name))
     return digest(value).hex() if (value := as_text(block.get(name))) else ""

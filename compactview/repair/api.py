@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from compactview.history.calls import ApiError, Call, Origin
 from compactview.history.values import BadRecord, Json, as_count, as_dict, as_dicts, as_text
-from compactview.sources import exchange
 from compactview.sources.credentials import REMOVED, scrub
+from compactview.sources.messages_api import exchange
 from compactview.sources.pool import Pool
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """Why a call of ours gave no summary, in terms of what the user can change here."""
 
-from compactview.analysis import api_errors
+from compactview.analysis.compactions import api_errors
+from compactview.analysis.compactions.stop_reasons import STOP_REASONS, UNFAMILIAR, Explanation
 from compactview.analysis.rules import block_altered, compacted_too_late
-from compactview.analysis.stop_reasons import STOP_REASONS, UNFAMILIAR, Explanation
 from compactview.history.calls import ApiError
 from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from compactview.analysis.compactions import Compaction
+from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.meaning.retellings import inherited_rules, retelling
-from compactview.analysis.meaning.traces import Remains
+from compactview.analysis.meaning.traces import KeptResults
 from compactview.analysis.meaning.untraced import Retelling, Untraced
-from compactview.analysis.steps import Entry
+from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.phrases import searchable
 from compactview.history.text import folded
 
@@ -35,7 +35,11 @@ class Gaps(NamedTuple):
 
 
 def gaps(
-    compaction: Compaction, summary: str, summarised: Sequence[Entry], tail: Sequence[Entry], pins: Sequence[str]
+    compaction: AnalysedCompaction,
+    summary: str,
+    summarised: Sequence[TimelineEntry],
+    tail: Sequence[TimelineEntry],
+    pins: Sequence[str],
 ) -> Gaps:
     recorded = retelling(compaction)
     own = {id(entry.message) for entry in (*summarised, *tail) if entry.position not in compaction.uncertain}
@@ -55,14 +59,14 @@ def gaps(
 def as_gaps(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Gap]:
     """What it has no trace of, and then the system messages that it lost."""
     yield from (Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in untraced)
-    remains = Remains([retold.summary, retold.system, *(message.text for message in retold.kept)])
+    kept_results = KeptResults([retold.summary, retold.system, *(message.text for message in retold.kept)])
     for position, message in retold.replaced.items():
         lasting = message.voice == "system" and not message.is_for_one_turn
-        if lasting and message.text.strip() and not remains.has(message.text):
+        if lasting and message.text.strip() and not kept_results.has(message.text):
             yield Gap("lost-system-message", message.text, position)
 
 
-def _pins(retold: Retelling, summarised: Sequence[Entry], pins: Sequence[str]) -> Iterator[Gap]:
+def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence[str]) -> Iterator[Gap]:
     if not pins:
         return
     left = [folded(retold.summary), folded(retold.system), *map(searchable, retold.kept)]

@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.estimates import CHARACTERS_PER_TOKEN
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.costs.estimates import CHARACTERS_PER_TOKEN
 from compactview.analysis.rules.beta_missing import ON_DEMAND
-from compactview.analysis.steps import Entry
+from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.calls import Call
 from compactview.history.content import full_text, items
 from compactview.history.messages import Message
@@ -50,7 +50,7 @@ class Quote(NamedTuple):
 class Retrial:
     """Raises CannotTry."""
 
-    def __init__(self, compaction: Compaction) -> None:
+    def __init__(self, compaction: AnalysedCompaction) -> None:
         if compaction.mechanism == "context-edit":
             raise CannotTry("Clearing tool results writes no summary, so there is nothing to try again.")
         self.compaction, self.call = compaction, compaction.step.call
@@ -147,7 +147,7 @@ class Retrial:
             for name, value in (self._preamble.body if self._preamble else {}).items()
         }
 
-    def _as_sent(self, entry: Entry, choices: Choices) -> Message:
+    def _as_sent(self, entry: TimelineEntry, choices: Choices) -> Message:
         if entry.message.block is not None:
             given = _original(entry)
             if entry is self.history[0] and given.is_signed and not choices.summary_as_text:
@@ -166,12 +166,12 @@ def fingerprint(request: NextRequest) -> str:
     return public_id(encode(request))
 
 
-def _original(entry: Entry) -> Entry:
+def _original(entry: TimelineEntry) -> TimelineEntry:
     """A block as the API gave it, whatever the client made of it."""
     return (entry.message.block and entry.written_by and entry.written_by.summary) or entry
 
 
-def _is_null_block(entry: Entry) -> bool:
+def _is_null_block(entry: TimelineEntry) -> bool:
     return entry.message.block is not None and not _original(entry).message.text
 
 

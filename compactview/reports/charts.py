@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from compactview.history.values import Json
 from compactview.pricing.money import NANO, to_usd
-from compactview.reports.outcomes import OUTCOME_NAMES
+from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 
 DayLink = Callable[[date, str], str]
 _DAY_MS = 86_400_000

@@ -5,21 +5,21 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from django.db.models import Q, QuerySet
 
-from compactview.store import pending
+from compactview.store.derive import pending
+from compactview.store.derive.tags import has_tag
 from compactview.store.models import (
     Call,
     Compaction,
     Conversation,
-    Family,
     Finding,
     ImportedFile,
     Project,
-    Tally,
+    RecordGroup,
+    Rollup,
     UsageIteration,
 )
 from compactview.store.models.derived import SLOT_SECONDS
 from compactview.store.models.triage import FindingQuerySet
-from compactview.store.tags import has_tag
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Selection:
             return self
         return replace(self, visible=self.readable if self.visible is None else self.visible & self.readable)
 
-    def waiting(self) -> QuerySet[Family]:
+    def waiting(self) -> QuerySet[RecordGroup]:
         """What is stored in its projects but not analysed yet."""
         return pending.stale().filter(project__in=self.projects())
 
@@ -71,15 +71,15 @@ class Selection:
     def conversations(self) -> QuerySet[Conversation]:
         found = Conversation.objects.filter(self.owner(""))
         if self.cuts_conversations or self.conversation:
-            found = found.filter(pk__in=self.tallies().values("conversation"))
+            found = found.filter(pk__in=self.rollups().values("conversation"))
         return found
 
     def calls_without_usage(self) -> QuerySet[Call]:
         found = Call.objects.filter(self._calls("tags"), self._period("started_at"), cost=None, iterations=None)
         return found.filter(model=self.model) if self.model else found
 
-    def tallies(self) -> QuerySet[Tally]:
-        found = Tally.objects.filter(self._calls("tags"), self._period("slot"))
+    def rollups(self) -> QuerySet[Rollup]:
+        found = Rollup.objects.filter(self._calls("tags"), self._period("slot"))
         return found.filter(model=self.model) if self.model else found
 
     def iterations(self) -> QuerySet[UsageIteration]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from django.db.models import Count, F, Prefetch, Q, QuerySet, Sum
 
+from compactview.analysis.costs.totals import Totals
 from compactview.analysis.report import conversation_json, report_json
-from compactview.analysis.totals import Totals
 from compactview.history.records import Problem
 from compactview.history.values import Json
 from compactview.reports.selection import Selection

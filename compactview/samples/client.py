@@ -7,7 +7,7 @@ from compactview.samples import wire
 from compactview.samples.log import Log
 from compactview.samples.script import HAIKU, Page, Story, ToolCall, Turn
 from compactview.samples.usage import PromptCache, iteration
-from compactview.samples.wire import Entry, Json
+from compactview.samples.wire import Json, SampleMessage
 
 PREAMBLE_TOKENS = 2_400
 ATTACHMENT_TOKENS = 900
@@ -18,7 +18,7 @@ COFFEE_BREAK_CHANCE = 0.12
 class Summary:
     """The message that takes the place of the first `replaces` messages."""
 
-    message: Entry
+    message: SampleMessage
     replaces: int
 
 
@@ -34,7 +34,7 @@ class Client:
         self.story = story
         self.log = Log(story, self.betas)
         self.cache = PromptCache()
-        self.history: list[Entry] = []
+        self.history: list[SampleMessage] = []
 
     def play(self, turn: Turn) -> None:
         self._ask(turn)
@@ -72,10 +72,10 @@ class Client:
     def swap(self, summary: Summary) -> None:
         self.history[: summary.replaces] = [summary.message]
 
-    def compaction_request(self, entries: Sequence[Entry], **overrides: object) -> Json:
+    def compaction_request(self, entries: Sequence[SampleMessage], **overrides: object) -> Json:
         return self.request(entries) | {"compaction": {"type": "summarize"}} | overrides
 
-    def summary_of(self, entries: Sequence[Entry]) -> str:
+    def summary_of(self, entries: Sequence[SampleMessage]) -> str:
         progress = "\n".join(f"- {note}" for note in notes_of(entries))
         return f"## Task\n{self.story.title}\n\n## Progress\n{progress}"
 
@@ -97,22 +97,22 @@ class Client:
         tokens = round(call.tokens * self.log.random.uniform(0.8, 1.2))
         self.history.append(wire.entry("user", wire.tool_result(use_id, call.output), tokens=tokens))
 
-    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+    def _respond(self, reply: SampleMessage, stop_reason: str) -> Json:
         request = self.request(self.history)
         billed = self._bill_message(request, self._visible_history(), reply.tokens)
         self.history.append(reply)
         return self.log.success(request, reply.message["content"], [billed], stop_reason)
 
-    def _fetch_and_respond(self, page: Page, reply: Entry) -> None:
+    def _fetch_and_respond(self, page: Page, reply: SampleMessage) -> None:
         raise NotImplementedError(f"{type(self).__name__} does not simulate server tools")
 
-    def _visible_history(self) -> Sequence[Entry]:
+    def _visible_history(self) -> Sequence[SampleMessage]:
         return self.history
 
     def _context_tokens(self) -> int:
         return PREAMBLE_TOKENS + wire.total_tokens(self._visible_history())
 
-    def request(self, entries: Sequence[Entry]) -> Json:
+    def request(self, entries: Sequence[SampleMessage]) -> Json:
         agent = self.story.agent
         return {
             "model": agent.model,
@@ -124,10 +124,10 @@ class Client:
             "messages": [item.message for item in entries],
         }
 
-    def _bill_message(self, request: Json, entries: Sequence[Entry], output: int) -> Json:
+    def _bill_message(self, request: Json, entries: Sequence[SampleMessage], output: int) -> Json:
         return self.cache.message_iteration([_preamble(request), *entries], output, self.log.clock)
 
-    def _bill_compaction(self, request: Json, entries: Sequence[Entry], output: int) -> Json:
+    def _bill_compaction(self, request: Json, entries: Sequence[SampleMessage], output: int) -> Json:
         return self.cache.compaction_iteration([_preamble(request), *entries], output, self.log.clock)
 
     def _thinking_tokens(self) -> int:
@@ -135,10 +135,10 @@ class Client:
         return self.log.random.randint(1_400, 2_800)
 
 
-def notes_of(entries: Sequence[Entry]) -> list[str]:
+def notes_of(entries: Sequence[SampleMessage]) -> list[str]:
     return [note for item in entries for note in item.notes]
 
 
-def _preamble(request: Json) -> Entry:
+def _preamble(request: Json) -> SampleMessage:
     """What precedes the messages in the cache: a change to any of it is a miss."""
-    return Entry({key: request[key] for key in ("model", "tools", "system")}, PREAMBLE_TOKENS)
+    return SampleMessage({key: request[key] for key in ("model", "tools", "system")}, PREAMBLE_TOKENS)

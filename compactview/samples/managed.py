@@ -7,7 +7,7 @@ from compactview.samples import wire
 from compactview.samples.client import Client, notes_of
 from compactview.samples.script import Page, Story
 from compactview.samples.usage import CACHE_SECONDS
-from compactview.samples.wire import Entry, Json
+from compactview.samples.wire import Json, SampleMessage
 
 
 class ThresholdClient(Client):
@@ -21,18 +21,18 @@ class ThresholdClient(Client):
         self._pause = pause
         self._failures_left = failures
 
-    def summary_of(self, entries: Sequence[Entry]) -> str:
+    def summary_of(self, entries: Sequence[SampleMessage]) -> str:
         """The trigger can fire in the middle of a turn, whose prompt must then survive."""
         prompt = self.story.turns[len(notes_of(entries))].prompt
         pending = f'The user asked: "{prompt}" This is not answered yet, {len(self.log.calls)} steps into the task.'
         return f"{super().summary_of(entries)}\n\n## In progress\n{pending}"
 
-    def request(self, entries: Sequence[Entry]) -> Json:
+    def request(self, entries: Sequence[SampleMessage]) -> Json:
         trigger = {"type": "input_tokens", "value": self._trigger}
         edit = {"type": "compact_20260112", "trigger": trigger, "pause_after_compaction": self._pause}
         return super().request(entries) | {"context_management": {"edits": [edit]}}
 
-    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+    def _respond(self, reply: SampleMessage, stop_reason: str) -> Json:
         request = self.request(self.history)
         if not self._is_over_trigger():
             return super()._respond(reply, stop_reason)
@@ -45,7 +45,7 @@ class ThresholdClient(Client):
         self._keep_as_one_message(content, self.history.pop(), reply)
         return self.log.success(request, content, [compacted, answered], stop_reason)
 
-    def _fetch_and_respond(self, page: Page, reply: Entry) -> None:
+    def _fetch_and_respond(self, page: Page, reply: SampleMessage) -> None:
         """The trigger is checked before each sampling step, so this response can hold two blocks."""
         request = self.request(self.history)
         use_id = self.log.new_id("srvtoolu_01")
@@ -86,7 +86,7 @@ class ThresholdClient(Client):
             self.history = [wire.entry("assistant", block, notes=notes_of(summarised))]
         return block, self._bill_compaction(request, summarised, self.history[-1].tokens + self._thinking_tokens())
 
-    def _keep_as_one_message(self, content: Sequence[Json], *steps: Entry) -> None:
+    def _keep_as_one_message(self, content: Sequence[Json], *steps: SampleMessage) -> None:
         self.history.append(wire.entry("assistant", *content, tokens=wire.total_tokens(steps), notes=notes_of(steps)))
 
 
@@ -109,7 +109,7 @@ class EditingClient(Client):
         super().__init__(story)
         self._cleared: list[int] = []
 
-    def request(self, entries: Sequence[Entry]) -> Json:
+    def request(self, entries: Sequence[SampleMessage]) -> Json:
         edit = {
             "type": "clear_tool_uses_20250919",
             "trigger": {"type": "input_tokens", "value": self.TRIGGER},
@@ -117,13 +117,13 @@ class EditingClient(Client):
         }
         return super().request(entries) | {"context_management": {"edits": [edit]}}
 
-    def _visible_history(self) -> Sequence[Entry]:
+    def _visible_history(self) -> Sequence[SampleMessage]:
         return [
             replace(item, tokens=self.PLACEHOLDER_TOKENS) if index in self._cleared else item
             for index, item in enumerate(self.history)
         ]
 
-    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+    def _respond(self, reply: SampleMessage, stop_reason: str) -> Json:
         if self._context_tokens() > self.TRIGGER:
             results = [index for index, item in enumerate(self.history) if item.is_tool_result]
             self._cleared = results[: -self.RESULTS_KEPT]
@@ -148,7 +148,7 @@ class ThreadClient(Client):
         self._messages_on_server = 0
         self._expires_at = 0.0
 
-    def _respond(self, reply: Entry, stop_reason: str) -> Json:
+    def _respond(self, reply: SampleMessage, stop_reason: str) -> Json:
         request = self.request(self.history)
         billed = self._bill_message(request, self.history, reply.tokens)
         response = self.log.success(self._threaded(request), reply.message["content"], [billed], stop_reason)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from compactview.samples.wire import Entry, Json, total_tokens
+from compactview.samples.wire import Json, SampleMessage, total_tokens
 
 CACHE_SECONDS = 300
 TOKENS_AFTER_BREAKPOINT = 4
@@ -13,20 +13,20 @@ class PromptCache:
     """Remembers the last prompt written, until it has been idle for five minutes."""
 
     def __init__(self) -> None:
-        self._prompt: Sequence[Entry] = ()
+        self._prompt: Sequence[SampleMessage] = ()
         self._expires_at = 0.0
 
-    def message_iteration(self, prompt: Sequence[Entry], output: int, at: float) -> Json:
+    def message_iteration(self, prompt: Sequence[SampleMessage], output: int, at: float) -> Json:
         read = self._read(prompt, at)
         self._prompt = tuple(prompt)
         return iteration("message", TOKENS_AFTER_BREAKPOINT, output, read, total_tokens(prompt) - read)
 
-    def compaction_iteration(self, prompt: Sequence[Entry], output: int, at: float) -> Json:
+    def compaction_iteration(self, prompt: Sequence[SampleMessage], output: int, at: float) -> Json:
         """Nothing is written, since this prompt is about to be replaced."""
         read = self._read(prompt, at)
         return iteration("compaction", TOKENS_AFTER_BREAKPOINT + total_tokens(prompt) - read, output, read)
 
-    def _read(self, prompt: Sequence[Entry], at: float) -> int:
+    def _read(self, prompt: Sequence[SampleMessage], at: float) -> int:
         if at > self._expires_at:
             self._prompt = ()
         self._expires_at = at + CACHE_SECONDS

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Entry:
+class SampleMessage:
     """One message of a history. `notes` are what a good summary would say about it."""
 
     message: Json
@@ -26,16 +26,16 @@ class Entry:
         return self.message["role"] == "user" and not self.is_tool_result
 
 
-def entry(role: str, *content: Json, tokens: int | None = None, notes: Iterable[str] = ()) -> Entry:
+def entry(role: str, *content: Json, tokens: int | None = None, notes: Iterable[str] = ()) -> SampleMessage:
     weight = estimate_tokens(content) if tokens is None else tokens
-    return Entry({"role": role, "content": list(content)}, weight, tuple(notes))
+    return SampleMessage({"role": role, "content": list(content)}, weight, tuple(notes))
 
 
 def estimate_tokens(value: object) -> int:
     return len(json.dumps(value)) // 3
 
 
-def total_tokens(entries: Iterable[Entry]) -> int:
+def total_tokens(entries: Iterable[SampleMessage]) -> int:
     return sum(item.tokens for item in entries)
 
 

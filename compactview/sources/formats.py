@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from compactview.history.calls import Call
 from compactview.history.records import Record
 from compactview.history.values import Json
-from compactview.sources import exchange, purges
-from compactview.sources.transcripts import chunks, replay
+from compactview.sources.claude_code import chunks, replay
+from compactview.sources.messages_api import exchange
+from compactview.sources.purged import purges
 
 
 def calls(records: Sequence[Record]) -> list[Call]:

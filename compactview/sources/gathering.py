@@ -8,7 +8,7 @@ from typing import NamedTuple
 from compactview.history.calls import Call
 from compactview.history.records import Problem, Record
 from compactview.sources import formats
-from compactview.sources.paths import inputs
+from compactview.sources.files.paths import inputs
 from compactview.sources.pool import Pool
 from compactview.sources.reader import Reader
 

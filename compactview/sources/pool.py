@@ -6,7 +6,7 @@ from typing import Any
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
 from compactview.history.values import BadRecord, Json, TooDeep, digest
-from compactview.sources.limits import MIB
+from compactview.sources.files.limits import MIB
 
 # Where a `cache_control` mark stood: the message, the block, and the mark itself.
 CacheMark = tuple[int, int, object]

@@ -5,26 +5,36 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO, TextIO
 
+from compactview.history.annotations import Annotation
 from compactview.history.calls import Origin
-from compactview.history.casework import Casework
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import one_line
 from compactview.history.values import BadRecord, Json, as_text
-from compactview.sources import casework, cassette, event_stream, exchange, export, following, har, purges, wrappers
-from compactview.sources.following import Position
-from compactview.sources.json_values import Scanner, Unreadable, Value
-from compactview.sources.limits import MAX_CASSETTE, MAX_NOISE_LINES, MAX_PROBLEMS_PER_FILE, MAX_RECORD, MIB, BadFile
+from compactview.sources.claude_code import chunks
+from compactview.sources.claude_code.reading import Collector
+from compactview.sources.exports import annotations, export
+from compactview.sources.files import following
+from compactview.sources.files.following import Position
+from compactview.sources.files.json_values import Scanner, Unreadable, Value
+from compactview.sources.files.limits import (
+    MAX_CASSETTE,
+    MAX_NOISE_LINES,
+    MAX_PROBLEMS_PER_FILE,
+    MAX_RECORD,
+    MIB,
+    BadFile,
+)
+from compactview.sources.files.streams import Counted, open_text
+from compactview.sources.messages_api import cassette, event_stream, exchange, har, wrappers
 from compactview.sources.pool import Pool
-from compactview.sources.streams import Counted, open_text
-from compactview.sources.transcripts import chunks
-from compactview.sources.transcripts.reading import Collector
+from compactview.sources.purged import purges
 
 NOT_A_LOG = (
     "not a log. Accepted, plain or gzipped: an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, "
     "a request, response, event stream or messages array, a Claude Code transcript, an Agent SDK stream, "
     "or a compactview export"
 )
-CASEWORK_NEEDS_FILE = "marks, mutes, pins and trials are restored only from a file"
+ANNOTATIONS_NEED_FILE = "marks, mutes, pins and trials are restored only from a file"
 _LINE_FORMATS = ("exchange log", "wrapped bodies", "bare body", "transcript", "SDK stream")
 _STREAM_START = re.compile(
     r'^(?<!message_start\n)(?=event: ?message_start|data: ?\{ ?"type": ?"message_start")', re.MULTILINE
@@ -55,7 +65,7 @@ class Reader:
         self.name = name
         self.format = start.format
         self.problems: list[Problem] = []
-        self.casework: list[Casework] = []
+        self.annotations: list[Annotation] = []
         self.passed_over = 0
         self.pool = pool or Pool()
         self._source = Counted(source, None if end is None else end - start.offset)
@@ -194,10 +204,10 @@ class Reader:
                 yield self._labelled(purges.read(value, self._origin(line)))
             except BadRecord as error:
                 self._problem(line, str(error))
-        elif casework.MARKER in value:
+        elif annotations.MARKER in value:
             self.format = self.format or "export"
             try:
-                self.casework.append(casework.parse(value, self._project))
+                self.annotations.append(annotations.parse(value, self._project))
             except BadRecord as error:
                 self._problem(line, str(error))
         elif (entries := har.entries(value)) is not None:

@@ -8,7 +8,7 @@ from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
 from compactview.history.values import Json
-from compactview.store.locks import writing
+from compactview.store.database.locks import writing
 from compactview.store.models import Alert, Finding, Project, Webhook
 from compactview.store.models.triage import FindingQuerySet
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from django.db import connection
 
 from compactview.store.alerts import Alerter
-from compactview.store.outages import log_failure
+from compactview.store.database.outages import log_failure
 from compactview.store.removal import retention
 
 ALERT_SECONDS = 5

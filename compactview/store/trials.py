@@ -7,18 +7,18 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from compactview.analysis.clues import key
-from compactview.analysis.compactions import Outcome
-from compactview.history import casework
+from compactview.analysis.compactions.compaction import Outcome
+from compactview.analysis.linking.link_keys import key
+from compactview.history import annotations
 from compactview.history.calls import Call
 from compactview.history.text import clean, one_line
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.bills import bill
-from compactview.store import bulk
-from compactview.store.locks import writing
+from compactview.store.database import bulk
+from compactview.store.database.locks import writing
+from compactview.store.derive.preferences import price_list
 from compactview.store.models import Compaction, Conversation, Project, Tombstone, Trial
 from compactview.store.models.trials import SILENCE
-from compactview.store.preferences import price_list
 
 HEARTBEAT_SECONDS = 5
 MAX_RUNNING = 5
@@ -54,7 +54,7 @@ def delete_with(conversation: Conversation) -> None:
     own.delete()
 
 
-def restore(project: Project, exported: Sequence[casework.Trial]) -> None:
+def restore(project: Project, exported: Sequence[annotations.Trial]) -> None:
     with writing(project.name):
         deleted = bulk.present(project.tombstone_set.all(), "key", {_tombstone(trial.id) for trial in exported})
         rows = [

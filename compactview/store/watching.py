@@ -6,10 +6,10 @@ from pathlib import Path
 
 from django.db import connection
 
-from compactview.sources.changes import Changes
-from compactview.sources.paths import Input
-from compactview.store.importing import Importer, Reading
-from compactview.store.outages import log_failure
+from compactview.sources.files.changes import Changes
+from compactview.sources.files.paths import Input
+from compactview.store.database.outages import log_failure
+from compactview.store.ingest.importing import Importer, Reading
 
 RETRY_SECONDS = 5
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from django.db import connection
 
-from compactview.store.outages import log_failure
-from compactview.store.pending import Analyst
-from compactview.store.upgrading import NewerStore, refuse_newer
+from compactview.store.database.outages import log_failure
+from compactview.store.database.upgrading import NewerStore, refuse_newer
+from compactview.store.derive.pending import Analyst
 
 # Work that this process adds starts at once; what other processes add is noticed within this many seconds.
 POLL_SECONDS = 0.5

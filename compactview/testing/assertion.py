@@ -38,7 +38,7 @@ def _place(entry: dict[str, Any]) -> str:
 
 
 def _report(log: Path) -> dict[str, Any]:
-    from compactview.analysis.projects import Analysis
+    from compactview.analysis.pipeline import Analysis
     from compactview.analysis.report import report
     from compactview.sources.gathering import gather
 

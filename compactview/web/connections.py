@@ -8,7 +8,7 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from compactview.store.snapshots import snapshot
+from compactview.store.database.snapshots import snapshot
 from compactview.web.access.policy import Need, is_reading, need_of
 
 # Of those that read, and again of those that write, so that senders who wait for a lock never keep pages waiting.

@@ -11,10 +11,10 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from compactview.analysis.compactions import KINDS
-from compactview.analysis.findings import SEVERITIES
-from compactview.history.casework import STATUS_NAMES
-from compactview.reports.outcomes import OUTCOME_NAMES
+from compactview.analysis.compactions.compaction import KINDS
+from compactview.analysis.findings.definitions import SEVERITIES
+from compactview.history.annotations import STATUS_NAMES
+from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 from compactview.reports.periods import FIRST_DAY, LAST_DAY, zone_named
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction

@@ -13,7 +13,7 @@ from django.utils import timezone
 from compactview.history.text import one_line
 from compactview.history.values import digest
 from compactview.reports.selection import Selection
-from compactview.store.models import Family, Finding
+from compactview.store.models import Finding, RecordGroup
 from compactview.store.models.triage import FindingQuerySet
 from compactview.web.access.scopes import permitted
 
@@ -76,7 +76,9 @@ def _shown(request: HttpRequest) -> Selection:
 
 
 def _one_conversation(**lookup: str) -> Scope:
-    return Scope(list(Family.objects.filter(**lookup).values_list("pk", "writes")), Finding.objects.filter(**lookup))
+    return Scope(
+        list(RecordGroup.objects.filter(**lookup).values_list("pk", "writes")), Finding.objects.filter(**lookup)
+    )
 
 
 def _latest(scope: Scope, *, worded: bool) -> list[dict[str, str]]:

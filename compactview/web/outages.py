@@ -6,7 +6,7 @@ from django.http import HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from compactview.capture.files import is_disk_full
-from compactview.store.outages import log_outage
+from compactview.store.database.outages import log_outage
 from compactview.web.api.gate import Application, Event, Receive, Send
 
 RETRY_SECONDS = 5

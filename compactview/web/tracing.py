@@ -3,8 +3,8 @@
 from django import forms
 from django.http import HttpRequest
 
-from compactview.reports.search import MAX_QUERY_LENGTH, Query, matches_in
-from compactview.reports.traces import Trace, traces
+from compactview.reports.search.hits import MAX_QUERY_LENGTH, Query, matches_in
+from compactview.reports.search.traces import Trace, traces
 from compactview.store.models import Conversation
 from compactview.web.filters import filters
 

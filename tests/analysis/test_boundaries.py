@@ -1,6 +1,6 @@
 import pytest
 
-from compactview.analysis.files import file_fates
+from compactview.analysis.compactions.files import file_fates
 from tests.builders import MODEL, assistant, usage, user
 from tests.transcripts import Session, conversation
 

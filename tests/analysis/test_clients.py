@@ -5,7 +5,7 @@ import io
 import pytest
 from hypothesis import settings
 
-from compactview.analysis.projects import Analysis
+from compactview.analysis.pipeline import Analysis
 from compactview.sources import formats
 from compactview.sources.reader import Reader
 from tests.analysis.clients import MISTAKES, correct, mistaken
@@ -42,7 +42,7 @@ def described(analysis):
             found.cost,
             found.line,
             found.compaction_id,
-            found.exhibits,
+            found.evidence,
         )
         for review in analysis.reviews
         for found in review.findings()

@@ -98,7 +98,7 @@ def test_items_inside_tool_results_are_listed_together():
     (review,) = reviews(swapped(client).talk(1).records)
     (finding,) = review.findings()
     assert finding.message == "2 images are gone."
-    assert [exhibit["position"] for exhibit in finding.exhibits] == [3, 3]
+    assert [evidence_item["position"] for evidence_item in finding.evidence] == [3, 3]
 
 
 def test_a_system_message_in_other_words_is_only_noted():

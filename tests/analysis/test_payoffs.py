@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from compactview.analysis.payoffs import window_of
+from compactview.analysis.costs.payoffs import window_of
 from tests.builders import Client, assistant, reviews, usage
 
 # Too short to count as a token, so every size below is exact.

@@ -10,8 +10,8 @@ def test_from_the_overview_to_a_lost_image_and_its_cost(page):
     page.get_by_role("link", name="Findings", exact=True).click()
     page.locator('a[href^="/findings/"][href*="image"]').first.click()
     page.locator('main a[href^="/compactions/"]').first.click()
-    expect(page.locator(".exhibits img").first).to_be_visible()
-    expect(page.locator(".exhibits img").first).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator(".evidence img").first).to_be_visible()
+    expect(page.locator(".evidence img").first).not_to_have_js_property("naturalWidth", 0)
     page.locator('a[href="#usage"]').click()
     expect(page.locator("#usage")).to_contain_text(re.compile(r"\$\d"))
 

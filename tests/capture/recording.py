@@ -1,4 +1,4 @@
-"""What the tests of the recorder share: a call, a log reader, and a stand-in for the dashboard's API."""
+"""What the tests of the recorder share: a call, a log reader, and a placeholder for the dashboard's API."""
 
 import gzip
 import json

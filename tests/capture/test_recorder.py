@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from compactview.capture import Recorder, labels, taps
 from compactview.cli.main import main
-from compactview.sources.event_stream import assemble
+from compactview.sources.messages_api.event_stream import assemble
 from tests.capture.recording import question, read_log, run_python, warnings_in
 from tests.fake_api import MODEL, ON_DEMAND, Reply
 from tests.waiting import until

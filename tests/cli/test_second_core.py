@@ -31,9 +31,9 @@ main.main()
 NAMES = ("first", "second", "third")
 
 
-def stale_families(home):
+def stale_record_groups(home):
     with closing(sqlite3.connect(home / "compactview.sqlite3")) as database:
-        return [stale for (stale,) in database.execute("SELECT stale FROM store_family ORDER BY id")]
+        return [stale for (stale,) in database.execute("SELECT stale FROM store_recordgroup ORDER BY id")]
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def importing(store):
             process.stdin.write("".join(map(call, NAMES)) + "\n" * 300_000)
             process.stdin.flush()
             helper = int(process.stdout.readline())
-            until(lambda: stale_families(store.home) == [False, False, True])
+            until(lambda: stale_record_groups(store.home) == [False, False, True])
             yield process, helper
         finally:
             process.kill()
@@ -56,7 +56,7 @@ def importing(store):
 def test_all_but_the_newest_conversation_is_analysed_while_reading(store, importing):
     process, _ = importing
     assert process.communicate(call("last"), timeout=120)[1] == "Read 1 file: 4 new calls, 0 already known.\n"
-    assert stale_families(store.home) == [False] * 4
+    assert stale_record_groups(store.home) == [False] * 4
     assert store.json("report")["totals"]["cost_usd"] == 0.018
 
 
@@ -65,7 +65,7 @@ def test_the_import_finishes_what_a_killed_second_process_left(store, importing)
     os.kill(helper, signal.SIGKILL)
     process.communicate(call("last"), timeout=120)
     assert process.returncode == 0
-    assert stale_families(store.home) == [False] * 4
+    assert stale_record_groups(store.home) == [False] * 4
 
 
 def test_the_second_process_ends_with_a_killed_import_which_can_be_run_again(store, importing):

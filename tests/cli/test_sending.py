@@ -14,12 +14,12 @@ from django.utils import timezone
 from compactview.cli import remote, sender, sending
 from compactview.cli.main import main
 from compactview.reports import stored
-from compactview.sources import parts
-from compactview.sources.paths import inputs
+from compactview.sources.exports import parts
+from compactview.sources.files.paths import inputs
 from compactview.store.accounts.models import Role, Token
-from compactview.store.importing import Importer
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest.importing import Importer
 from compactview.store.models import ImportedFile, Project, Record
-from compactview.store.pending import Analyst
 from compactview.store.removal.deleting import delete_project
 from tests.analysis.scripts import play
 from tests.builders import log

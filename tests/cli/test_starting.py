@@ -31,7 +31,7 @@ def test_check_loads_prices_without_an_http_client(cli):
 def test_an_import_of_nothing_new_loads_neither_accounts_nor_migrations_nor_prices(store):
     store("import", log := store.write("a.jsonl", call()))
     loaded = modules_of(store, "import", log)
-    assert "compactview.store.importing" in loaded
+    assert "compactview.store.ingest.importing" in loaded
     assert not loaded & {"django.contrib.auth", "axes", "django.db.migrations", "compactview.web"}
     assert not loaded & {"genai_prices", "pydantic", "plotly", "anthropic", "ninja", "httpx2"}
 

@@ -49,7 +49,7 @@ def test_commands_that_start_at_once_on_a_new_database_all_succeed(stores, kind)
     # Each has loaded Django before any goes on.
     store.program = [
         "-c",
-        "from compactview.cli.opening import start_django; start_django(); import compactview.store.upgrading\n"
+        "from compactview.cli.opening import start_django; start_django(); import compactview.store.database.upgrading\n"
         "print(flush=True); input(); import compactview.__main__",
     ]
     with ExitStack() as stack:
@@ -73,7 +73,7 @@ def test_two_servers_share_the_pending_work(stores):
             store.url, "CREATE TRIGGER noting AFTER INSERT ON store_conversation FOR EACH ROW EXECUTE FUNCTION noting()"
         )
         store("import", store.write("a.jsonl", "".join(call(str(n)) for n in range(count))), "--to", first.url)
-        until(lambda: sql(store.url, "SELECT count(*) FROM store_family WHERE stale") == [(0,)])
+        until(lambda: sql(store.url, "SELECT count(*) FROM store_recordgroup WHERE stale") == [(0,)])
     assert sql(store.url, "SELECT count(*), count(DISTINCT pid) FROM analysts") == [(count, 2)]
 
 
@@ -82,7 +82,7 @@ def test_a_server_and_its_worker_survive_a_lost_connection(stores):
     store = stores.new("postgresql")
     others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
     with serving(store) as server:
-        until(lambda: sql(store.url, f"SELECT 1 {others} AND query LIKE '%%store_family%%'"))
+        until(lambda: sql(store.url, f"SELECT 1 {others} AND query LIKE '%%store_recordgroup%%'"))
         sql(store.url, f"SELECT pg_terminate_backend(pid) {others}")
         assert "The database failed: " in server.stderr.readline()
         store("import", store.write("a.jsonl", call()), "--to", server.url)

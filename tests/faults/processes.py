@@ -41,8 +41,8 @@ def count(store, rows):
 
 
 def wait_for_analysis(store):
-    until(lambda: not count(store, "store_family WHERE stale"))
-    assert not count(store, "store_family WHERE failure <> '' OR version = 0")
+    until(lambda: not count(store, "store_recordgroup WHERE stale"))
+    assert not count(store, "store_recordgroup WHERE failure <> '' OR version = 0")
 
 
 class Process:
@@ -122,7 +122,7 @@ def make_accounts(store):
     script = (
         "from django.contrib.auth.models import User\n"
         "from compactview.store.accounts.models import Token\n"
-        "from compactview.store.upgrading import upgrade\n"
+        "from compactview.store.database.upgrading import upgrade\n"
         "upgrade()\n"
         f"admin = User.objects.create_superuser('admin', password={PASSWORD!r})\n"
         "for scope in 'write', 'read': print(Token(name=scope, owner=admin, scope=scope).issue())"

@@ -41,9 +41,12 @@ def halt_at(pattern, number):
 
 def set_up_scaled_down(set_up=django.setup, **options):
     set_up(**options)
-    from compactview.store import importing, outages, pending, worker
+    from compactview.store import worker
+    from compactview.store.database import outages
+    from compactview.store.derive import pending
+    from compactview.store.ingest import importing
 
-    importing.BATCH_RECORDS, pending.BATCH_FAMILIES = 8, 3
+    importing.BATCH_RECORDS, pending.BATCH_GROUPS = 8, 3
     pending.LEASE = timedelta(seconds=2)
     worker.RETRY_SECONDS, outages.QUIET_SECONDS = 0.1, math.inf
 

@@ -14,7 +14,7 @@ from tests.faults.traffic import EXCHANGES, batches, write_logs
 MIGRATED = r"INSERT INTO django_migrations .*'{}'"
 ARCHIVING = [rf"INSERT .*INTO store_{table} " for table in ("blob", "link", "record")]
 NOTING = ["UPDATE store_importedfile ", "SELECT .* FROM store_importedfile "]
-ANALYSING = [rf"INSERT INTO store_{table} " for table in ("tally", "entry", "conversation")]
+ANALYSING = [rf"INSERT INTO store_{table} " for table in ("rollup", "entry", "conversation")]
 
 
 def test_an_import_that_is_killed_ten_times_ends_with_the_report_of_an_undisturbed_one(store, stores):
@@ -37,10 +37,10 @@ def test_an_import_that_is_killed_ten_times_ends_with_the_report_of_an_undisturb
     for pattern in ANALYSING:
         kill(pattern, random.randint(1, 2))
         assert count(store, "store_record") == whole
-        assert count(store, "store_family WHERE stale")
+        assert count(store, "store_recordgroup WHERE stale")
 
     store("import", logs)
-    assert not count(store, "store_family WHERE stale")
+    assert not count(store, "store_recordgroup WHERE stale")
     assert not count(store, "store_importedfile WHERE NOT finished")
     assert count(store, "store_importedfile_projects") == count(undisturbed, "store_importedfile_projects")
     assert store.json("report") == undisturbed.json("report")
@@ -69,7 +69,7 @@ def test_a_server_that_is_killed_ten_times_keeps_all_that_it_acknowledged(store,
             sending.result()
         assert len(acknowledged) <= count(store, "store_record") < len(EXCHANGES)
     assert acknowledged
-    assert count(store, "store_family WHERE stale AND claimed_until IS NOT NULL")
+    assert count(store, "store_recordgroup WHERE stale AND claimed_until IS NOT NULL")
 
     with serving(rigged(store)) as server:
         wait_for_analysis(store)

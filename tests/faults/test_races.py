@@ -14,12 +14,14 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from compactview.analysis.projects import VERSION
-from compactview.store import importing, pending, worker
-from compactview.store.locks import writing
-from compactview.store.models import Compaction, Conversation, Family, ImportedFile, Project, Record
+from compactview.analysis.pipeline import VERSION
+from compactview.store import worker
+from compactview.store.database.locks import writing
+from compactview.store.database.snapshots import snapshot
+from compactview.store.derive import pending
+from compactview.store.ingest import importing
+from compactview.store.models import Compaction, Conversation, ImportedFile, Project, Record, RecordGroup
 from compactview.store.removal import deleting
-from compactview.store.snapshots import snapshot
 from tests.builders import Client, log
 from tests.cli.databases import CLUSTER
 from tests.cli.running import call, failed_compaction
@@ -126,24 +128,24 @@ def test_a_deletion_that_a_merge_overtakes_still_deletes():
 
 def test_an_analysis_that_a_merge_overtakes_is_no_failure():
     take(call("early") + call("late"))
-    absorbed, growing = Family.objects.order_by("pk")
+    absorbed, growing = RecordGroup.objects.order_by("pk")
 
     def merge():
         with writing("default"):
-            absorbed.record_set.update(family=growing)
+            absorbed.record_set.update(record_group=growing)
 
     with overtaken(merge, nth(2, 'FROM "store_record"')):
         pending.Analyst().analyse([growing])
-    assert Conversation.objects.get().family == growing
+    assert Conversation.objects.get().record_group == growing
 
 
 def test_a_rebuild_that_begins_during_another_is_carried_out():
     take(call())
-    rebuild = partial(pending.rebuild, Family.objects.all())
+    rebuild = partial(pending.rebuild, RecordGroup.objects.all())
     rebuild()
     with overtaken(rebuild, after('DELETE FROM "store_link"')):
         pending.Analyst().settle()
-    assert list(Family.objects.values_list("stale", "version")) == [(False, VERSION)]
+    assert list(RecordGroup.objects.values_list("stale", "version")) == [(False, VERSION)]
 
 
 @pytest.mark.skipif(bool(CLUSTER), reason="only SQLite has a log to empty")

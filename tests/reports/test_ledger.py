@@ -9,8 +9,8 @@ from compactview.reports.costs.breakdowns import DIMENSIONS
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.selection import Selection
 from compactview.samples import exchanges
-from compactview.store.models import Call, Conversation, Family, Tally
-from compactview.store.pending import Analyst, mark_outdated
+from compactview.store.derive.pending import Analyst, mark_outdated
+from compactview.store.models import Call, Conversation, RecordGroup, Rollup
 from compactview.store.removal.deleting import delete_conversation
 from tests.builders import START, Client, archive, store, usage
 from tests.transcripts import Session
@@ -146,9 +146,9 @@ def test_an_estimate_is_never_in_the_total():
 
 
 @pytest.mark.parametrize("start", [START, None], ids=["dated", "undated"])
-def test_tallies_are_the_same_call_by_call_and_go_with_their_conversation(start):
-    def tallies():
-        return sorted(row[1:] for row in Tally.objects.values_list())
+def test_rollups_are_the_same_call_by_call_and_go_with_their_conversation(start):
+    def rollups():
+        return sorted(row[1:] for row in Rollup.objects.values_list())
 
     agent, analyst = Client(start=start).talk(62), Analyst(keep_live=True)
     agent.swap(agent.compact())
@@ -157,11 +157,11 @@ def test_tallies_are_the_same_call_by_call_and_go_with_their_conversation(start)
         archive(records)
         while analyst.work():
             pass
-    grown = tallies()
+    grown = rollups()
     assert Ledger(Selection()).spend.calls == 68
     assert len(grown) == (6 if start else 2)
-    mark_outdated(Family.objects.all())
+    mark_outdated(RecordGroup.objects.all())
     Analyst().settle()
-    assert tallies() == grown
+    assert rollups() == grown
     delete_conversation(Conversation.objects.get())
-    assert tallies() == []
+    assert rollups() == []

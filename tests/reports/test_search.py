@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compactview.history.text import folded
-from compactview.reports.search import BadQuery, Query, search, snippet
+from compactview.reports.search.hits import BadQuery, Query, search, snippet
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction, Project
 from tests.builders import Client, image, store, system, user

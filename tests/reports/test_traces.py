@@ -1,7 +1,7 @@
 import pytest
 
+from compactview.reports.search.traces import SHOWN_COMPACTIONS, trace, trace_at
 from compactview.reports.selection import Selection
-from compactview.reports.traces import SHOWN_COMPACTIONS, trace, trace_at
 from compactview.store.models import Call
 from tests.builders import Client, store
 from tests.transcripts import Session

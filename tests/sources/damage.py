@@ -9,8 +9,9 @@ from functools import cache
 import yaml
 from hypothesis import strategies as st
 
-from compactview.history.casework import Mark, Mute, Pin, Trial
-from compactview.sources import casework, export, purges
+from compactview.history.annotations import Mark, Mute, Pin, Trial
+from compactview.sources.exports import annotations, export
+from compactview.sources.purged import purges
 from tests.builders import MODEL, START, Client, document, image, log, reviews, system, text, usage, user
 from tests.sources.logs import URL, read
 from tests.transcripts import Session
@@ -78,12 +79,12 @@ def exported(records):
         Pin("default", "deploy on Fridays", START),
         Trial(*tried, "A summary", "compaction", "", 200, "", "", "", 9, 9, 9, False),
     ]
-    return [json.loads(line) for line in (*export.lines(read(log(records))[0]), *casework.lines(added))]
+    return [json.loads(line) for line in (*export.lines(read(log(records))[0]), *annotations.lines(added))]
 
 
 def purged(records):
     (review,) = reviews(records)
-    record = purges.write("default", review.remains(), [step.call for step in review.conversation.steps], [1])
+    record = purges.write("default", review.kept_results(), [step.call for step in review.conversation.steps], [1])
     return [json.loads(line) for line in export.lines([record])]
 
 

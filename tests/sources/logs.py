@@ -3,7 +3,8 @@
 import io
 import json
 
-from compactview.sources import export, formats
+from compactview.sources import formats
+from compactview.sources.exports import export
 from compactview.sources.reader import Reader
 
 URL = "https://api.anthropic.com/v1/messages"

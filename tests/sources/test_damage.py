@@ -6,10 +6,11 @@ from collections import defaultdict
 import pytest
 from hypothesis import given
 
-from compactview.analysis.files import file_fates
-from compactview.analysis.projects import Analysis
+from compactview.analysis.compactions.files import file_fates
+from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
-from compactview.sources import export, formats
+from compactview.sources import formats
+from compactview.sources.exports import export
 from tests.sources.damage import sound, with_damaged_bytes, with_damaged_fields
 from tests.sources.logs import read
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from compactview.sources import export
+from compactview.sources.exports import export
 from tests.sources.logs import EVENTS, LINE, RECORD, REQUEST, RESPONSE, exported, read, sse, wrapped
 
 MARKED = {"role": "user", "content": [{"type": "text", "text": "a\0\ud800", "cache_control": {"type": "ephemeral"}}]}

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from compactview.sources.following import Position, resume
+from compactview.sources.files.following import Position, resume
 from compactview.sources.reader import Reader
 from tests.cli.running import call
 

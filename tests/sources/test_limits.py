@@ -1,6 +1,8 @@
 import gzip
 
-from compactview.sources import cassette, json_values, reader, streams, wrappers
+from compactview.sources import reader
+from compactview.sources.files import json_values, streams
+from compactview.sources.messages_api import cassette, wrappers
 from tests.sources.logs import EVENTS, LINE, RECORD, problem, read, sse
 from tests.sources.test_formats import WHOLE_CALLS
 

@@ -1,4 +1,4 @@
-from compactview.sources.paths import inputs
+from compactview.sources.files.paths import inputs
 
 
 def test_a_folder_gives_its_visible_files_in_order(tmp_path):

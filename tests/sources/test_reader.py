@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from compactview.sources import export
+from compactview.sources.exports import export
 from compactview.sources.reader import NOT_A_LOG
 from tests.sources.logs import EVENTS, LINE, RECORD, RESPONSE, call, problem, read, sse
 

@@ -5,14 +5,16 @@ from django.apps import apps
 from compactview.store import models
 
 DERIVED = (models.Conversation, models.Call, models.Entry, models.UsageIteration, models.Compaction, models.Finding)
-DERIVED += (models.Tally,)
+DERIVED += (models.Rollup,)
 
 
 def derived_rows():
     """Every derived row, without the keys that the database hands out."""
     rows = {}
     for model in DERIVED:
-        columns = [field.attname for field in model._meta.fields if not field.auto_created and field.name != "family"]
+        columns = [
+            field.attname for field in model._meta.fields if not field.auto_created and field.name != "record_group"
+        ]
         rows[model.__name__] = sorted(model.objects.values(*columns), key=repr)
     return rows
 

@@ -6,8 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from django.db.models import F
 
-from compactview.store import alerts, pending
-from compactview.store.models import Alert, Family, Finding, Mute, Project, Webhook
+from compactview.store import alerts
+from compactview.store.derive import pending
+from compactview.store.models import Alert, Finding, Mute, Project, RecordGroup, Webhook
 from tests.builders import Client, store
 from tests.web.pages import compacted
 
@@ -59,7 +60,7 @@ def test_a_new_error_is_announced_once_after_a_minute_without_recorded_text(clie
     after(50)
     assert receiver.bodies == []
     after(10)
-    pending.mark_outdated(Family.objects.all())
+    pending.mark_outdated(RecordGroup.objects.all())
     pending.Analyst().settle()
     after(0)
     after(3600)

@@ -3,11 +3,12 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from compactview.sources.export import lines
-from compactview.sources.paths import inputs
-from compactview.store import exporting, models
-from compactview.store.importing import Importer
-from compactview.store.pending import Analyst
+from compactview.sources.exports.export import lines
+from compactview.sources.files.paths import inputs
+from compactview.store import models
+from compactview.store.archive import exporting
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest.importing import Importer
 from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import Client, archive, check, image, log, placeless, store
 from tests.store.tables import filled_tables
@@ -42,7 +43,7 @@ def test_what_another_conversation_shares_is_kept():
     assert (list(lines(exporting.all_records())), models.Blob.objects.count()) == before
 
 
-def test_a_conversation_of_the_same_family_is_kept():
+def test_a_conversation_of_the_same_record_group_is_kept():
     client = Client().talk(2)
     client.records[0]["conversation"], client.records[1]["conversation"] = "private", "public"
     store(client.records)

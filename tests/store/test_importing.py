@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from compactview.sources.paths import Input
+from compactview.sources.files.paths import Input
 from compactview.sources.summaries import summary
 from compactview.store import models
-from compactview.store.importing import Importer
+from compactview.store.ingest.importing import Importer
 from compactview.store.removal import deleting
 from tests.cli.running import call, prompt
 

@@ -4,11 +4,13 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from compactview.analysis.conversations import Conversation
-from compactview.store import families, models, pending
-from compactview.store.pending import Analyst
+from compactview.analysis.conversations import AnalysedConversation
+from compactview.store import models
+from compactview.store.archive import record_groups
+from compactview.store.database.upgrading import upgrade
+from compactview.store.derive import pending
+from compactview.store.derive.pending import Analyst
 from compactview.store.removal.deleting import delete_conversation
-from compactview.store.upgrading import upgrade
 from tests.analysis.scripts import play
 from tests.builders import Client, archive, store
 from tests.store.tables import derived_rows
@@ -42,14 +44,14 @@ def test_a_new_call_costs_a_long_conversation_no_more_than_a_short_one():
 
 def during_analysis(monkeypatch, action):
     """Does something once, between an analysis reading its records and writing its rows."""
-    add, waiting = Conversation.add, [action]
+    add, waiting = AnalysedConversation.add, [action]
 
     def interrupted(*arguments):
         if waiting:
             waiting.pop()()
         add(*arguments)
 
-    monkeypatch.setattr(Conversation, "add", interrupted)
+    monkeypatch.setattr(AnalysedConversation, "add", interrupted)
 
 
 def test_a_rebuild_restores_damaged_rows():
@@ -58,7 +60,7 @@ def test_a_rebuild_restores_damaged_rows():
     models.Finding.objects.all().delete()
     models.Link.objects.all().delete()
     models.Call.objects.update(cost=1)
-    pending.mark_outdated(models.Family.objects.all())
+    pending.mark_outdated(models.RecordGroup.objects.all())
     Analyst().settle()
     assert derived_rows() == rows
     assert models.Link.objects.exists()
@@ -69,7 +71,7 @@ def test_an_upgrade_refreshes_what_an_older_analysis_made(monkeypatch):
     models.Conversation.objects.update(title="Outdated")
     upgrade()
     assert not pending.stale().exists()
-    for module in (pending, families):
+    for module in (pending, record_groups):
         monkeypatch.setattr(module, "VERSION", module.VERSION + 1)
     upgrade()
     Analyst().settle()
@@ -78,11 +80,11 @@ def test_an_upgrade_refreshes_what_an_older_analysis_made(monkeypatch):
     assert not pending.stale().exists()
 
 
-def test_a_claimed_family_is_left_alone_until_its_lease_ends():
+def test_a_claimed_record_group_is_left_alone_until_its_lease_ends():
     archive(Client().talk(1).records)
-    models.Family.objects.update(claimed_until=timezone.now() + pending.LEASE)
+    models.RecordGroup.objects.update(claimed_until=timezone.now() + pending.LEASE)
     assert not Analyst().work()
-    models.Family.objects.update(claimed_until=timezone.now() - timedelta(seconds=1))
+    models.RecordGroup.objects.update(claimed_until=timezone.now() - timedelta(seconds=1))
     assert Analyst().work()
     assert models.Conversation.objects.count() == 1
 
@@ -120,8 +122,8 @@ def test_two_workers_can_take_turns_on_one_conversation():
     assert list(models.Call.objects.order_by("number").values_list("number", flat=True)) == [1, 2, 3, 4, 5, 6]
 
 
-def test_a_failing_family_holds_up_no_other_and_is_tried_again_when_it_grows(monkeypatch):
-    add = Conversation.add
+def test_a_failing_record_group_holds_up_no_other_and_is_tried_again_when_it_grows(monkeypatch):
+    add = AnalysedConversation.add
 
     def choosy(conversation, call, links):
         if call.label:
@@ -130,12 +132,12 @@ def test_a_failing_family_holds_up_no_other_and_is_tried_again_when_it_grows(mon
 
     client = Client(conversation="odd").talk(1)
     with monkeypatch.context() as patch:
-        patch.setattr(Conversation, "add", choosy)
+        patch.setattr(AnalysedConversation, "add", choosy)
         assert len(store(client.records + Client().talk(1).records)["conversations"]) == 1
         assert not Analyst().work()
-    assert "tripped" in models.Family.objects.exclude(failure="").get().failure
+    assert "tripped" in models.RecordGroup.objects.exclude(failure="").get().failure
     assert store([client.turn()])["totals"]["calls"] == 3
-    assert not models.Family.objects.exclude(failure="").exists()
+    assert not models.RecordGroup.objects.exclude(failure="").exists()
 
 
 def test_a_call_that_arrives_during_a_failing_analysis_is_not_missed(monkeypatch):

@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 
 from compactview import samples
 from compactview.reports import stored
-from compactview.sources.export import MARKER, lines
-from compactview.store import exporting, importing, models, pending
-from compactview.store.pending import Analyst
+from compactview.sources.exports.export import MARKER, lines
+from compactview.store import models
+from compactview.store.archive import exporting
+from compactview.store.derive import pending
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest import importing
 from compactview.store.removal.deleting import delete_project
 from tests.analysis.clients import MISTAKES, mistaken
 from tests.analysis.scripts import jumbled, play, scripts
@@ -46,7 +49,7 @@ def follow_live(records):
 
 def analysed_afresh():
     models.Conversation.objects.all().delete()
-    pending.mark_outdated(models.Family.objects.all())
+    pending.mark_outdated(models.RecordGroup.objects.all())
     Analyst().settle()
     return derived_rows()
 
@@ -69,7 +72,7 @@ def test_any_order_split_and_repetition_give_the_report_of_check(script, random)
 def test_following_any_calls_live_gives_the_rows_of_one_full_analysis(script):
     with undone():
         follow_live(play(script))
-        assert not models.Family.objects.exclude(failure="").exists()
+        assert not models.RecordGroup.objects.exclude(failure="").exists()
         assert derived_rows() == analysed_afresh()
 
 

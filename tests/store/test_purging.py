@@ -9,16 +9,20 @@ from django.db import connection
 from django.utils import timezone
 
 from compactview.reports import stored
-from compactview.sources import casework, export
-from compactview.sources.event_stream import as_stream
-from compactview.store import demo, exporting, models, pending, triage
-from compactview.store.casework import exported
-from compactview.store.loading import Loader
-from compactview.store.packing import unpack
+from compactview.sources.exports import annotations, export
+from compactview.sources.messages_api.event_stream import as_stream
+from compactview.store import models
+from compactview.store.annotations import triage
+from compactview.store.annotations.annotations import exported
+from compactview.store.archive import exporting
+from compactview.store.archive.loading import Loader
+from compactview.store.archive.packing import unpack
+from compactview.store.derive import pending
+from compactview.store.derive.repricing import repricing
+from compactview.store.ingest import demo
 from compactview.store.removal import retention
 from compactview.store.removal.deleting import delete_conversation, delete_project
 from compactview.store.removal.purging import purge_message
-from compactview.store.repricing import repricing
 from tests.builders import Client, archive, check, document, image, store, system, user
 from tests.transcripts import Session
 
@@ -28,9 +32,9 @@ MARK = "xylophone"
 SUMMARY = "The work so far, in short. " + " ".join(
     f"Step {n} of the plan is done and needs no review." for n in range(9)
 )
-_WORDS = {"title", "instructions", "files", "error", "message", "fix", "exhibits", "blobs", "purged"}
-_KEYS = {"family_id", "record_id", "project_id", "sequence"}
-_DERIVED = ("Conversation", "Call", "Entry", "UsageIteration", "Compaction", "Finding", "Payoff", "Tally")
+_WORDS = {"title", "instructions", "files", "error", "message", "fix", "evidence", "blobs", "purged"}
+_KEYS = {"record_group_id", "record_id", "project_id", "sequence"}
+_DERIVED = ("Conversation", "Call", "Entry", "UsageIteration", "Compaction", "Finding", "Payoff", "Rollup")
 
 
 def figures():
@@ -61,12 +65,12 @@ def expire(days=1):
 
 
 def rebuild():
-    pending.mark_outdated(models.Family.objects.all())
+    pending.mark_outdated(models.RecordGroup.objects.all())
 
 
 def move():
     """Exports everything, and imports it into an empty store."""
-    lines = [*export.lines(exporting.all_records()), *casework.lines(exported())]
+    lines = [*export.lines(exporting.all_records()), *annotations.lines(exported())]
     for project in models.Project.objects.all():
         delete_project(project)
     assert archive(map(json.loads, lines), "export.jsonl").problems == []
@@ -166,7 +170,7 @@ def test_the_samples_keep_their_figures_and_follow_a_change_of_prices():
     demo.load_samples()
     cheap, dear = discounted(30), discounted(0)
     assert cheap["Finding"] != dear["Finding"]
-    models.Family.objects.update(received_at=timezone.now() - timedelta(days=2))
+    models.RecordGroup.objects.update(received_at=timezone.now() - timedelta(days=2))
     expire()
     assert models.Conversation.objects.filter(purged="whole").count() > len(dear["Conversation"]) * 0.8
     assert (figures(), discounted(30)) == (dear, cheap)
@@ -188,7 +192,7 @@ def test_undated_conversations_age_from_their_arrival_and_keep_their_order():
     before = store([first.records[0], *second.records, *first.records[1:]])
     expire()
     assert not models.Conversation.objects.exclude(purged="").exists()
-    models.Family.objects.update(received_at=timezone.now() - timedelta(days=2))
+    models.RecordGroup.objects.update(received_at=timezone.now() - timedelta(days=2))
     assert retention.due(models.Project.objects.get(), 1).count() == 2
     expire()
     assert (stored.report(), holding("question")) == (before, set())
@@ -198,7 +202,7 @@ def test_a_prompt_that_was_never_answered_goes_too():
     session = Session()
     session.say(MARK)
     store(session.lines)
-    models.Family.objects.update(received_at=timezone.now() - timedelta(days=2))
+    models.RecordGroup.objects.update(received_at=timezone.now() - timedelta(days=2))
     expire()
     store(session.lines)
     assert holding() == set()

@@ -1,7 +1,7 @@
 import pytest
 
-from compactview.store import pending, search_index
-from compactview.store.models import Conversation, Family, Passage
+from compactview.store.derive import pending, search_index
+from compactview.store.models import Conversation, Passage, RecordGroup
 from compactview.store.removal.deleting import delete_conversation
 from tests.builders import Client, archive, store
 
@@ -27,7 +27,7 @@ def test_growing_call_by_call_gives_what_a_rebuild_gives():
     grown = passages()
 
     Passage.objects.all().delete()
-    pending.mark_outdated(Family.objects.all())
+    pending.mark_outdated(RecordGroup.objects.all())
     pending.Analyst().settle()
 
     assert [start for _, start, _, _ in grown] == [1, 65]

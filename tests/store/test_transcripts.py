@@ -4,14 +4,15 @@ from itertools import permutations
 
 import pytest
 
-from compactview.analysis.projects import Analysis
+from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
 from compactview.reports import stored
-from compactview.sources import export
-from compactview.store import exporting, models
-from compactview.store.importing import Importer
-from compactview.store.loading import Loader
-from compactview.store.pending import Analyst
+from compactview.sources.exports import export
+from compactview.store import models
+from compactview.store.archive import exporting
+from compactview.store.archive.loading import Loader
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest.importing import Importer
 from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import archive, check, image, placeless, store
 from tests.transcripts import Session, calls

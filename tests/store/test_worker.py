@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 
 from compactview.reports import stored
-from compactview.store import pending
+from compactview.store.derive import pending
 from compactview.store.worker import Worker
 from tests.analysis.scripts import play
 from tests.builders import archive, check, placeless

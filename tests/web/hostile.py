@@ -1,9 +1,9 @@
 """A project with markup, script, formulas, Markdown and terminal codes wherever there is text."""
 
-from compactview.store import pins, triage
 from compactview.store.accounts.models import Membership, Role, Token
+from compactview.store.annotations import pins, triage
+from compactview.store.derive.pending import Analyst
 from compactview.store.models import Compaction, Finding, OwnPrice, Project, Trial, Webhook
-from compactview.store.pending import Analyst
 from tests.builders import Client, assistant, document, image, store, system, user
 from tests.web.access.people import account
 

@@ -6,9 +6,9 @@ from django.db import transaction
 from django.test import Client as Browser
 from hypothesis import Phase, given, settings
 
-from compactview.store.importing import Importer
-from compactview.store.models import Family, ImportedFile, Project
-from compactview.store.pending import Analyst
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest.importing import Importer
+from compactview.store.models import ImportedFile, Project, RecordGroup
 from tests.sources.damage import with_damaged_bytes, with_damaged_fields
 from tests.web.routes import things_in, views
 
@@ -17,7 +17,7 @@ def assert_survives(data, pages):
     with transaction.atomic():
         Importer().read(io.BytesIO(data), ImportedFile(name="log"))
         Analyst().settle()
-        assert list(Family.objects.exclude(failure="").values_list("failure")) == []
+        assert list(RecordGroup.objects.exclude(failure="").values_list("failure")) == []
         browser = Browser()
         for _, address in pages():
             response = browser.get(address)

@@ -55,7 +55,7 @@ def test_a_lost_page_opens_as_the_text_that_was_fetched(client):
 
     (evidenced,) = compaction_page(client, session.talk(1)).context["findings"]
 
-    assert client.get(evidenced.exhibits[0].attachment.url).content == b"Output"
+    assert client.get(evidenced.evidence[0].attachment.url).content == b"Output"
 
 
 def test_a_subagent_has_its_own_transcript_and_cost_under_its_parent(client):

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Exhibit, Finding
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import EvidenceItem, RuleFinding
 from compactview.analysis.meaning.instructions import Instruction
 from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.history.text import clean, one_line
 
 
-def retelling(compaction: Compaction) -> Retelling | None:
+def retelling(compaction: AnalysedCompaction) -> Retelling | None:
     """None until the model has worked from the summary."""
     return _retelling(compaction, inherited_rules(compaction)) if compaction.swapped else None
 
 
-def _retelling(compaction: Compaction, inherited: Sequence[Instruction]) -> Retelling:
+def _retelling(compaction: AnalysedCompaction, inherited: Sequence[Instruction]) -> Retelling:
     timeline, summary = compaction.timeline, compaction.summary
     after = timeline.at(dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.context_after or ())]))
     current = Retelling(
@@ -29,8 +29,8 @@ def _retelling(compaction: Compaction, inherited: Sequence[Instruction]) -> Rete
     return compaction.retold
 
 
-def inherited_rules(compaction: Compaction) -> list[Instruction]:
-    unread: list[Compaction] = []
+def inherited_rules(compaction: AnalysedCompaction) -> list[Instruction]:
+    unread: list[AnalysedCompaction] = []
     earlier = compaction.previous
     while earlier is not None and earlier.surviving_rules is None and earlier not in unread:
         unread.append(earlier)
@@ -42,13 +42,13 @@ def inherited_rules(compaction: Compaction) -> list[Instruction]:
     return rules
 
 
-def no_trace(retold: Retelling, lost: Sequence[Untraced], one: str, several: str) -> list[Finding]:
-    """One finding for all. Each exhibit's label is an item's exact wording."""
+def no_trace(retold: Retelling, lost: Sequence[Untraced], one: str, several: str) -> list[RuleFinding]:
+    """One finding for all. Each piece of evidence's label is an item's exact wording."""
     if not lost:
         return []
     what = one if len(lost) == 1 else f"{len(lost)} {several}, among them"
     message = f"No trace found of {what}: “{one_line(lost[0].wording, 200)}”"
     if closest := retold.closest(lost[0].wording):
         message += f" The summary's closest sentence: “{one_line(closest, 140)}”"
-    exhibits = [Exhibit(position=item.position, index=None, label=clean(item.wording)) for item in lost]
-    return [Finding(message=message, exhibits=exhibits)]
+    evidence = [EvidenceItem(position=item.position, index=None, label=clean(item.wording)) for item in lost]
+    return [RuleFinding(message=message, evidence=evidence)]

@@ -1,9 +1,9 @@
 import re
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 ON_DEMAND = "compact-2026-09-04"
 THRESHOLD = "compact-2026-01-12"
@@ -13,7 +13,7 @@ _UNKNOWN_TO_THE_API = re.compile(
 )
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     call = step.call
     if call.reply is not None:
         return
@@ -26,7 +26,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
     # A flag newer than this program may well include the older ones.
     lacking = call.betas is not None and not any(flag in enough or flag > ON_DEMAND for flag in flags)
     if enough and (lacking or (call.error and _UNKNOWN_TO_THE_API.search(call.error.message))):
-        yield Finding(
+        yield RuleFinding(
             message=f"The request needs the beta flag {enough[0]}, and does not have it.",
             fix=f"Send {enough[0]} on this request, and on every later one that carries the block.",
             cause=enough[0],

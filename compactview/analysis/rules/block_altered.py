@@ -1,22 +1,22 @@
 from collections.abc import Iterator
 
-from compactview.analysis.blocks import differences
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.compactions.blocks import differences
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     for entry in timeline.blocks_sent(step):
         original = entry.written_by.block if entry.written_by else None
         if entry.is_reply or entry.message.block is None:
             continue
         if found := differences(original.message.block if original else None, entry.message.block):
-            yield Finding(
+            yield RuleFinding(
                 message=f"The block was not sent back as it was given: {'; '.join(map(str, found[:4]))}.",
                 compaction=entry.written_by,
                 cause=" ".join(f"{difference.field} {difference.how}" for difference in found),
-                exhibits=exhibits([entry]),
+                evidence=evidence([entry]),
             )
             return
 

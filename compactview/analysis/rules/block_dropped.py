@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.steps import Step
 from compactview.history.text import counted
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary = compaction.summary
     if summary is None or summary.message.block is None:
         return
@@ -20,21 +20,21 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         elif not _is_side_call(step):
             blind.append(step)
     if blind:
-        yield Finding(
+        yield RuleFinding(
             message=f"The compaction block is left out, and so is what it replaced: {counted(len(blind), 'call')} "
             "ran without either.",
             step=blind[0],
-            exhibits=exhibits([summary]),
+            evidence=evidence([summary]),
         )
     elif not compaction.carriers and not compaction.strays:
         own_prompt = compaction.step.call.system
         if fresh := next((step for step in compaction.strangers if step.call.system == own_prompt), None):
-            yield Finding(
+            yield RuleFinding(
                 message="The block is never sent, and the next request under this label starts afresh with the "
                 "same system prompt.",
                 severity="warning",
                 step=fresh,
-                exhibits=exhibits([summary]),
+                evidence=evidence([summary]),
             )
 
 

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 _CODE = "compaction_block_misplaced"
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
     # With several blocks, the fault is that there are several.
     if len(blocks) > 1 and not (step.call.error and step.call.error.code == _CODE):
@@ -19,7 +19,9 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
         first = next(iter(step.sent)) == entry.position
         if not first or step.call.context.messages()[0].role == "system":
             place = "stands in a system message" if first else "is not the first content of the first message"
-            yield Finding(message=f"The signed block {place}.", cause=str(entry.position), exhibits=exhibits([entry]))
+            yield RuleFinding(
+                message=f"The signed block {place}.", cause=str(entry.position), evidence=evidence([entry])
+            )
             return
 
 

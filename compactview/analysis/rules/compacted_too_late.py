@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceed context limit")
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     error = step.call.error
     if step.call.asks_for_summary and error and error.is_refusal and any(sign in error.message for sign in _TOO_LONG):
-        yield Finding(
+        yield RuleFinding(
             message="The history no longer fitted the window when its summary was asked for. The attempt was not "
             "billed.",
             cost=0,

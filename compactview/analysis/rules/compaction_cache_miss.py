@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from compactview.analysis import caches
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.costs import caches
+from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.history.calls import Call
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
@@ -11,7 +11,7 @@ from compactview.pricing.money import dollars
 _PARAMETERS = ("thinking", "tool_choice", "output_config", "speed")
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     last, payer = compaction.before, compaction.payer
     if last is not None and last.number > payer.number:
         # It was made while the summary was being written, so its cache was not there yet.
@@ -37,7 +37,7 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         f"It differs from the call before in its {changes}." if changes else "The recording does not show what changed."
     )
     extra = f", which cost {dollars(cost)} extra" if cost else ""
-    yield Finding(
+    yield RuleFinding(
         message=f"The summary call read {charge.tokens.cache_read:,} of {readable:,} cached tokens{extra}. {why}",
         cost=cost,
         cause=changes,

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Entry
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 MAX_CALLS_APART = 3
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     run = [compaction]
     while (earlier := run[-1].previous) is not None and _follows_closely(run[-1], earlier):
         run.append(earlier)
@@ -19,20 +19,20 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     costs = [cost for each in run[: 2 if len(run) == 3 else 1] if (cost := each.cost) is not None]
     largest = _largest(compaction, run[1])
     refill = f" What refills the context most is {_describe(largest, compaction)}." if largest else ""
-    yield Finding(
+    yield RuleFinding(
         message=f"Three summaries in a row, each within {MAX_CALLS_APART} calls of the one before.{refill}",
         cost=sum(costs) if costs else None,
         cause=run[-1].id,
-        exhibits=exhibits([largest] if largest else []),
+        evidence=evidence([largest] if largest else []),
     )
 
 
-def _follows_closely(compaction: Compaction, earlier: Compaction) -> bool:
+def _follows_closely(compaction: AnalysedCompaction, earlier: AnalysedCompaction) -> bool:
     between = (step for step in earlier.carriers if step.ordinary and step.number < compaction.step.number)
     return sum(1 for _ in between) < MAX_CALLS_APART
 
 
-def _largest(compaction: Compaction, earlier: Compaction) -> Entry | None:
+def _largest(compaction: AnalysedCompaction, earlier: AnalysedCompaction) -> TimelineEntry | None:
     """Where usage shows that the last summary left room, what it left is not to blame."""
     left, full = earlier.tokens_after, compaction.tokens_before
     entries = compaction.timeline.at(compaction.replaced)
@@ -41,7 +41,7 @@ def _largest(compaction: Compaction, earlier: Compaction) -> Entry | None:
     return max(entries, key=lambda entry: entry.message.size, default=None)
 
 
-def _describe(entry: Entry, compaction: Compaction) -> str:
+def _describe(entry: TimelineEntry, compaction: AnalysedCompaction) -> str:
     if entry.is_summary:
         return "the summary itself"
     calls = (call for other in compaction.timeline.at(compaction.replaced) for call in other.message.tool_calls.items())

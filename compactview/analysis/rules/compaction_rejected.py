@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from compactview.analysis.api_errors import explain
-from compactview.analysis.findings import Finding, Rule, Severity
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.compactions.api_errors import explain
+from compactview.analysis.findings.definitions import Rule, RuleFinding, Severity
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     error = step.call.error
     rejected = any(attempt.outcome == "rejected" for attempt in step.attempts)
     if error is None or not (rejected or error.code.startswith("compaction_")):
@@ -18,7 +18,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
     name = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", one_line(error.code, 60))))
     speaker = "The API said" if error.is_from_api else "The client reported"
     said = f" {speaker}: “{one_line(error.message, 300)}”" if error.message else ""
-    yield Finding(
+    yield RuleFinding(
         message=f"{subject} failed{f' with {name}' if name else ''}: "
         f"{cause}.{said}{' A retry succeeded.' if step.retried else ''}",
         fix=fix,

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import Call
 from compactview.history.values import as_dict, as_text
 
@@ -10,11 +10,11 @@ MAX_INSTRUCTIONS = 16_384
 MIN_TRIGGER = 50_000
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     if step.call.reply is None:
         signed = any(entry.is_signed for entry in timeline.blocks_sent(step))
         if found := "; ".join(conflicts(step.call, carries_signed_block=signed)):
-            yield Finding(message=f"The request cannot be accepted: {found}.", cause=found)
+            yield RuleFinding(message=f"The request cannot be accepted: {found}.", cause=found)
 
 
 def conflicts(call: Call, *, carries_signed_block: bool) -> Iterator[str]:

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.positions import Positions
-from compactview.analysis.steps import Entry, Step
-from compactview.analysis.timeline import Timeline, is_distinctive
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline, is_distinctive
+from compactview.analysis.timeline.positions import Positions
+from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
 from compactview.pricing.money import dollars
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if compaction.summary is None or compaction.summary.message.block is None:
         return
     repeats = ((step, step.seen.within(compaction.replaced)) for step in compaction.carriers if step.accepted)
@@ -19,16 +19,16 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     costs = [cost for step, twice in guilty if (cost := _share_of_prompt(compaction, step, twice)) is not None]
     first, twice = guilty[0]
     paid = f"cost about {dollars(sum(costs))} extra" if costs else "went on"
-    yield Finding(
+    yield RuleFinding(
         message=f"The block is followed by {counted(compaction.timeline.count(twice), 'message')} that it summarises. "
         f"That {paid} over {counted(len(guilty), 'call')}.",
         step=first,
         cost=sum(costs) if costs else None,
-        exhibits=exhibits(compaction.timeline.at(twice)),
+        evidence=evidence(compaction.timeline.at(twice)),
     )
 
 
-def is_mistake(compaction: Compaction, step: Step, twice: Positions) -> bool:
+def is_mistake(compaction: AnalysedCompaction, step: Step, twice: Positions) -> bool:
     timeline = compaction.timeline
     replies = [entry for entry in timeline.at(twice) if entry.message.voice == "assistant"]
     everything = len(replies) > 2 and timeline.count(twice) == timeline.count(compaction.replaced)
@@ -42,7 +42,7 @@ def is_mistake(compaction: Compaction, step: Step, twice: Positions) -> bool:
     return not paused or oldest.position in twice
 
 
-def _is_unmistakable(reply: Entry, step: Step, timeline: Timeline) -> bool:
+def _is_unmistakable(reply: TimelineEntry, step: Step, timeline: Timeline) -> bool:
     """A short reply that was given twice may be the other one, and so may a stock phrase of unknown origin."""
     if is_distinctive(reply.message):
         return True
@@ -51,7 +51,7 @@ def _is_unmistakable(reply: Entry, step: Step, timeline: Timeline) -> bool:
     return alike == 1 and (reply.is_reply or len(reply.message.text.split()) > 2)
 
 
-def _share_of_prompt(compaction: Compaction, step: Step, twice: Positions) -> int | None:
+def _share_of_prompt(compaction: AnalysedCompaction, step: Step, twice: Positions) -> int | None:
     """What the call paid for its prompt, times the share of that prompt's text that was sent twice."""
     costs = [charge.cost for charge in step.bill.charges]
     if not costs or None in costs:

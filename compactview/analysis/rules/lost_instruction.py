@@ -1,9 +1,9 @@
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.analysis.meaning.retellings import no_trace, retelling
 
 
-def check(compaction: Compaction) -> list[Finding]:
+def check(compaction: AnalysedCompaction) -> list[RuleFinding]:
     retold = retelling(compaction)
     return no_trace(retold, retold.lost_rules, "the user's rule", "of the user's rules") if retold else []
 

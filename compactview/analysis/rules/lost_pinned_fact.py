@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule, exhibits
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.preferences import Preferences
 from compactview.history.phrases import searchable
 from compactview.history.text import folded, one_line
 
 
-def consult(compaction: Compaction, preferences: Preferences) -> Iterator[Finding]:
+def consult(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
     clears = compaction.mechanism == "context-edit"
     if not preferences.pins or not (clears or compaction.swapped):
         return
@@ -21,10 +21,10 @@ def consult(compaction: Compaction, preferences: Preferences) -> Iterator[Findin
         phrase = folded(pin)
         holders = [position for position in gone if phrase in texts[position]]
         if holders and not any(phrase in text for text in visible):
-            yield Finding(
+            yield RuleFinding(
                 message=f"The pinned phrase “{one_line(pin, 120)}” is no longer in the context, word for word.",
                 variant=phrase,
-                exhibits=exhibits(compaction.timeline.at(holders)),
+                evidence=evidence(compaction.timeline.at(holders)),
             )
 
 

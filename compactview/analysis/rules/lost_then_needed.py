@@ -1,11 +1,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Exhibit, Finding, Rule
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
 from compactview.analysis.meaning.tasks import is_list_tool
 from compactview.analysis.meaning.values import writes
-from compactview.analysis.steps import Entry
+from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.content import block_text, call_line
 from compactview.history.values import Json, as_dict, canonical
 
@@ -26,7 +26,7 @@ class _Use(NamedTuple):
         return canonical([self.call.get("name"), {name: given[name] for name in given if name != "description"}])
 
 
-def _lookups(entries: Iterable[Entry]) -> Iterator[_Use]:
+def _lookups(entries: Iterable[TimelineEntry]) -> Iterator[_Use]:
     calls: dict[str, Json] = {}
     for entry in entries:
         calls |= entry.message.tool_calls
@@ -36,7 +36,7 @@ def _lookups(entries: Iterable[Entry]) -> Iterator[_Use]:
                 yield _Use(id_, call, result, entry.position)
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if not compaction.swapped:
         return
     timeline, step = compaction.timeline, compaction.step
@@ -56,10 +56,10 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     ]
     if gone:
         what = "a tool call" if len(gone) == 1 else f"{len(gone)} tool calls"
-        yield Finding(
+        yield RuleFinding(
             message=f"After the swap the agent repeated {what} and got the same result"
             f"{'' if len(gone) == 1 else ', among them'}: {call_line(gone[0].call)}",
-            exhibits=[Exhibit(position=use.position, index=None, label=call_line(use.call)) for use in gone],
+            evidence=[EvidenceItem(position=use.position, index=None, label=call_line(use.call)) for use in gone],
         )
 
 

@@ -1,7 +1,7 @@
 from functools import partial
 
-from compactview.analysis.findings import Rule
-from compactview.analysis.losses import lost_items
+from compactview.analysis.compactions.losses import lost_items
+from compactview.analysis.findings.definitions import Rule
 
 RULE = Rule(
     code="lost-upload",

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction, started_later
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Entry, Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.compactions.compaction import AnalysedCompaction, started_later
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     swap = compaction.after
     if compaction.mechanism != "on-demand" or swap is None or (last := _last_on_line(compaction, swap)) is None:
         return
@@ -30,14 +30,14 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     said = {entry.message.meaning for entry in survivors.values()}
     if _replies([e for e in gone if orphans.isdisjoint(e.message.tool_calls) and e.message.meaning not in said]):
         when = "at the swap" if between else "at the swap, after arriving while the summary was written"
-        yield Finding(
+        yield RuleFinding(
             message=f"{counted(len(gone), 'message')} vanished {when}: neither summarised nor kept.",
             step=swap,
-            exhibits=exhibits(gone),
+            evidence=evidence(gone),
         )
 
 
-def _last_on_line(compaction: Compaction, swap: Step) -> Step | None:
+def _last_on_line(compaction: AnalysedCompaction, swap: Step) -> Step | None:
     """The last call before the swap, unless that is on another branch than the tail that was kept."""
     if swap.source is None or not compaction.kept:
         return compaction.before
@@ -47,21 +47,21 @@ def _last_on_line(compaction: Compaction, swap: Step) -> Step | None:
     return compaction.before if step is swap.source else swap.source
 
 
-def _replies(entries: list[Entry]) -> int:
+def _replies(entries: list[TimelineEntry]) -> int:
     return sum(entry.message.voice == "assistant" for entry in entries)
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     first = next(timeline.at(step.sent), None)
     failed = first.written_by if first and not first.is_summary else None
     if failed and failed.outcome == "no-summary" and failed.replaced and timeline.last_summary(step.sent) is None:
-        yield Finding(
+        yield RuleFinding(
             message="The history is cut at a block that holds no summary, so "
             f"{counted(timeline.count(failed.replaced), 'message')} vanished.",
             fix="Trim the history only at a block whose content is not null.",
             compaction=failed,
             cause=failed.id,
-            exhibits=exhibits(timeline.at(failed.replaced)),
+            evidence=evidence(timeline.at(failed.replaced)),
         )
 
 

@@ -1,18 +1,18 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
     if len(blocks) > 1 and any(entry.is_signed for entry in blocks):
-        yield Finding(
+        yield RuleFinding(
             message=f"The request holds {len(blocks)} compaction blocks, and a signed block must be the only one.",
             compaction=max(blocks, key=lambda entry: entry.position).written_by,
             cause=str(min(entry.position for entry in blocks)),
-            exhibits=exhibits(blocks),
+            evidence=evidence(blocks),
         )
 
 

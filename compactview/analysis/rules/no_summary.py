@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.stop_reasons import NULL_BLOCK, STOP_REASONS, UNFAMILIAR, Explanation
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.compactions.stop_reasons import NULL_BLOCK, STOP_REASONS, UNFAMILIAR, Explanation
+from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.history.text import one_line
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.money import dollars
@@ -12,7 +12,7 @@ CLIENT_FIX = (
 )
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if compaction.outcome != "no-summary":
         return
     cause, fix = _explain(compaction)
@@ -24,10 +24,10 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         if cost
         else "It was not billed."
     )
-    yield Finding(message=f"No summary came back: {cause}. {billed}", fix=fix, cost=cost)
+    yield RuleFinding(message=f"No summary came back: {cause}. {billed}", fix=fix, cost=cost)
 
 
-def _explain(compaction: Compaction) -> Explanation:
+def _explain(compaction: AnalysedCompaction) -> Explanation:
     if boundary := compaction.step.call.boundary:
         said = f", saying “{one_line(boundary.error)}”" if boundary.error else ""
         return Explanation(f"the client's compaction failed{said}", CLIENT_FIX)

@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     if not step.call.asks_for_summary or not step.complete:
         return
     spoken = (entry.message for entry in timeline.at(step.sent) if entry.message.role != "system")
     if not any(message.text.strip() or any(b.get("type") != "text" for b in message.blocks) for message in spoken):
-        yield Finding(message="The compaction request has no user or assistant content.", cause="empty")
+        yield RuleFinding(message="The compaction request has no user or assistant content.", cause="empty")
 
 
 RULE = Rule(

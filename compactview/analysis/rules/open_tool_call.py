@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     if not step.call.asks_for_summary:
         return
     last = next((entry for entry in timeline.at(reversed(step.sent)) if entry.message.role != "system"), None)
@@ -17,7 +17,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
         if tool not in last.message.tool_results:
             name = one_line(as_text(call.get("name")), 60)
             message = f"The compaction request ends on a call of {name} whose result has not been sent."
-            yield Finding(message=message, cause=tool, exhibits=exhibits([last]))
+            yield RuleFinding(message=message, cause=tool, evidence=evidence([last]))
             return
 
 

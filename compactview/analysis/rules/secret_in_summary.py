@@ -2,12 +2,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from compactview.analysis import secrets
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Exhibit, Finding, Rule
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
 from compactview.history.values import digest
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if (summary := compaction.summary) is None:
         return
     text = summary.message.text
@@ -15,10 +15,10 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     if not kinds:
         return
     listed = ", ".join(kind + f" ({count} of them)" * (count > 1) for kind, count in Counter(kinds.values()).items())
-    yield Finding(
+    yield RuleFinding(
         message=f"The summary holds what looks like {listed}.",
-        # Without a label, the exhibit would quote the summary.
-        exhibits=[Exhibit(position=summary.position, index=None, label=f"The summary, with {listed}")],
+        # Without a label, the piece of evidence would quote the summary.
+        evidence=[EvidenceItem(position=summary.position, index=None, label=f"The summary, with {listed}")],
         # Each summary hands a secret on to the next.
         cause=digest(*sorted(kinds)).hex(),
     )

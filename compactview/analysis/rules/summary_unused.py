@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.steps import Step
 from compactview.history.text import counted
 
 # One request on the old history is what a background swap looks like.
 PATIENCE = 2
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary = compaction.summary
     if summary is None or summary.message.block is None:
         return
@@ -32,12 +32,12 @@ def check(compaction: Compaction) -> Iterator[Finding]:
         )
     else:
         return
-    yield Finding(
+    yield RuleFinding(
         message=message,
         step=stayed[0],
         cost=compaction.cost,
         cause=_first_unused(compaction).id,
-        exhibits=exhibits([summary]),
+        evidence=evidence([summary]),
     )
 
 
@@ -47,7 +47,7 @@ def _started_after(step: Step, request: Step) -> bool:
     return step.call.started_at >= request.call.started_at + timedelta(milliseconds=request.call.duration_ms or 0)
 
 
-def _first_unused(compaction: Compaction) -> Compaction:
+def _first_unused(compaction: AnalysedCompaction) -> AnalysedCompaction:
     """A client that strips every block pays for a new summary on each call, for one cause."""
     while compaction.step.under not in (None, compaction.step.carried):
         assert compaction.step.under is not None

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 from compactview.history.text import counted, one_line
 from compactview.history.values import as_dicts, as_text
 
 _REFUSAL = "bound to a different conversation"
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     changes = as_dicts(step.call.response.get("input_transformations"))
     stale = [change for change in changes if as_text(change.get("type")).startswith("thinking_")]
     refused = step.call.error is not None and _REFUSAL in step.call.error.message
@@ -17,7 +17,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
         return
     what = counted(len(stale), "thinking block") if stale else "the kept thinking"
     reasons = ", ".join(dict.fromkeys(filter(None, (one_line(as_text(change.get("reason")), 60) for change in stale))))
-    yield Finding(
+    yield RuleFinding(
         message=f"After the swap, the API found {what} no longer valid{f' ({reasons})' if reasons else ''}.",
         cause=str(summary.position),
     )

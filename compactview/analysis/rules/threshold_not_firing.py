@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 
 CALLS = 3
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     run: list[Step] = []
     earlier: Step | None = step
     while earlier is not None and len(run) <= CALLS and _excess(earlier):
@@ -17,7 +17,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
     if len(run) < CALLS or step.tokens is None:
         return
     costs = [cost for each in (run if len(run) == CALLS else run[:1]) if (cost := _cost_of_excess(each)) is not None]
-    yield Finding(
+    yield RuleFinding(
         message=f"{CALLS} calls in a row were over the trigger of {step.call.trigger:,} tokens, "
         f"reaching {step.tokens.prompt:,}, and no compaction happened.",
         cost=sum(costs) if costs else None,

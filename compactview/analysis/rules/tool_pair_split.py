@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from compactview.analysis.findings import Finding, Rule, exhibits
-from compactview.analysis.steps import Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
+def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     summary = timeline.last_summary(step.sent) if step.complete else None
     if summary is None:
         return
@@ -15,10 +15,10 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[Finding]:
     for entry in timeline.at(sorted(joints)):
         for tool in entry.message.tool_results if entry.message.role == "user" else ():
             if not any(tool in other.message.tool_calls for other in timeline.at(reversed(step.sent))):
-                yield Finding(
+                yield RuleFinding(
                     message=f"After the swap, the result of {one_line(tool, 60)} has no tool call.",
                     cause=tool,
-                    exhibits=exhibits([entry]),
+                    evidence=evidence([entry]),
                 )
                 return
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Exhibit, Finding, Rule
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
 from compactview.analysis.meaning import claims
 from compactview.analysis.meaning.languages import why_not_compared
 from compactview.analysis.meaning.wrappers import without_wrapper
@@ -14,7 +14,7 @@ from compactview.history.values import as_dict
 _SEALED_BLOCKS = frozenset({"web_search_tool_result", "redacted_thinking"})
 
 
-def check(compaction: Compaction) -> Iterator[Finding]:
+def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary, step = compaction.summary, compaction.step
     if summary is None or not step.complete or not compaction.replaced:
         return
@@ -43,10 +43,12 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     if listed := [*invented, *unknown]:
         what = "quotes a request" if invented else "names something"
         more = f", and {len(listed) - 1} more" if len(listed) > 1 else ""
-        yield Finding(
+        yield RuleFinding(
             message=f"The summary {what} of which no trace was found in what it summarised: "
             f"“{one_line(listed[0], 160)}”{more}",
-            exhibits=[Exhibit(position=summary.position, index=None, label=one_line(claim, 400)) for claim in listed],
+            evidence=[
+                EvidenceItem(position=summary.position, index=None, label=one_line(claim, 400)) for claim in listed
+            ],
         )
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from compactview.analysis.conversations import Conversation
-from compactview.analysis.steps import Step
+from compactview.analysis.conversations import AnalysedConversation
+from compactview.analysis.timeline.steps import Step
 
 # System prompts that open alike are one agent's: a date or a list of files further down changes between calls.
 _OPENING = 40
@@ -13,7 +13,7 @@ class CannotResume(Exception):
     """The message names the reason and is shown to the user."""
 
 
-def last_step(conversation: Conversation) -> Step:
+def last_step(conversation: AnalysedConversation) -> Step:
     """The latest call that is neither a subagent's nor made on the side, such as one that writes a title."""
     steps = [step for step in conversation.steps if not step.call.agent] or conversation.steps
     main = next((step for step in reversed(steps) if step.continued), steps[0])
@@ -27,7 +27,7 @@ def _is_aside(step: Step, main: Step) -> bool:
     return step.call.system[:_OPENING] != opener(main).call.system[:_OPENING]
 
 
-def history_step(conversation: Conversation, last: Step) -> Step:
+def history_step(conversation: AnalysedConversation, last: Step) -> Step:
     """The call that holds the whole history. A request for a summary may leave the latest turns out."""
     if not last.call.asks_for_summary:
         return last

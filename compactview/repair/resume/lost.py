@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from compactview.analysis.findings import Finding
-from compactview.analysis.steps import Entry
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import RuleFinding
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.content import ItemKind, full_text
 from compactview.history.messages import block_type
 from compactview.history.text import folded, one_line
@@ -20,14 +20,14 @@ class Lost(NamedTuple):
     id: str
     kind: ItemKind | Literal["rule"]
     label: str
-    entry: Entry
+    entry: TimelineEntry
     # Which of the entry's items it is, if it is an attachment.
     item: int | None
     # The system message, or the attachment's block. A rule is its label.
     body: Json
 
 
-def lost_in(swap: Swap, timeline: Timeline, findings: Sequence[Finding]) -> list[Lost]:
+def lost_in(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[Lost]:
     """Oldest first, over every compaction that the summary stands on, without what the tail still holds."""
     if swap.summary is None:
         return []
@@ -45,7 +45,7 @@ def lost_in(swap: Swap, timeline: Timeline, findings: Sequence[Finding]) -> list
     return [*filter(None, current), *_rules(swap, timeline, findings)]
 
 
-def _held_by(entry: Entry, keeps_tools: bool) -> Iterator[Lost]:
+def _held_by(entry: TimelineEntry, keeps_tools: bool) -> Iterator[Lost]:
     message = entry.message
     if message.role != "system":
         for index, item in enumerate(entry.items):
@@ -69,21 +69,21 @@ def _without_effort(lost: Lost) -> Lost | None:
     return lost._replace(body=body) if body.get("content") else None
 
 
-def _rules(swap: Swap, timeline: Timeline, findings: Sequence[Finding]) -> list[Lost]:
+def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[Lost]:
     compactions = swap.compactions
-    exhibits = [
-        exhibit
+    evidence = [
+        evidence_item
         for finding in findings
         if finding.code == "lost-instruction" and finding.compaction in compactions
-        for exhibit in finding.exhibits
+        for evidence_item in finding.evidence
     ]
     said = (
-        folded(" ".join(full_text(entry.message) for entry in (swap.summary, *swap.tail) if entry)) if exhibits else ""
+        folded(" ".join(full_text(entry.message) for entry in (swap.summary, *swap.tail) if entry)) if evidence else ""
     )
     found = {}
-    for exhibit in exhibits:
-        entry = timeline[exhibit["position"]]
-        rule = exhibit["label"] or entry.message.words
+    for evidence_item in evidence:
+        entry = timeline[evidence_item["position"]]
+        rule = evidence_item["label"] or entry.message.words
         if rule and not entry.is_summary and folded(rule) not in said:
             id_ = public_id("rule", folded(rule))
             found[id_] = Lost(id_, "rule", rule, entry, None, {})

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from compactview.analysis.rules.beta_missing import ON_DEMAND, THRESHOLD
 from compactview.analysis.rules.conflicting_parameters import MIN_TRIGGER
-from compactview.analysis.steps import Step
+from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import Call
 from compactview.history.messages import block_type
 from compactview.history.values import Json, as_dict, as_dicts, as_text

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from compactview.analysis.findings import Finding
-from compactview.analysis.review import Review
-from compactview.analysis.steps import Entry, Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.findings.definitions import RuleFinding
+from compactview.analysis.findings.review import Review
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.messages import BLOCK_FIELDS, Message
 from compactview.history.text import counted, one_line
 from compactview.history.values import Json
@@ -105,14 +105,14 @@ class Resumption:
             self.notes.append("Thinking blocks are left out: the API accepts them only after an unchanged history.")
         return bare
 
-    def _as_sent(self, entry: Entry, step: Step, spellings: dict[int, Message]) -> Message:
+    def _as_sent(self, entry: TimelineEntry, step: Step, spellings: dict[int, Message]) -> Message:
         if entry is self.summary and (block := self._block):
             role = "user" if entry.message.role == "user" else "assistant"
             return Message({"role": role, "content": [block]}, entry.message.key, part=entry.message.part)
         message = spellings.get(entry.position, entry.message)
         return turns.from_transcript(message, cleared=entry.position in step.cleared) if step.call.sessions else message
 
-    def _note_doubts(self, step: Step, findings: Sequence[Finding]) -> None:
+    def _note_doubts(self, step: Step, findings: Sequence[RuleFinding]) -> None:
         error = step.call.error
         mistakes = {finding.code for finding in findings if finding.step is self.last and finding.severity == "error"}
         if "compacted-too-late" in mistakes:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from compactview.analysis.compactions import Compaction
-from compactview.analysis.findings import Finding
-from compactview.analysis.positions import Positions
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.findings.definitions import RuleFinding
 from compactview.analysis.rules.history_after_block import is_mistake
-from compactview.analysis.steps import Entry, Step
-from compactview.analysis.timeline import Timeline
+from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.timeline.positions import Positions
+from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
 from compactview.repair.resume.ends import CannotResume, lineage
 
@@ -18,15 +18,15 @@ _BAD_BLOCK = ("compaction_signature_invalid", "compaction_content_mismatch", "co
 
 @dataclass
 class Swap:
-    summary: Entry | None
-    tail: list[Entry]
+    summary: TimelineEntry | None
+    tail: list[TimelineEntry]
     # How this differs from what the client sent.
     notes: list[str] = field(default_factory=list)
 
     @property
-    def compactions(self) -> list[Compaction]:
+    def compactions(self) -> list[AnalysedCompaction]:
         """All that the summary stands on, oldest first."""
-        chain: list[Compaction] = []
+        chain: list[AnalysedCompaction] = []
         compaction = self.summary.written_by if self.summary else None
         while compaction is not None and compaction not in chain:
             chain.append(compaction)
@@ -34,7 +34,7 @@ class Swap:
         return chain[::-1]
 
 
-def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[Finding]) -> Swap:
+def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[RuleFinding]) -> Swap:
     """`step` holds the history. `last` is the same call, or a later one that asked for a summary of it."""
     notes = []
     positions = step.ending
@@ -60,26 +60,26 @@ def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[Findi
     return swap
 
 
-def _newest(candidates: list[Compaction | None], mistakes: list[Finding]) -> Compaction | None:
+def _newest(candidates: list[AnalysedCompaction | None], mistakes: list[RuleFinding]) -> AnalysedCompaction | None:
     """Of the compactions that gave a block. A client that wrote its own summary may do with it as it likes."""
     dropped = (finding.compaction for finding in mistakes if finding.code == "block-dropped")
     blocks = {c.summary.position: c for c in (*candidates, *dropped) if c and c.summary and c.summary.message.block}
     return blocks[max(blocks)] if blocks else None
 
 
-def _is_newer(summary: Entry, compaction: Compaction) -> bool:
+def _is_newer(summary: TimelineEntry, compaction: AnalysedCompaction) -> bool:
     """For a summary that the client wrote, or that nobody was seen writing."""
     assert compaction.summary is not None
     is_foreign = summary.written_by is None or summary.written_by.mechanism == "client"
     return is_foreign and summary.position > compaction.summary.position
 
 
-def _require_intact(summary: Entry, step: Step) -> None:
+def _require_intact(summary: TimelineEntry, step: Step) -> None:
     if summary.message.block and step.call.error and step.call.error.code in _BAD_BLOCK:
         raise CannotResume("The API refused the block as altered, and the response that gave it was not recorded.")
 
 
-def _around(compaction: Compaction, step: Step, held: list[Entry], notes: list[str]) -> Swap:
+def _around(compaction: AnalysedCompaction, step: Step, held: list[TimelineEntry], notes: list[str]) -> Swap:
     timeline = compaction.timeline
     places = [index for index, entry in enumerate(held) if entry.written_by is compaction]
     if not places:
@@ -97,7 +97,7 @@ def _around(compaction: Compaction, step: Step, held: list[Entry], notes: list[s
     return Swap(compaction.summary, tail, notes)
 
 
-def _put_back(swap: Swap, compaction: Compaction) -> None:
+def _put_back(swap: Swap, compaction: AnalysedCompaction) -> None:
     """The messages that were neither summarised nor kept."""
     timeline = compaction.timeline
     before = list(timeline.at(compaction.context_before))
@@ -108,7 +108,7 @@ def _put_back(swap: Swap, compaction: Compaction) -> None:
         swap.notes.append(f"Put back: {counted(len(missing), 'message')} that the swap neither summarised nor kept.")
 
 
-def _undo_cut_at_null_block(swap: Swap, held: list[Entry], timeline: Timeline) -> None:
+def _undo_cut_at_null_block(swap: Swap, held: list[TimelineEntry], timeline: Timeline) -> None:
     failed = held[0].written_by if held and not any(entry.is_summary for entry in held) else None
     if failed and failed.outcome == "no-summary" and failed.replaced:
         present = {entry.origin for entry in swap.tail}

@@ -10,7 +10,7 @@ from compactview.reports.costs.cents import Amount, split, split_table
 from compactview.reports.costs.spend import KINDS, Spend, sums_by, sums_by_day
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
-from compactview.store import tags
+from compactview.store.derive import tags
 from compactview.store.models import Conversation
 
 DIMENSIONS = ("conversation", "project", "user", "model", "tag", "day", "month")
@@ -115,7 +115,7 @@ class Breakdown:
         if self.by in ("day", "month"):
             days = sums_by_day(self.selection, _COLUMNS)
             return days if self.by == "day" else _regrouped(days, lambda day: day and day.replace(day=1))
-        sums = sums_by(self.selection.tallies(), _KEYS.get(self.by, self.by), _COLUMNS)
+        sums = sums_by(self.selection.rollups(), _KEYS.get(self.by, self.by), _COLUMNS)
         return self._by_one_tag(sums) if self.by == "tag" else sums
 
     def _by_one_tag(self, sums: Sums) -> Sums:

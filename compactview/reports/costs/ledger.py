@@ -17,8 +17,8 @@ from compactview.reports.costs.payoffs import PayoffTotals, payoff_totals
 from compactview.reports.costs.spend import KINDS, TOKEN_TYPES, Spend, spend
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
+from compactview.store.derive.preferences import price_basis
 from compactview.store.models import UsageIteration
-from compactview.store.preferences import price_basis
 
 
 class Part(NamedTuple):
@@ -52,7 +52,7 @@ class Ledger:
 
     @cached_property
     def spend(self) -> Spend:
-        return spend(self.selection.tallies())
+        return spend(self.selection.rollups())
 
     @property
     def total(self) -> Amount:
@@ -159,7 +159,7 @@ class Ledger:
 
     @cached_property
     def undated(self) -> Spend:
-        return spend(replace(self.selection, since=None, until=None).tallies().filter(slot=None))
+        return spend(replace(self.selection, since=None, until=None).rollups().filter(slot=None))
 
     @cached_property
     def asides(self) -> list[Aside]:

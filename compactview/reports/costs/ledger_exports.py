@@ -13,8 +13,8 @@ from compactview.reports.costs.breakdowns import Line
 from compactview.reports.costs.cents import Amount, exact_usd
 from compactview.reports.costs.ledger import Ledger, Part
 from compactview.reports.costs.spend import KINDS
-from compactview.store import tags
-from compactview.store.bulk import Row, chunks
+from compactview.store.database.bulk import Row, chunks
+from compactview.store.derive import tags
 
 VERSION = 1
 # A spreadsheet that is set to split at semicolons starts a cell after each of them.

@@ -9,8 +9,8 @@ from django.db.models import Count, Q
 from compactview.pricing.bills import provider_of
 from compactview.pricing.rates import Rates, in_force_since, list_rates
 from compactview.reports.selection import Selection
+from compactview.store.derive.preferences import price_list
 from compactview.store.models import OwnPrice
-from compactview.store.preferences import price_list
 
 MAX_MODELS = 200
 # Above any model's window, so that it falls in the dearest tier.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Min, Q, Sum
 
-from compactview.analysis.findings import SEVERITIES, Rule, Severity
+from compactview.analysis.findings.definitions import SEVERITIES, Rule, Severity
 from compactview.analysis.rules import RULES
 from compactview.reports.selection import Selection
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 from compactview.reports.costs.cents import Amount
 from compactview.reports.periods import day_number, numbered_day
 from compactview.reports.selection import Selection
-from compactview.store.models import Tally
+from compactview.store.models import Rollup
 
 KINDS = {
     "replies": "Replies",
@@ -27,7 +27,7 @@ SPLITS = {"kind": KINDS, "tokens": TOKEN_TYPES}
 
 
 class Spend(NamedTuple):
-    """Sums of `Tally` rows. Money is that of the priced calls."""
+    """Sums of `Rollup` rows. Money is that of the priced calls."""
 
     replies: int = 0
     summaries: int = 0
@@ -77,26 +77,26 @@ class Spend(NamedTuple):
         return {"measured": str(total), "lower-bound": f"≥ {total}"}.get(self.status, self.status)
 
 
-def spend(tallies: QuerySet[Tally]) -> Spend:
-    sums = tallies.aggregate(**{f"all_{name}": Sum(name, default=0) for name in Spend._fields})
+def spend(rollups: QuerySet[Rollup]) -> Spend:
+    sums = rollups.aggregate(**{f"all_{name}": Sum(name, default=0) for name in Spend._fields})
     return Spend(*map(int, sums.values()))
 
 
-def sums_by(tallies: QuerySet[Tally], key: Any, columns: tuple[str, ...]) -> dict[Any, list[int]]:
-    found = tallies.values_list(key).annotate(*(Sum(column) for column in columns))
+def sums_by(rollups: QuerySet[Rollup], key: Any, columns: tuple[str, ...]) -> dict[Any, list[int]]:
+    found = rollups.values_list(key).annotate(*(Sum(column) for column in columns))
     return {key: sums for key, *sums in found}
 
 
 def sums_by_day(selection: Selection, columns: tuple[str, ...]) -> dict[date | None, list[int]]:
     """Undated calls are under None."""
-    tallies = selection.tallies()
-    slots = _slot_range(tallies)
-    found = sums_by(tallies, day_number(selection.zone, *slots) if slots else "slot", columns)
+    rollups = selection.rollups()
+    slots = _slot_range(rollups)
+    found = sums_by(rollups, day_number(selection.zone, *slots) if slots else "slot", columns)
     return {None if number is None else numbered_day(number): sums for number, sums in found.items()}
 
 
-def _slot_range(tallies: QuerySet[Tally]) -> tuple[int, int] | None:
+def _slot_range(rollups: QuerySet[Rollup]) -> tuple[int, int] | None:
     # Two queries, since SQLite reads an index from one end only for a lone minimum or maximum.
-    slots = tallies.filter(slot__isnull=False).order_by("slot").values_list("slot", flat=True)
+    slots = rollups.filter(slot__isnull=False).order_by("slot").values_list("slot", flat=True)
     first, last = slots.first(), slots.last()
     return None if first is None or last is None else (first, last)

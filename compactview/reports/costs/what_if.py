@@ -10,14 +10,14 @@ from statistics import median_low
 
 from django.db.models import F
 
-from compactview.analysis.payoffs import Swap, window_of
-from compactview.analysis.replays import Recorded, Removal, Replay, Track, tracks
+from compactview.analysis.costs.payoffs import Swap, window_of
+from compactview.analysis.costs.replays import Recorded, Removal, Replay, Track, tracks
 from compactview.history.usage import REPLY_TYPES, Tokens
 from compactview.pricing.bills import Cost, provider_of
 from compactview.pricing.rates import Rates, list_rates
 from compactview.reports.selection import Selection
+from compactview.store.derive.preferences import price_list
 from compactview.store.models import Payoff, UsageIteration
-from compactview.store.preferences import price_list
 
 MAX_CONVERSATIONS = 500
 MAX_CALLS = 10_000

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from compactview.history.casework import MUTED
-from compactview.reports.originals import entries_at
-from compactview.reports.traces import Trace
+from compactview.history.annotations import MUTED
+from compactview.reports.conversations.originals import entries_at
+from compactview.reports.search.traces import Trace
+from compactview.store.annotations.triage import marks_on
 from compactview.store.models import Call, Compaction, Conversation, Entry, Finding, Mark
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
-from compactview.store.triage import marks_on
 
 MAX_FINDINGS = 100
 MAX_COMPACTIONS = 100
 MAX_FAILED_CALLS = 50
-MAX_EXHIBITS = 12
+MAX_EVIDENCE = 12
 MAX_ORIGINALS = 100
 
 
@@ -63,11 +63,11 @@ class Case:
         """Those that brought the evidence."""
         return self.conversation.call_set.in_bulk({entry.call_id for entry in self.evidence.values()})
 
-    def exhibits(self, finding: Finding) -> list[int]:
+    def evidence(self, finding: Finding) -> list[int]:
         """A finding that was dismissed needs no evidence."""
         if finding.status in ("false-alarm", MUTED):
             return []
-        return list(dict.fromkeys(exhibit["position"] for exhibit in finding.exhibits))[:MAX_EXHIBITS]
+        return list(dict.fromkeys(evidence_item["position"] for evidence_item in finding.evidence))[:MAX_EVIDENCE]
 
     def _reasons(self) -> Iterator[tuple[int, str]]:
         if self.shown:
@@ -78,7 +78,7 @@ class Case:
                 if stage.summary:
                     yield stage.summary.position, f"the summary of compaction {stage.compaction.number}"
         for number, finding in enumerate(self.findings, 1):
-            positions = self.exhibits(finding)
+            positions = self.evidence(finding)
             yield from ((position, f"evidence for finding {number}") for position in positions)
             if positions and (compaction := finding.compaction) and compaction.block and compaction.outcome == "ok":
                 yield compaction.block, f"the summary of compaction {compaction.number}"

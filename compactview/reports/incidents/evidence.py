@@ -8,10 +8,10 @@ from compactview.history.content import items
 from compactview.history.messages import Message
 from compactview.history.phrases import wording
 from compactview.history.text import clean, counted, moment, one_line
-from compactview.reports.files import as_file, is_picture
+from compactview.reports.conversations.files import as_file, is_picture
 from compactview.reports.incidents.case import Case
-from compactview.reports.outlines import Heading, Paragraph, Part, Picture, Verbatim
-from compactview.sources.limits import MIB
+from compactview.reports.incidents.outlines import Heading, Paragraph, Part, Picture, Verbatim
+from compactview.sources.files.limits import MIB
 
 MAX_CHARACTERS = 20_000
 MAX_PICTURE_BYTES = 8 * MIB

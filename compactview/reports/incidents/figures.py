@@ -6,11 +6,11 @@ from django.db.models import Sum
 
 from compactview.history.text import counted, moment
 from compactview.pricing.money import dollars
+from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 from compactview.reports.incidents.case import Case
-from compactview.reports.outcomes import OUTCOME_NAMES
-from compactview.reports.outlines import Paragraph, Part, Table
+from compactview.reports.incidents.outlines import Paragraph, Part, Table
+from compactview.store.derive.preferences import price_basis
 from compactview.store.models import Call, Compaction, UsageIteration
-from compactview.store.preferences import price_basis
 
 
 def timeline(case: Case) -> Iterator[Part]:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from compactview.analysis import secrets
-from compactview.history.casework import STATUS_NAMES
+from compactview.history.annotations import STATUS_NAMES
 from compactview.history.phrases import wording
 from compactview.history.text import clean, counted, moment
 from compactview.pricing.money import dollars
 from compactview.reports.incidents import figures
 from compactview.reports.incidents.case import Case
 from compactview.reports.incidents.evidence import evidence
-from compactview.reports.outlines import Heading, Paragraph, Part, Table, Verbatim, reworded
-from compactview.reports.traces import Fate, Mentions, Trace
-from compactview.store.loading import Loader
+from compactview.reports.incidents.outlines import Heading, Paragraph, Part, Table, Verbatim, reworded
+from compactview.reports.search.traces import Fate, Mentions, Trace
+from compactview.store.archive.loading import Loader
 from compactview.store.models import Mark, Mute
 
 _FATES: dict[Fate, str] = {
@@ -98,7 +98,7 @@ def _findings(case: Case) -> Iterator[Part]:
         yield Paragraph(" · ".join(facts + [dollars(finding.cost)] * bool(finding.cost)), tone="muted")
         yield Paragraph(finding.message)
         yield Paragraph(finding.fix, "Fix.")
-        if numbers := [case.evidence[p].origin for p in case.exhibits(finding) if p in case.evidence]:
+        if numbers := [case.evidence[p].origin for p in case.evidence(finding) if p in case.evidence]:
             yield Paragraph(f"See {_messages(numbers)} below.", "Evidence.")
     if not case.findings:
         yield Paragraph("No rule found anything in this conversation.")

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from compactview.store.backups import format
 from compactview.store.backups.tables import SESSIONS, Table, fields, tables
-from compactview.store.snapshots import snapshot
-from compactview.store.upgrading import applied_migrations, refuse_newer
+from compactview.store.database.snapshots import snapshot
+from compactview.store.database.upgrading import applied_migrations, refuse_newer
 
 # How many rows are held at once. One with a binary column can be a whole attachment.
 _ROWS, _BINARY_ROWS = 1000, 50

@@ -8,12 +8,12 @@ from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from compactview.history.values import Json
-from compactview.sources.limits import MIB
-from compactview.store import bulk
+from compactview.sources.files.limits import MIB
 from compactview.store.backups import format
 from compactview.store.backups.format import BadBackup
 from compactview.store.backups.tables import SESSIONS, Table, fields, tables
-from compactview.store.upgrading import (
+from compactview.store.database import bulk
+from compactview.store.database.upgrading import (
     MigrationKey,
     applied_migrations,
     changing_schema,

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import models
 from django.db.migrations.loader import MigrationLoader
 
-from compactview.store.upgrading import MigrationKey
+from compactview.store.database.upgrading import MigrationKey
 
 Table = type[models.Model]
 

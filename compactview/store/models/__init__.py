@@ -1,14 +1,14 @@
 """The archive, the tables derived from it, and what people add."""
 
 from compactview.store.models.alerts import Alert, Webhook
-from compactview.store.models.archive import Blob, Family, ImportedFile, Link, Node, Project, Record, Tombstone
+from compactview.store.models.archive import Blob, ImportedFile, Link, Node, Project, Record, RecordGroup, Tombstone
 from compactview.store.models.audit import AuditEntry
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
+from compactview.store.models.rollups import Rollup
 from compactview.store.models.search import Passage
-from compactview.store.models.tallies import Tally
 from compactview.store.models.triage import Mark, Mute
 from compactview.store.models.trials import Trial
 
@@ -21,7 +21,7 @@ __all__ = [
     "Conversation",
     "Discount",
     "Entry",
-    "Family",
+    "RecordGroup",
     "Finding",
     "ImportedFile",
     "Link",
@@ -34,7 +34,7 @@ __all__ = [
     "Pin",
     "Project",
     "Record",
-    "Tally",
+    "Rollup",
     "Tombstone",
     "Trial",
     "UsageIteration",

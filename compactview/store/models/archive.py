@@ -51,14 +51,14 @@ class Node(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="node_once")]
 
 
-class Family(models.Model):
-    """Records that might belong together, and so are analysed together. Families merge and never split.
+class RecordGroup(models.Model):
+    """Records that might belong together, and so are analysed together. Record groups merge and never split.
 
-    A stale family is the unit of pending work.
+    A stale record group is the unit of pending work.
     """
 
     project = models.ForeignKey(Project, models.CASCADE)
-    # Compressed bytes, to judge how many families fit in memory together.
+    # Compressed bytes, to judge how many record groups fit in memory together.
     weight = models.BigIntegerField(default=0)
     stale = models.BooleanField(default=True, db_index=True)
     # Counts every change, and those changes that did more than add records.
@@ -75,11 +75,11 @@ class Family(models.Model):
 
 
 class Link(models.Model):
-    """A clue that a family's records offer or seek. See `analysis.clues`."""
+    """A link key that a record group's records offer or seek. See `analysis.link_keys`."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     key = models.BigIntegerField()
-    family = models.ForeignKey(Family, models.CASCADE)
+    record_group = models.ForeignKey(RecordGroup, models.CASCADE)
     offered = models.BooleanField()
 
     class Meta:
@@ -91,7 +91,7 @@ class Record(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     key = models.BinaryField()
-    family = models.ForeignKey(Family, models.RESTRICT)
+    record_group = models.ForeignKey(RecordGroup, models.RESTRICT)
     format = models.CharField(max_length=20)
     file = models.TextField()
     line = models.BigIntegerField(null=True)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from django.db import models
 from django.urls import reverse
 
-from compactview.analysis.findings import Rule
-from compactview.analysis.positions import Positions
+from compactview.analysis.costs.totals import Totals
+from compactview.analysis.findings.definitions import Rule
 from compactview.analysis.rules import RULES
-from compactview.analysis.totals import Totals
-from compactview.store.models.archive import Family, Project, Record
+from compactview.analysis.timeline.positions import Positions
+from compactview.store.models.archive import Project, Record, RecordGroup
 from compactview.store.models.triage import FindingQuerySet
 
 TOTALS = [field.name for field in fields(Totals)]
@@ -53,7 +53,7 @@ class Conversation(models.Model):
     # The id of its first call. The id of any of its calls leads here too.
     id = models.CharField(max_length=12, primary_key=True)
     project = models.ForeignKey(Project, models.CASCADE)
-    family = models.ForeignKey(Family, models.CASCADE)
+    record_group = models.ForeignKey(RecordGroup, models.CASCADE)
     title = models.TextField()
     label = models.TextField()
     user = models.TextField()
@@ -243,7 +243,7 @@ class Finding(models.Model):
     file = models.TextField()
     line = models.BigIntegerField(null=True)
     cost = models.BigIntegerField(null=True)
-    exhibits = models.JSONField()
+    evidence = models.JSONField()
 
     objects = FindingQuerySet.as_manager()
     # No column: `with_status()` adds it.

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce, NullIf
 from django.db.models.lookups import In
 from django.utils import timezone
 
-from compactview.history.casework import MUTED, OPEN, STATUSES
+from compactview.history.annotations import MUTED, OPEN, STATUSES
 from compactview.store.models.archive import Project
 
 if TYPE_CHECKING:

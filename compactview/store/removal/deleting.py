@@ -4,11 +4,14 @@ import time
 
 from django.db import connection
 
-from compactview.store import bulk, models, pending, triage, trials
-from compactview.store.exporting import record_ids
-from compactview.store.loading import Loader
-from compactview.store.locks import writing
-from compactview.store.packing import split_keys
+from compactview.store import models, trials
+from compactview.store.annotations import triage
+from compactview.store.archive.exporting import record_ids
+from compactview.store.archive.loading import Loader
+from compactview.store.archive.packing import split_keys
+from compactview.store.database import bulk
+from compactview.store.database.locks import writing
+from compactview.store.derive import pending
 from compactview.store.removal import tombstones
 
 SHED_SECONDS = 60
@@ -20,8 +23,8 @@ def delete_conversation(conversation: models.Conversation) -> None:
         # A late record may have merged it into another since it was looked up.
         conversation = project.conversation_set.filter(call=conversation.pk).first() or conversation
         loader = Loader(project)
-        family = models.Family.objects.filter(
-            pk__in=list(models.Family.objects.filter(conversation=conversation).values_list("pk", flat=True))
+        record_group = models.RecordGroup.objects.filter(
+            pk__in=list(models.RecordGroup.objects.filter(conversation=conversation).values_list("pk", flat=True))
         )
         ids = record_ids(conversation, loader)
         stored = (models.Record.objects.filter(pk__in=chunk) for chunk in bulk.chunks(ids))
@@ -30,8 +33,8 @@ def delete_conversation(conversation: models.Conversation) -> None:
         trials.delete_with(conversation)
         models.Conversation.objects.filter(pk=conversation.pk).delete()
         bulk.delete(models.Record, ids)
-        family.filter(record=None).delete()
-        pending.mark_outdated(family)
+        record_group.filter(record=None).delete()
+        pending.mark_outdated(record_group)
         sweep(project)
         project.count_write()
     shed_deleted_bytes()

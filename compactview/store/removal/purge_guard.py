@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from compactview.analysis.clues import key
+from compactview.analysis.linking.link_keys import key
 from compactview.history.calls import Call
 from compactview.history.messages import Message
+from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
-from compactview.history.stand_ins import stand_in
 from compactview.history.values import digest
-from compactview.sources import exchange, formats, purges
-from compactview.sources.transcripts import chunks
-from compactview.sources.transcripts.lines import Line
-from compactview.store import bulk, models
+from compactview.sources import formats
+from compactview.sources.claude_code import chunks
+from compactview.sources.claude_code.lines import Line
+from compactview.sources.messages_api import exchange
+from compactview.sources.purged import purges
+from compactview.store import models
+from compactview.store.database import bulk
 
 _ANY_REQUEST = b"*"
 
@@ -83,7 +86,7 @@ def without_copies(record: Record, buried: set[int]) -> Record:
 
 
 def cleared(project: models.Project, messages: Iterable[Message]) -> Iterable[Message]:
-    """With stand-ins for those that were purged in any spelling."""
+    """With placeholders for those that were purged in any spelling."""
     if not project.has_purges:
         return messages
     listed = list(messages)
@@ -93,4 +96,4 @@ def cleared(project: models.Project, messages: Iterable[Message]) -> Iterable[Me
 
 
 def _cleared(message: Message, buried: set[int]) -> Message:
-    return stand_in(message, lambda part: message_key(part) in buried)
+    return placeholder(message, lambda part: message_key(part) in buried)

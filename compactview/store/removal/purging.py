@@ -3,21 +3,25 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from compactview.analysis.projects import Analysis
-from compactview.analysis.review import Review
+from compactview.analysis.findings.review import Review
+from compactview.analysis.pipeline import Analysis
 from compactview.history.messages import Message
+from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
-from compactview.history.stand_ins import stand_in
-from compactview.sources import formats, purges
-from compactview.sources.transcripts import chunks
-from compactview.store import archiving, bulk, models, pending, trials
-from compactview.store.loading import Loader
-from compactview.store.locks import writing
-from compactview.store.packing import pack, split_keys
-from compactview.store.preferences import preferences_of
+from compactview.sources import formats
+from compactview.sources.claude_code import chunks
+from compactview.sources.purged import purges
+from compactview.store import models, trials
+from compactview.store.archive import archiving
+from compactview.store.archive.loading import Loader
+from compactview.store.archive.packing import pack, split_keys
+from compactview.store.database import bulk
+from compactview.store.database.locks import writing
+from compactview.store.derive import pending
+from compactview.store.derive.preferences import preferences_of
+from compactview.store.derive.reviewing import review_of
 from compactview.store.removal import deleting, purge_guard
 from compactview.store.removal.purge_guard import message_key
-from compactview.store.reviewing import review_of
 
 _CHUNK = 200
 
@@ -33,16 +37,16 @@ def purge_message(entry: models.Entry) -> int:
     project, count = entry.conversation.project, 0
     with writing(project.name):
         wholes = _targets(entry)
-        stand_ins = _stand_ins(project, wholes)
-        families = list(project.family_set.filter(pk__in=_holders(project, set(stand_ins))))
-        for family in families:
-            count += _prepare(project, family, set(stand_ins), set(wholes))
+        placeholders = _placeholders(project, wholes)
+        record_groups = list(project.recordgroup_set.filter(pk__in=_holders(project, set(placeholders))))
+        for record_group in record_groups:
+            count += _prepare(project, record_group, set(placeholders), set(wholes))
         purge_guard.bury(project, wholes)
-        for keys in bulk.chunks(stand_ins):
+        for keys in bulk.chunks(placeholders):
             project.blob_set.filter(key__in=keys).delete()
-        archiving.save_messages(project, stand_ins.values())
-        for family in families:
-            derive_again(family)
+        archiving.save_messages(project, placeholders.values())
+        for record_group in record_groups:
+            derive_again(record_group)
         deleting.sweep(project)
         project.count_write()
     deleting.shed_deleted_bytes()
@@ -65,7 +69,7 @@ def _targets(entry: models.Entry) -> dict[int, bytes]:
     return wholes
 
 
-def _stand_ins(project: models.Project, wholes: dict[int, bytes]) -> dict[bytes, Message]:
+def _placeholders(project: models.Project, wholes: dict[int, bytes]) -> dict[bytes, Message]:
     """By key. Blobs are filed by their spelling, so finding the other spellings takes reading them all."""
     keys = {bytes(key) for key in project.node_set.values_list("message", flat=True).iterator()}
     for messages in project.record_set.values_list("messages", flat=True).iterator():
@@ -73,14 +77,14 @@ def _stand_ins(project: models.Project, wholes: dict[int, bytes]) -> dict[bytes,
     found = {}
     for chunk in bulk.chunks(keys, _CHUNK):
         for message in Loader(project).by_key(chunk):
-            left = stand_in(message, lambda part: message_key(part) in wholes, wholes.get(message_key(message), b""))
+            left = placeholder(message, lambda part: message_key(part) in wholes, wholes.get(message_key(message), b""))
             if left is not message:
                 found[message.key] = left
     return found
 
 
 def _holders(project: models.Project, blobs: set[bytes]) -> set[int]:
-    """The families with a record that holds one of these blobs."""
+    """The record groups with a record that holds one of these blobs."""
     children: dict[bytes, list[bytes]] = {}
     reached = []
     for key, parent, message in project.node_set.values_list("key", "parent", "message").iterator():
@@ -90,24 +94,30 @@ def _holders(project: models.Project, blobs: set[bytes]) -> set[int]:
     for node in reached:
         reached += children.pop(node, [])
     histories = set(reached)
-    stored = project.record_set.values_list("family", "context", "messages").iterator()
-    return {family for family, context, own in stored if context in histories or blobs.intersection(split_keys(own))}
+    stored = project.record_set.values_list("record_group", "context", "messages").iterator()
+    return {
+        record_group
+        for record_group, context, own in stored
+        if context in histories or blobs.intersection(split_keys(own))
+    }
 
 
-def _prepare(project: models.Project, family: models.Family, blobs: set[bytes], keys: set[int]) -> int:
+def _prepare(project: models.Project, record_group: models.RecordGroup, blobs: set[bytes], keys: set[int]) -> int:
     """While the text is still there: notes what was concluded from it, and removes its copies outside the blobs."""
-    records, reviews = analysed(project, family)
+    records, reviews = analysed(project, record_group)
     holding = [record for record in records.values() if any(message.key in blobs for message in record.messages)]
     buried = keys | {purge_guard.session_key(record) for record in holding if record.format == chunks.FORMAT}
     purge_guard.bury(project, buried)
     for chunk in bulk.chunks(records, _CHUNK):
-        for record in Loader(project).records(family.record_set.filter(pk__in=chunk), whole=True, histories=False):
+        for record in Loader(project).records(
+            record_group.record_set.filter(pk__in=chunk), whole=True, histories=False
+        ):
             if (left := purge_guard.without_copies(record, buried)).remainder != record.remainder:
-                family.record_set.filter(pk=record.sequence).update(remainder=pack(left.remainder))
+                record_group.record_set.filter(pk=record.sequence).update(remainder=pack(left.remainder))
     concerned = [review for review in reviews if _holds(review, keys)]
     for review in concerned:
         trials.clear_text(project, project.trial_set.filter(call__conversation=review.conversation.id))
-        add(family, purges.write(project.name, review.remains(), [], buried))
+        add(record_group, purges.write(project.name, review.kept_results(), [], buried))
     return len(concerned)
 
 
@@ -115,24 +125,26 @@ def _holds(review: Review, keys: Iterable[int]) -> bool:
     return not {message_key(entry.message) for entry in review.conversation.timeline.entries}.isdisjoint(keys)
 
 
-def analysed(project: models.Project, family: models.Family) -> Analysed:
+def analysed(project: models.Project, record_group: models.RecordGroup) -> Analysed:
     """Afresh, so that records that are not analysed yet count too."""
-    records = Loader(project).records(family.record_set.all())
+    records = Loader(project).records(record_group.record_set.all())
     analysis = Analysis(formats.calls(records), preferences_of(project))
     return Analysed({record.sequence: record for record in records}, analysis.reviews)
 
 
-def add(family: models.Family, purge: Record, sequence: int | None = None) -> None:
-    purge_guard.bury(family.project, purges.tombstones(purge))
+def add(record_group: models.RecordGroup, purge: Record, sequence: int | None = None) -> None:
+    purge_guard.bury(record_group.project, purges.tombstones(purge))
     row = (
-        archiving.record_row(family.project, purge) | {"family_id": family.pk} | ({"id": sequence} if sequence else {})
+        archiving.record_row(record_group.project, purge)
+        | {"record_group_id": record_group.pk}
+        | ({"id": sequence} if sequence else {})
     )
     bulk.insert(models.Record, [row], key=("project_id", "key"))
 
 
-def derive_again(family: models.Family) -> None:
+def derive_again(record_group: models.RecordGroup) -> None:
     """In the purge's own transaction, so that no page and no crash finds rows that quote what is gone."""
-    own = models.Family.objects.filter(pk=family.pk)
+    own = models.RecordGroup.objects.filter(pk=record_group.pk)
     pending.analyse_again(own)
     pending.Analyst().analyse(list(own))
     own.filter(record=None).delete()

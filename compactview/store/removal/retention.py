@@ -8,23 +8,25 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from compactview.analysis.review import Review
+from compactview.analysis.findings.review import Review
 from compactview.history.records import Record
-from compactview.sources import formats, purges
-from compactview.sources.transcripts import chunks
-from compactview.store import bulk, models, trials
-from compactview.store.locks import writing
+from compactview.sources import formats
+from compactview.sources.claude_code import chunks
+from compactview.sources.purged import purges
+from compactview.store import models, trials
+from compactview.store.database import bulk
+from compactview.store.database.locks import writing
 from compactview.store.removal import deleting, purge_guard, purging
 
 MAX_DAYS = 36_500
 # One transaction ends with a sweep of the whole project, and holds up its writers. Weights are compressed bytes.
-BATCH_FAMILIES = 200
+BATCH_GROUPS = 200
 BATCH_WEIGHT = 4 * 2**20
 
 
 def due(project: models.Project, days: int) -> QuerySet[models.Conversation]:
     """An undated conversation is as old as the last record that arrived for it."""
-    dated = project.conversation_set.alias(ended_at=Coalesce("last_call_at", "family__received_at"))
+    dated = project.conversation_set.alias(ended_at=Coalesce("last_call_at", "record_group__received_at"))
     return dated.filter(ended_at__lt=_cutoff(days)).exclude(purged=models.Conversation.Purged.WHOLE)
 
 
@@ -40,9 +42,9 @@ def _purge_batch(project: models.Project, batch: list[int]) -> None:
     """All is read again under the lock: another server may have been first, or an admin may have thought better."""
     with writing(project.name):
         days = models.Project.objects.filter(pk=project.pk).values_list("retention_days", flat=True).first()
-        # Deriving one family again can merge others away.
-        current = (family for pk in batch for family in project.family_set.filter(pk=pk))
-        if not days or not sum(_purge(project, family, _cutoff(days)) for family in current):
+        # Deriving one record group again can merge others away.
+        current = (record_group for pk in batch for record_group in project.recordgroup_set.filter(pk=pk))
+        if not days or not sum(_purge(project, record_group, _cutoff(days)) for record_group in current):
             return
         deleting.sweep(project)
         project.count_write()
@@ -58,19 +60,21 @@ def _batch(project: models.Project, days: int, after: int) -> list[int]:
     with_text = models.Conversation.objects.exclude(purged=models.Conversation.Purged.WHOLE)
     only_strays = (
         Q(received_at__lt=_cutoff(days))
-        & ~Exists(with_text.filter(family=OuterRef("pk")))
-        & Exists(models.Record.objects.filter(family=OuterRef("pk")).exclude(format=purges.FORMAT))
+        & ~Exists(with_text.filter(record_group=OuterRef("pk")))
+        & Exists(models.Record.objects.filter(record_group=OuterRef("pk")).exclude(format=purges.FORMAT))
     )
     # Where the analysis fails, nothing is known that could be kept in the text's place.
-    families = project.family_set.filter(Q(pk__in=due(project, days).values("family")) | only_strays, failure="")
-    weights = dict(families.filter(pk__gt=after).order_by("pk").values_list("pk", "weight")[:BATCH_FAMILIES])
+    record_groups = project.recordgroup_set.filter(
+        Q(pk__in=due(project, days).values("record_group")) | only_strays, failure=""
+    )
+    weights = dict(record_groups.filter(pk__gt=after).order_by("pk").values_list("pk", "weight")[:BATCH_GROUPS])
     before = accumulate(weights.values(), initial=0)
-    return [family for family, weight in zip(weights, before, strict=False) if weight < BATCH_WEIGHT]
+    return [record_group for record_group, weight in zip(weights, before, strict=False) if weight < BATCH_WEIGHT]
 
 
-def _purge(project: models.Project, family: models.Family, cutoff: datetime) -> bool:
-    records, reviews = purging.analysed(project, family)
-    staying = {review for review in reviews if (review.conversation.last_call_at or family.received_at) >= cutoff}
+def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: datetime) -> bool:
+    records, reviews = purging.analysed(project, record_group)
+    staying = {review for review in reviews if (review.conversation.last_call_at or record_group.received_at) >= cutoff}
     held = {review: _records_of(review) for review in reviews}
     needed = {sequence for review in staying for sequence in held[review]}
     # Conversations that were read from the same lines go together, with the youngest.
@@ -79,7 +83,7 @@ def _purge(project: models.Project, family: models.Family, cutoff: datetime) -> 
         needed.update(*(held[review] for review in sharing))
     texts = {sequence for sequence, record in records.items() if record.format != purges.FORMAT}
     going = [review for review in reviews if review not in staying and held[review] & texts]
-    strays = texts.difference(*held.values()) if family.received_at < cutoff else set()
+    strays = texts.difference(*held.values()) if record_group.received_at < cutoff else set()
     if not going and not strays:
         return False
     replacements = [_replacement(project, review, [records[sequence] for sequence in held[review]]) for review in going]
@@ -91,9 +95,9 @@ def _purge(project: models.Project, family: models.Family, cutoff: datetime) -> 
     for review, record in zip(going, replacements, strict=True):
         # The place of the first record is the only order that undated conversations have.
         place = review.conversation.steps[0].call.records[0]
-        purging.add(family, record, place if place in gone else None)
+        purging.add(record_group, record, place if place in gone else None)
         gone.discard(place)
-    purging.derive_again(family)
+    purging.derive_again(record_group)
     return True
 
 
@@ -107,7 +111,7 @@ def _replacement(project: models.Project, review: Review, records: list[Record])
     calls = [step.call for step in review.conversation.steps]
     copies = formats.calls([record for record in records if formats.stands_alone(record)])
     keys = _tombstones(records).union(*map(purge_guard.call_keys, [*calls, *copies]))
-    return purges.write(project.name, review.remains(), calls, keys)
+    return purges.write(project.name, review.kept_results(), calls, keys)
 
 
 def _tombstones(records: Iterable[Record]) -> set[int]:

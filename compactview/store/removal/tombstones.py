@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from compactview.analysis.clues import key
-from compactview.analysis.duplicates import distinct
+from compactview.analysis.linking.duplicates import distinct
+from compactview.analysis.linking.link_keys import key
 from compactview.history.records import Record
 from compactview.sources import formats
-from compactview.store import bulk, models
-from compactview.store.families import Member
+from compactview.store import models
+from compactview.store.archive.record_groups import Member
+from compactview.store.database import bulk
 
 _ANY_REQUEST = b"*"
 

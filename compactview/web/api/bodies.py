@@ -9,7 +9,7 @@ from typing import IO, Any
 from django.http import HttpRequest
 from ninja.errors import HttpError
 
-from compactview.sources.limits import MAX_RECORD, MIB
+from compactview.sources.files.limits import MAX_RECORD, MIB
 
 MAX_BODY = 256 * MIB
 # Each line takes time however short it is, and a few packed kilobytes can hold millions.

@@ -8,12 +8,12 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
-from compactview.analysis.compactions import Outcome
-from compactview.analysis.positions import Positions
+from compactview.analysis.compactions.compaction import Outcome
 from compactview.analysis.report import compaction_json
-from compactview.reports.originals import entries_at
+from compactview.analysis.timeline.positions import Positions
+from compactview.reports.conversations.originals import entries_at
 from compactview.store import models
-from compactview.store.loading import Loader
+from compactview.store.archive.loading import Loader
 from compactview.web.api.paging import Page, paged
 from compactview.web.api.parameters import Filters, selection_of
 from compactview.web.filters import CompactionFilters as CompactionForm
@@ -22,7 +22,7 @@ from compactview.web.filters import filters
 router = Router(tags=["compactions"])
 
 
-class Compaction(Schema):
+class CompactionSchema(Schema):
     id: str
     conversation: str
     call: str
@@ -41,7 +41,7 @@ class Compaction(Schema):
     url: str
 
 
-class WholeCompaction(Compaction):
+class WholeCompaction(CompactionSchema):
     instructions: str | None
     summary: str | None
     summary_position: int | None
@@ -55,7 +55,7 @@ class CompactionFilters(Filters):
     stop_reason: str = ""
 
 
-@router.get("compactions", response=Page[Compaction], url_name="compactions", operation_id="compactions")
+@router.get("compactions", response=Page[CompactionSchema], url_name="compactions", operation_id="compactions")
 def compactions(request: HttpRequest, asked: Query[CompactionFilters]) -> dict[str, Any]:
     """Every attempt, oldest first."""
     found = filters(request, CompactionForm).compactions().defer("files", "instructions")

@@ -18,7 +18,7 @@ from compactview.web.api.parameters import Filters, selection_of
 router = Router(tags=["conversations"])
 
 
-class Conversation(Schema):
+class ConversationSchema(Schema):
     id: str
     project: str
     label: str | None = Field(description="The `conversation` label of its calls, or a transcript's session id.")
@@ -37,7 +37,7 @@ class Conversation(Schema):
     url: str
 
 
-class Conversations(Page[Conversation]):
+class Conversations(Page[ConversationSchema]):
     token_project: str | None = Field(description="The one project that the request's token belongs to, if any.")
 
 
@@ -56,8 +56,8 @@ def conversations(request: HttpRequest, asked: Query[ConversationFilters]) -> di
     return paged(found, asked, lambda rows: map(_shape, rows)) | {"token_project": own}
 
 
-@router.get("conversations/{id:id}", response=Conversation, url_name="conversation", operation_id="conversation")
-def conversation(request: HttpRequest, id: str) -> Conversation:
+@router.get("conversations/{id:id}", response=ConversationSchema, url_name="conversation", operation_id="conversation")
+def conversation(request: HttpRequest, id: str) -> ConversationSchema:
     """By its own id or that of any of its calls."""
     return _shape(find(request, id))
 
@@ -67,11 +67,11 @@ def find(request: HttpRequest, id: str) -> models.Conversation:
 
 
 def _selected(request: HttpRequest) -> QuerySet[models.Conversation]:
-    return selection_of(request).with_text().conversations().select_related("project", "family")
+    return selection_of(request).with_text().conversations().select_related("project", "record_group")
 
 
-def _shape(found: models.Conversation) -> Conversation:
-    return Conversation(
+def _shape(found: models.Conversation) -> ConversationSchema:
+    return ConversationSchema(
         id=found.id,
         project=found.project.name,
         label=found.label or None,
@@ -86,6 +86,6 @@ def _shape(found: models.Conversation) -> Conversation:
         cost_usd=to_usd(found.totals.cost),
         unpriced_calls=found.unpriced_calls,
         purged=found.purged or None,
-        analysing=found.family.stale,
+        analysing=found.record_group.stale,
         url=found.get_absolute_url(),
     )

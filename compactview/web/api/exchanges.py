@@ -6,8 +6,8 @@ from ninja.errors import HttpError
 
 from compactview.history.records import Problem
 from compactview.history.text import one_line
-from compactview.store.archiving import Receipt
-from compactview.store.importing import Importer
+from compactview.store.archive.archiving import Receipt
+from compactview.store.ingest.importing import Importer
 from compactview.web.access.viewers import viewer
 from compactview.web.api.bodies import body_of
 

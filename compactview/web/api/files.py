@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
-from compactview.sources.limits import MIB
-from compactview.sources.parts import MAX_KEYS, Bookmarks, Key, Part
-from compactview.store.receiving import OutOfStep, Receiver
+from compactview.sources.exports.parts import MAX_KEYS, Bookmarks, Key, Part
+from compactview.sources.files.limits import MIB
+from compactview.store.ingest.receiving import OutOfStep, Receiver
 from compactview.web.access.viewers import viewer
 from compactview.web.api.bodies import body_of
 from compactview.web.api.exchanges import refuse_other_sites

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
-from compactview.analysis.findings import Severity
+from compactview.analysis.findings.definitions import Severity
 from compactview.analysis.report import finding_json
 from compactview.store import models
 from compactview.store.models.triage import FindingQuerySet
@@ -20,7 +20,7 @@ router = Router(tags=["findings"])
 _NAME = r"^[a-z2-7-]*$"
 
 
-class Finding(Schema):
+class FindingSchema(Schema):
     id: str
     conversation: str
     call: str
@@ -37,13 +37,13 @@ class Finding(Schema):
     url: str
 
 
-class Exhibit(Schema):
+class EvidenceItem(Schema):
     position: int = Field(description="Of the message that shows it.")
     label: str
 
 
-class WholeFinding(Finding):
-    evidence: list[Exhibit]
+class WholeFinding(FindingSchema):
+    evidence: list[EvidenceItem]
 
 
 class FindingFilters(Filters):
@@ -53,11 +53,11 @@ class FindingFilters(Filters):
     compaction: str = Field("", pattern=_NAME)
 
 
-@router.get("findings", response=Page[Finding], url_name="findings", operation_id="findings")
+@router.get("findings", response=Page[FindingSchema], url_name="findings", operation_id="findings")
 def findings(request: HttpRequest, asked: Query[FindingFilters]) -> dict[str, Any]:
     """Oldest first, whatever their status."""
     wanted = {name: value for name in ("code", "severity", "status", "compaction") if (value := getattr(asked, name))}
-    found = _selected(request).filter(**wanted).defer("exhibits")
+    found = _selected(request).filter(**wanted).defer("evidence")
     found = found.order_by(F("started_at").asc(nulls_last=True), "conversation", "number")
     return paged(found, asked, lambda rows: map(_fields, rows))
 
@@ -66,7 +66,7 @@ def findings(request: HttpRequest, asked: Query[FindingFilters]) -> dict[str, An
 def finding(request: HttpRequest, id: str) -> dict[str, Any]:
     """With the messages that prove it."""
     found = get_object_or_404(_selected(request), pk=id)
-    return _fields(found) | {"evidence": found.exhibits}
+    return _fields(found) | {"evidence": found.evidence}
 
 
 def _selected(request: HttpRequest) -> FindingQuerySet:

@@ -14,8 +14,8 @@ from compactview.history.messages import Message as Recorded
 from compactview.history.messages import Voice
 from compactview.history.text import one_line
 from compactview.history.values import Json
-from compactview.reports import search as searching
-from compactview.store.loading import Loader
+from compactview.reports.search import hits as searching
+from compactview.store.archive.loading import Loader
 from compactview.store.models import Entry
 from compactview.web.api.conversations import find
 from compactview.web.api.paging import Page, Paging, paged

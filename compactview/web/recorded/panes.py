@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from compactview.reports.comparison import Fate, Marked
+from compactview.reports.compactions.comparison import Fate, Marked
 from compactview.store.models import Conversation
 from compactview.web.recorded.reading import Reading, read
 

@@ -64,11 +64,11 @@ def _take_diff(given: Json) -> str:
             return as_text(given.pop(key))
     edits = given.get("edits")
     if isinstance(edits, list) and edits:
-        remains = [dict(as_dict(edit)) for edit in edits]
-        diffs = [_take_edit(edit) for edit in remains]
+        kept_results = [dict(as_dict(edit)) for edit in edits]
+        diffs = [_take_edit(edit) for edit in kept_results]
         if all(diffs):
-            given["edits"] = remains
-            if not any(remains):
+            given["edits"] = kept_results
+            if not any(kept_results):
                 del given["edits"]
             return "\n@@\n".join(diffs)
     return _take_edit(given)

@@ -8,12 +8,12 @@ from django import template
 from django.utils.html import format_html
 
 from compactview.history import text
-from compactview.history.casework import STATUS_NAMES
+from compactview.history.annotations import STATUS_NAMES
 from compactview.history.text import counted
 from compactview.pricing.money import NANO, dollars
+from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 from compactview.reports.costs.payoffs import in_cents
-from compactview.reports.outcomes import OUTCOME_NAMES
-from compactview.store.preferences import price_basis
+from compactview.store.derive.preferences import price_basis
 from compactview.web.navigation import link
 from compactview.web.recorded.reading import speaker
 

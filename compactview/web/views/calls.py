@@ -4,14 +4,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from compactview.reports.comparison import Fate, Marked
-from compactview.reports.originals import entries_at, recorded_call
+from compactview.reports.compactions.comparison import Fate, Marked
+from compactview.reports.conversations.originals import entries_at, recorded_call
 from compactview.store.models import Call
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
 from compactview.web.recorded import panes
-from compactview.web.recorded.exhibits import with_evidence
+from compactview.web.recorded.evidence import with_evidence
 from compactview.web.recorded.markup import pretty_json
 from compactview.web.recorded.reading import read
 

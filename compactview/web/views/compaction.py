@@ -8,15 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from compactview.analysis.blocks import Difference, differences
+from compactview.analysis.compactions.blocks import Difference, differences
 from compactview.history.text import clean
-from compactview.reports.comparison import Comparison, Fate, Marked, compare
-from compactview.reports.originals import entries_at
+from compactview.reports.compactions.comparison import Comparison, Fate, Marked, compare
+from compactview.reports.conversations.originals import entries_at
 from compactview.store.models import Compaction, Finding
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.filters import filters
 from compactview.web.recorded import panes
-from compactview.web.recorded.exhibits import with_evidence
+from compactview.web.recorded.evidence import with_evidence
 from compactview.web.recorded.reading import Reading, read
 from compactview.web.tracing import followed
 
@@ -102,7 +102,7 @@ def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[in
 
 
 def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]:
-    altered = [finding.exhibits[0]["position"] for finding in findings if finding.code == "block-altered"]
+    altered = [finding.evidence[0]["position"] for finding in findings if finding.code == "block-altered"]
     if not altered or found.block is None:
         return []
     readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())

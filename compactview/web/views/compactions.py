@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.analysis.stop_reasons import STOP_REASONS
+from compactview.analysis.compactions.stop_reasons import STOP_REASONS
 from compactview.reports import charts
-from compactview.reports.outcomes import outcomes, outcomes_by_day
+from compactview.reports.compactions.outcomes import outcomes, outcomes_by_day
 from compactview.web.filters import MAX_CHOICES, CompactionFilters, filters, page_of
 from compactview.web.navigation import link
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonR
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from compactview.store.outages import is_outage
+from compactview.store.database.outages import is_outage
 from compactview.web.connections import disconnect
 from compactview.web.outages import unavailable
 

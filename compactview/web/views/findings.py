@@ -7,10 +7,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.analysis.api_errors import ERROR_CODES
-from compactview.analysis.findings import SEVERITIES
+from compactview.analysis.compactions.api_errors import ERROR_CODES
+from compactview.analysis.findings.definitions import SEVERITIES
 from compactview.analysis.rules import RULES
-from compactview.history.casework import OPEN
+from compactview.history.annotations import OPEN
 from compactview.store.models import Mute
 from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import STATUS_FILTERS, FindingFilters, filters, page_of

@@ -5,8 +5,8 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from compactview.store.database.outages import log_outage
 from compactview.store.models import Project
-from compactview.store.outages import log_outage
 
 
 @never_cache

@@ -13,10 +13,10 @@ from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
 from compactview.sources.summaries import summary
-from compactview.store import pending
-from compactview.store.demo import NameTaken, load_samples
-from compactview.store.importing import SENDER, Importer
-from compactview.store.models import Family, ImportedFile
+from compactview.store.derive import pending
+from compactview.store.ingest.demo import NameTaken, load_samples
+from compactview.store.ingest.importing import SENDER, Importer
+from compactview.store.models import ImportedFile, RecordGroup
 from compactview.web.access.scopes import permitted
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
@@ -34,7 +34,7 @@ def imports(request: HttpRequest) -> HttpResponse:
     if project := one_line(request.GET.get("project", "")):
         # What could not be read at all belongs to no project, and may be what the reader is missing.
         files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
-    failed = Family.objects.filter(allowed.owner("")).exclude(failure="")
+    failed = RecordGroup.objects.filter(allowed.owner("")).exclude(failure="")
     context = {
         "page": page_of(request, files.exclude(format=SENDER)),
         "senders": files.filter(format=SENDER)[:LISTED_SENDERS],

@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from compactview.reports.incidents.case import Case
+from compactview.reports.incidents.outlines import Part, as_markdown
 from compactview.reports.incidents.writing import incident_report
-from compactview.reports.outlines import Part, as_markdown
 from compactview.store.models import Conversation
 from compactview.web import downloads
 from compactview.web.filters import filters

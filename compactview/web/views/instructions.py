@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS
 from compactview.repair.instructions import CONCERNS
 from compactview.repair.retrials import CannotTry
-from compactview.reports.repairs import Advice, Case, suggest_for_project
+from compactview.reports.repair.repairs import Advice, Case, suggest_for_project
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt

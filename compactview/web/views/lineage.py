@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from compactview.reports.lineage import ancestry, compare_summaries
-from compactview.reports.originals import entries_at
+from compactview.reports.compactions.lineage import ancestry, compare_summaries
+from compactview.reports.conversations.originals import entries_at
 from compactview.store.models import Compaction
 from compactview.web.recorded.reading import read
 

@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.reports import stored
+from compactview.reports.compactions.outcomes import outcomes
 from compactview.reports.costs.ledger import Ledger
-from compactview.reports.outcomes import outcomes
 from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import SelectionForm, filters
 

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from compactview.history.text import clean
-from compactview.store import pins as pinning
+from compactview.store.annotations import pins as pinning
 from compactview.store.models import Pin
 from compactview.web.access.scopes import permitted
 from compactview.web.filters import SelectionForm, filters, page_of

@@ -13,8 +13,8 @@ from compactview.history.text import one_line
 from compactview.pricing.bills import provider_of
 from compactview.pricing.rates import Rates, list_rates
 from compactview.reports.costs.prices import list_source, rates_in_use
+from compactview.store.derive.repricing import repricing
 from compactview.store.models import Discount, OwnPrice
-from compactview.store.repricing import repricing
 from compactview.web.filters import SelectionForm, filters
 from compactview.web.model_forms import ModelForm
 

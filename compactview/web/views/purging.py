@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from compactview.history.text import counted
-from compactview.store.locks import writing
+from compactview.store.database.locks import writing
 from compactview.store.models import Project
 from compactview.store.removal import purging, retention
 from compactview.web.lookups import find_entry, find_project

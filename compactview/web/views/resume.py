@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 
 from compactview.history.text import clean, one_line
 from compactview.repair.resume import DEFAULT_MESSAGE, CannotResume, Lost, Resumption
-from compactview.reports.files import is_picture
-from compactview.reports.resuming import resumption
+from compactview.reports.conversations.files import is_picture
+from compactview.reports.repair.resuming import resumption
 from compactview.store.models import Conversation
 from compactview.web import downloads
 from compactview.web.filters import page_of

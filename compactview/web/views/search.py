@@ -8,11 +8,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.history.text import folded
-from compactview.reports import search as searching
-from compactview.reports.search import MAX_QUERY_LENGTH, VOICES, Match, Query
+from compactview.reports.conversations.sight import Ends
+from compactview.reports.search import hits as searching
+from compactview.reports.search.hits import MAX_QUERY_LENGTH, VOICES, Match, Query
+from compactview.reports.search.traces import Trace, traces
 from compactview.reports.selection import Selection
-from compactview.reports.sight import Ends
-from compactview.reports.traces import Trace, traces
 from compactview.store.models import Call, Pin
 from compactview.web.filters import SelectionForm, filters, page_of
 

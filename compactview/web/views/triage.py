@@ -8,9 +8,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from compactview.analysis.rules import RULES
-from compactview.history.casework import MAX_NOTE_LENGTH, STATUSES
+from compactview.history.annotations import MAX_NOTE_LENGTH, STATUSES
 from compactview.history.text import clean, counted, one_line
-from compactview.store import triage
+from compactview.store.annotations import triage
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import FindingFilters, SelectionForm, filters, validated
 from compactview.web.navigation import link

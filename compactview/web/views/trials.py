@@ -9,14 +9,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from compactview.analysis.stop_reasons import Explanation
+from compactview.analysis.compactions.stop_reasons import Explanation
 from compactview.history.text import clean, one_line
 from compactview.history.values import public_id
 from compactview.repair.api import KEY_VARIABLE, Api, Unavailable
 from compactview.repair.failures import INTERRUPTED, explain_error, explain_stop
 from compactview.repair.retrials import CannotTry, Choices, fingerprint
-from compactview.reports import repairs
-from compactview.reports.originals import entries_at
+from compactview.reports.conversations.originals import entries_at
+from compactview.reports.repair import repairs
 from compactview.store import trials as running
 from compactview.store.models import Compaction, Trial
 from compactview.web import downloads

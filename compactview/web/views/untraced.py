@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from compactview.reports.untraced import Listing, untraced
+from compactview.reports.compactions.untraced import Listing, untraced
 from compactview.store.models import Compaction
 from compactview.web.filters import page_of
 

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.analysis.replays import SUMMARY_TOKENS
+from compactview.analysis.costs.replays import SUMMARY_TOKENS
 from compactview.reports.costs.payoff_charts import cost_by_trigger
 from compactview.reports.costs.what_if import MAX_CALLS, what_if
 from compactview.web.filters import SelectionForm, filters

@@ -21,7 +21,7 @@ def told(*parts):
 
 def labels(client):
     (review,) = reviews(client.records)
-    return [(found.code, [exhibit["label"] for exhibit in found.exhibits]) for found in review.findings()]
+    return [(found.code, [evidence_item["label"] for evidence_item in found.evidence]) for found in review.findings()]
 
 
 def test_a_lost_rule_is_given_word_for_word_beside_the_closest_sentence():

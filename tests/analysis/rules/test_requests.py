@@ -2,7 +2,7 @@
 
 import pytest
 
-from compactview.analysis.api_errors import ERROR_CODES
+from compactview.analysis.compactions.api_errors import ERROR_CODES
 from tests.builders import THRESHOLD, Client, assistant, codes, findings, system, user
 
 SUMMARIZE = {"type": "summarize"}

@@ -9,10 +9,10 @@ from django.contrib.auth.models import User
 from django.test import Client as Browser
 from django.urls import URLResolver, get_resolver
 
-from compactview.store import pins, triage
 from compactview.store.accounts.models import Role, Token
+from compactview.store.annotations import pins, triage
+from compactview.store.derive.pending import Analyst
 from compactview.store.models import Compaction, Entry, Finding, ImportedFile, OwnPrice, Pin, Trial, Webhook
-from compactview.store.pending import Analyst
 from tests.builders import Client, document, image, log, store, system, text
 from tests.web.access.people import account, bearer
 from tests.web.routes import ADMIN, COSTS, OTHERS, REVIEWER, ROUTES, address

@@ -4,8 +4,8 @@ from django.test import Client as Browser
 
 from compactview.capture import recall_tools
 from compactview.store.accounts.models import Membership, Role, Token
+from compactview.store.derive.pending import Analyst
 from compactview.store.models import Conversation, Record
-from compactview.store.pending import Analyst
 from tests.builders import Client, archive, log, store
 from tests.web.access.people import account, bearer, signed_in
 

@@ -5,9 +5,9 @@ from django.db import OperationalError
 from django.test import Client as Browser
 
 from compactview.reports import stored
-from compactview.store import importing
+from compactview.store.derive.pending import Analyst
+from compactview.store.ingest import importing
 from compactview.store.models import ImportedFile, Project, Record
-from compactview.store.pending import Analyst
 from compactview.web.api import bodies
 from tests.builders import Client, check, log, placeless
 from tests.web.pages import compacted

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from compactview.reports.incidents.evidence import MAX_CHARACTERS
-from compactview.store import triage
+from compactview.store.annotations import triage
 from compactview.store.models import Conversation, Entry, Finding
 from tests.analysis.test_secrets import KEYS, PASSWORD
 from tests.builders import Client, image, store

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from compactview.store import pins
+from compactview.store.annotations import pins
 from compactview.store.models import Compaction, Finding, Mute, Project
 from tests.builders import Client, store, system, user
 from tests.web.pages import compacted
@@ -28,7 +28,7 @@ def test_a_compactions_instructions_name_its_losses(client):
 
 def test_a_summarys_instructions_need_no_analysis_of_the_whole_conversation(client, monkeypatch):
     store(compacted(RULE).records)
-    monkeypatch.delattr("compactview.reports.repairs.review_of")
+    monkeypatch.delattr("compactview.reports.repair.repairs.review_of")
     assert RULE in suggested(client, of_compaction())
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from compactview.reports.lineage import compare_summaries
+from compactview.reports.compactions.lineage import compare_summaries
 from compactview.store.models import Compaction
 from tests.builders import Client, store
 

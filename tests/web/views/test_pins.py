@@ -1,7 +1,7 @@
 import pytest
 
-from compactview.store import pending
-from compactview.store.models import Family, Finding, Pin
+from compactview.store.derive import pending
+from compactview.store.models import Finding, Pin, RecordGroup
 from tests.builders import Client, store
 
 pytestmark = pytest.mark.django_db
@@ -29,7 +29,7 @@ def test_an_earlier_compaction_that_dropped_the_phrase_gets_a_finding(client):
     pin(client)
 
     (finding,) = pinned_findings()
-    assert [exhibit["position"] for exhibit in finding.exhibits] == [3]
+    assert [evidence_item["position"] for evidence_item in finding.evidence] == [3]
 
 
 def test_a_later_one_does_too_and_it_survives_a_rebuild(client):
@@ -37,7 +37,7 @@ def test_a_later_one_does_too_and_it_survives_a_rebuild(client):
     pin(client)
 
     store(conversation("Work goes on."))
-    pending.mark_outdated(Family.objects.all())
+    pending.mark_outdated(RecordGroup.objects.all())
 
     assert len(pinned_findings()) == 1
 

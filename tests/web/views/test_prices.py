@@ -1,8 +1,8 @@
 import pytest
 
 from compactview.reports import stored
+from compactview.store.derive.pending import Analyst
 from compactview.store.models import OwnPrice
-from compactview.store.pending import Analyst
 from tests.builders import MODEL, Client, store, usage
 
 pytestmark = pytest.mark.django_db

@@ -4,11 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from compactview.sources import casework, export
-from compactview.store import exporting, pending, pins
-from compactview.store.casework import exported
-from compactview.store.importing import Importer
-from compactview.store.models import Conversation, Family, Finding, ImportedFile, Mark, Mute, Pin, Project
+from compactview.sources.exports import annotations, export
+from compactview.store.annotations import pins
+from compactview.store.annotations.annotations import exported
+from compactview.store.archive import exporting
+from compactview.store.derive import pending
+from compactview.store.ingest.importing import Importer
+from compactview.store.models import Conversation, Finding, ImportedFile, Mark, Mute, Pin, Project, RecordGroup
 from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import START, Client, store
 from tests.web.pages import compacted
@@ -33,7 +35,7 @@ def statuses():
 
 
 def an_export(conversation=None):
-    return b"".join([*export.lines(exporting.all_records()), *casework.lines(exported(conversation))])
+    return b"".join([*export.lines(exporting.all_records()), *annotations.lines(exported(conversation))])
 
 
 def restore(data, **labels):
@@ -116,7 +118,7 @@ def test_a_mark_survives_a_rebuild_and_another_import(client):
     mark(client, "fixed", Finding.objects.get())
 
     Conversation.objects.all().delete()
-    pending.mark_outdated(Family.objects.all())
+    pending.mark_outdated(RecordGroup.objects.all())
     store(records, "again.jsonl")
 
     assert statuses() == ["fixed"]
@@ -175,7 +177,7 @@ def test_an_old_export_does_not_undo_a_later_decision(client, finding):
 def test_a_bad_line_costs_that_line(client, finding, change, labels, problem):
     mute(client)
     mark(client, "fixed", finding)
-    muting, marking = casework.lines(exported())
+    muting, marking = annotations.lines(exported())
     delete_project(Project.objects.get())
 
     ((line, message),) = restore(json.dumps(json.loads(marking) | change).encode() + b"\n" + muting, **labels)
@@ -186,7 +188,7 @@ def test_a_bad_line_costs_that_line(client, finding, change, labels, problem):
 
 def test_a_mark_in_one_project_has_no_say_in_another(client, finding):
     mark(client, "fixed", finding)
-    (line,) = casework.lines(exported())
+    (line,) = annotations.lines(exported())
     Mark.objects.all().delete()
 
     restore(line.replace(b'"default"', b'"other"'))

@@ -9,15 +9,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from compactview.analysis.api_errors import ERROR_CODES
-from compactview.analysis.stop_reasons import STOP_REASONS
+from compactview.analysis.compactions.api_errors import ERROR_CODES
+from compactview.analysis.compactions.stop_reasons import STOP_REASONS
 from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
 from compactview.reports import stored
-from compactview.sources import casework, export
-from compactview.store import exporting, pending, trials
-from compactview.store.casework import exported
-from compactview.store.importing import Importer
-from compactview.store.models import Compaction, Conversation, Family, ImportedFile, Project, Trial
+from compactview.sources.exports import annotations, export
+from compactview.store import trials
+from compactview.store.annotations.annotations import exported
+from compactview.store.archive import exporting
+from compactview.store.derive import pending
+from compactview.store.ingest.importing import Importer
+from compactview.store.models import Compaction, Conversation, ImportedFile, Project, RecordGroup, Trial
 from compactview.store.removal import deleting
 from tests.builders import Client, store
 from tests.fake_api import MODEL, Reply
@@ -246,7 +248,7 @@ def test_a_trial_is_found_only_under_its_own_compaction(client, api, form):
 def test_it_survives_a_rebuild_from_nothing(client, api, form):
     before = run(client, form)
     Conversation.objects.all().delete()
-    pending.mark_outdated(Family.objects.all())
+    pending.mark_outdated(RecordGroup.objects.all())
     pending.Analyst().settle()
     assert verdicts(client.get(before.request["PATH_INFO"])) == verdicts(before)
 
@@ -257,7 +259,7 @@ def test_an_export_restores_it_unless_its_conversation_was_deleted(client, api, 
         pending.Analyst().settle()
 
     run(client, form)
-    before, saved = list(exported()), b"".join([*export.lines(exporting.all_records()), *casework.lines(exported())])
+    before, saved = list(exported()), b"".join([*export.lines(exporting.all_records()), *annotations.lines(exported())])
     deleting.delete_project(Project.objects.get())
     assert not Trial.objects.exists()
     restore()

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
 from compactview.store.accounts.models import Membership, Role
-from compactview.store.locks import writing
+from compactview.store.database.locks import writing
 from compactview.store.models import Project
 from compactview.store.removal import deleting
 from compactview.web.access.scopes import permitted

@@ -1,0 +1,1 @@
+"""Finds a conversation's compactions, and what each replaced, kept and lost."""

@@ -1,0 +1,56 @@
+"""What became of the files that the agent had read or written, at a client's own compaction."""
+
+from collections.abc import Iterator
+from typing import Literal, TypedDict
+
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.timeline.steps import TimelineEntry
+from compactview.history.content import attached_file
+from compactview.history.text import one_line
+from compactview.history.values import as_dict, as_text
+
+FileFate = Literal["kept", "attached again", "attached by name only", "dropped", "unknown"]
+MAX_FILES = 500
+_WRITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+class FileNote(TypedDict):
+    path: str
+    fate: FileFate
+    written: bool
+    # The last message that dealt with it before the compaction.
+    position: int
+
+
+def file_fates(compaction: AnalysedCompaction) -> list[FileNote]:
+    """Those that the agent wrote come first, then the most recently used."""
+    boundary = compaction.step.call.boundary
+    if boundary is None or compaction.summary is None:
+        return []
+    timeline = compaction.timeline
+    after = compaction.after
+    unseen: FileFate = "dropped" if after and boundary.records_attachments else "unknown"
+    fates: dict[str, FileFate] = {}
+    for entry in after.entries if after else ():
+        if attached := attached_file(entry.message):
+            fates[attached.path] = "attached again" if attached.with_content else "attached by name only"
+    notes: dict[str, FileNote] = {}
+    for entry in timeline.at(compaction.step.seen):
+        for path, written in _files(entry):
+            if entry.position in compaction.kept:
+                fates[path] = "kept"
+            elif entry.position in compaction.uncertain:
+                fates.setdefault(path, "unknown")
+            written = written or (path in notes and notes[path]["written"])
+            fate = fates.get(path, unseen)
+            notes[path] = FileNote(path=one_line(path, 400), fate=fate, written=written, position=entry.position)
+    return sorted(notes.values(), key=lambda note: (not note["written"], -note["position"]))[:MAX_FILES]
+
+
+def _files(entry: TimelineEntry) -> Iterator[tuple[str, bool]]:
+    for call in entry.message.tool_calls.values():
+        given = as_dict(call.get("input"))
+        if path := as_text(given.get("file_path") or given.get("notebook_path")):
+            yield path, call.get("name") in _WRITING_TOOLS
+    if (attached := attached_file(entry.message)) and attached.with_content:
+        yield attached.path, False

@@ -1,0 +1,1 @@
+"""What a conversation cost, and what its compactions saved."""

@@ -1,0 +1,217 @@
+"""What each summary saved, against the same conversation with no compaction at all.
+
+A summary removes some tokens once, and every later call that descends from it is spared those tokens. A later summary
+removes others, so no token is claimed twice, and the nets add up to the whole difference.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.costs import caches
+from compactview.analysis.costs.estimates import CHARACTERS_PER_TOKEN
+from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.history.content import full_text
+from compactview.history.usage import Tokens
+from compactview.pricing.bills import Cost
+from compactview.pricing.rates import Rates, context_window
+
+# The curve holds every call up to here, and then a point whenever the count has grown by a twentieth.
+_DENSE_CALLS = 40
+_LONG_WINDOW = 1_000_000
+
+
+class Swap(NamedTuple):
+    """What a replay needs to take a recorded compaction out again."""
+
+    # The first sampling step that worked from the summary.
+    step: int
+    charge: int
+    # In tokens: the kept tail, and what the summary call wrote.
+    tail: int
+    output: int
+    # The rate at which that step would have paid for the old history, and how much more its prompt would have cost.
+    rate: float
+    spared: int
+
+
+@dataclass(slots=True, eq=False)
+class Payoff:
+    compaction: AnalysedCompaction
+    earlier: "Payoff | None"
+    # The tokens that it removed, and the size of what it left: system prompt, summary and kept tail.
+    dropped: int
+    floor: int
+    # A token position inside the summary or the tail.
+    middle: int
+    # The summary's cost, which may be an estimate, and the cache write of the first call after it.
+    summary_cost: int
+    rebuild_cost: int
+    swap: Swap
+    saving: int = 0
+    calls: int = 0
+    # After how many calls the saving first covered the cost.
+    break_even: int | None = None
+    # Without it and those after it, some later context would not have fitted the window.
+    necessary: bool = False
+    curve: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def net(self) -> int:
+        return self.saving - self.summary_cost - self.rebuild_cost
+
+    def credit(self, amount: int) -> None:
+        self.saving += amount
+        self.calls += 1
+        if self.break_even is None and self.net >= 0:
+            self.break_even = self.calls
+        if self.calls <= _DENSE_CALLS or self.calls == self.break_even or self.calls * 20 >= self.curve[-1][0] * 21:
+            self.curve.append((self.calls, self.net))
+
+
+class Payoffs:
+    def __init__(self) -> None:
+        self.changed: dict[AnalysedCompaction, Payoff] = {}
+        # None for one that cannot be worked out: a size or a price is unknown.
+        self._known: dict[AnalysedCompaction, Payoff | None] = {}
+
+    def add(self, step: Step) -> None:
+        if not step.ordinary or not (step.carried or step.attempts):
+            return
+        savings: dict[Payoff, int] = {}
+        for index in step.reply_charges:
+            own = (attempt for attempt in reversed(step.attempts) if attempt.summary and attempt.charges)
+            newest = next((attempt for attempt in own if attempt.charges[0] < index), step.carried)
+            if newest is not None:
+                for payoff, amount in self._savings(newest, step, index):
+                    savings[payoff] = savings.get(payoff, 0) + amount
+        for payoff, amount in savings.items():
+            payoff.credit(amount)
+            self.changed[payoff.compaction] = payoff
+
+    def _savings(self, newest: AnalysedCompaction, step: Step, index: int) -> Iterator[tuple[Payoff, int]]:
+        charge = step.bill.charges[index]
+        if not charge.tokens.prompt:
+            return
+        is_first = newest not in self._known
+        if is_first:
+            previous = newest.previous
+            while previous is not None and previous not in self._known:
+                previous = previous.previous
+            self._known[newest] = _start(newest, self._known[previous] if previous else None, step, index)
+        payoff = self._known[newest]
+        if payoff is None or charge.rates is None or charge.cost is None:
+            return
+        rate = payoff.swap.rate if is_first else _rate(payoff, charge.tokens, charge.rates)
+        # The rebuild is booked as a cost, so the first call is compared as if it had not paid for it.
+        amount = payoff.swap.spared + payoff.rebuild_cost if is_first else _price(payoff.dropped, rate)
+        size = charge.tokens.prompt
+        window = window_of(step.bill.prices.priced_as(charge.model), max(size, payoff.dropped + payoff.floor))
+        while payoff is not None:
+            size += payoff.dropped
+            if window and size > window:
+                self._mark_necessary(payoff)
+                return
+            yield payoff, amount
+            payoff = payoff.earlier
+            amount = _price(payoff.dropped, rate) if payoff else 0
+
+    def _mark_necessary(self, payoff: Payoff | None) -> None:
+        """Older ones were needed all the more. One that is marked has had those before it marked too."""
+        while payoff is not None and not payoff.necessary:
+            # One that removed nothing made no room.
+            if payoff.dropped > 0:
+                payoff.necessary = True
+                self.changed[payoff.compaction] = payoff
+            payoff = payoff.earlier
+
+
+def window_of(model: str, reached: int) -> int | None:
+    """A context well beyond the listed window shows that the long one was switched on."""
+    listed = context_window(model)
+    return max(listed, _LONG_WINDOW) if listed and reached > listed * 1.1 else listed
+
+
+def _start(compaction: AnalysedCompaction, earlier: Payoff | None, reader: Step, index: int) -> Payoff | None:
+    charge, before, cost = reader.bill.charges[index], compaction.tokens_before, _summary_cost(compaction)
+    if before is None or cost is None or charge.cost is None or charge.rates is None:
+        return None
+    timeline, last = compaction.timeline, compaction.before
+    measured = set(last.ending) if last else set(compaction.replaced)
+    summariser = next((compaction.payer.bill.charges[paid].tokens for paid in compaction.charges), None)
+    # The two measured contexts are a turn apart, and that turn would have been sent either way.
+    if summariser and summariser.prompt >= before:
+        before = summariser.prompt
+    elif compaction.measured_before is None:
+        before += _tokens(timeline.at(p for p in compaction.replaced if p not in measured))
+    known = {*measured, *compaction.replaced, *compaction.kept}
+    fresh = (entry for entry in timeline.at(reader.seen) if entry.position not in known and not entry.is_summary)
+    new_turn = 0 if reader is compaction.step else _tokens(e for e in fresh if e.message.voice != "notice")
+    floor = max(0, charge.tokens.prompt - new_turn)
+    length = _tokens(filter(None, [compaction.summary]))
+    tail = before - summariser.prompt if summariser else _tokens(timeline.at(compaction.kept))
+    rate, instead = _without_swap(compaction, reader, charge.tokens, charge.rates, before - floor)
+    swap = Swap(
+        step=reader.number,
+        charge=index,
+        tail=min(tail, floor) if compaction.kept else 0,
+        output=summariser.output if summariser else length,
+        rate=rate,
+        spared=instead - charge.cost.input - charge.cost.cache_read - charge.cost.cache_write,
+    )
+    return Payoff(compaction, earlier, before - floor, floor, floor - length // 2, cost, charge.cost.cache_write, swap)
+
+
+def _summary_cost(compaction: AnalysedCompaction) -> int | None:
+    estimate, last = compaction.estimate, compaction.before
+    if estimate is None:
+        return compaction.cost
+    warm = last and caches.cached_tokens(last) and caches.is_alive(last, compaction.step.call.started_at) is not False
+    return estimate.low if warm else estimate.high
+
+
+def _without_swap(
+    compaction: AnalysedCompaction, step: Step, tokens: Tokens, rates: Rates, dropped: int
+) -> tuple[float, int]:
+    """The rate of the history in the first call after a swap, and the price of its prompt, had there been none.
+
+    The swap broke the cache, so the call before tells how the client caches.
+    """
+    last = compaction.before
+    # Inside a server's tool loop, the context before is that of an earlier sampling step of the same call.
+    if step is compaction.step and compaction.measured_before is not None:
+        earlier = step.bill.charges[max(i for i in step.reply_charges if i < compaction.charges[0])].tokens
+        alive = True
+    elif last is not None and last.tokens is not None:
+        earlier = last.tokens
+        alive = last.call.model == step.call.model and caches.is_alive(last, step.call.started_at) is not False
+    else:
+        # Nothing is known of the call before, so the least is claimed.
+        read = compaction.tokens_before or 0 if tokens.cache_read or tokens.cache_write else 0
+        earlier, alive = Tokens(cache_read=read), True
+    cached = earlier.cache_read + earlier.cache_write
+    whole = tokens.prompt + dropped
+    if 2 * cached <= earlier.prompt:
+        return rates.input, sum(Cost.of(tokens._replace(output=0), rates)) + _price(dropped, rates.input)
+    read = min(whole, cached if alive else tokens.cache_read)
+    write = caches.write_rate(tokens if tokens.cache_write else earlier, rates)
+    unmarked = min(tokens.input, earlier.input, whole - read)
+    price = _price(read, rates.cache_read) + _price(whole - read - unmarked, write) + _price(unmarked, rates.input)
+    return rates.cache_read if alive else write, price
+
+
+def _rate(payoff: Payoff, tokens: Tokens, rates: Rates) -> float:
+    """The removed tokens would have stood where the summary stands, and been billed as it was."""
+    if tokens.prompt < caches.ALWAYS_CACHEABLE and payoff.swap.rate != rates.input and not tokens.cache_write:
+        # This prompt may just be too short to cache, which the long one was not.
+        return rates.cache_read
+    return caches.rate_at(payoff.middle, tokens, rates)
+
+
+def _price(tokens: int, rate: float) -> int:
+    return round(1000 * tokens * rate)
+
+
+def _tokens(entries: Iterable[TimelineEntry]) -> int:
+    return sum(len(full_text(e.message)) + e.message.cut("full_text") for e in entries) // CHARACTERS_PER_TOKEN

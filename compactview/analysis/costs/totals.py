@@ -1,0 +1,83 @@
+"""Sums over calls that keep the unknown apart from zero."""
+
+from dataclasses import astuple, dataclass
+from operator import add
+
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.timeline.steps import Step
+from compactview.history.values import Json
+from compactview.pricing.money import to_usd, usd_range
+
+
+@dataclass
+class Totals:
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    priced_cost: int = 0
+    priced_top_level_cost: int = 0
+    unpriced_calls: int = 0
+    # Accepted calls whose usage was not recorded at all, and those for which it is only a lower bound.
+    calls_without_usage: int = 0
+    lower_bound_calls: int = 0
+    # Summaries whose call was not recorded, and the estimate for those of them that have one.
+    unrecorded_summaries: int = 0
+    estimate_low: int = 0
+    estimate_high: int = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*map(add, astuple(self), astuple(other)))
+
+    def add(self, step: Step) -> None:
+        if not step.call.is_recorded:
+            return
+        bill, usage = step.bill, step.call.usage
+        self.calls += 1
+        self.priced_cost += bill.total or 0
+        self.priced_top_level_cost += bill.top_level or 0
+        self.unpriced_calls += bill.unpriced
+        self.calls_without_usage += usage is None and bill.total is None
+        self.lower_bound_calls += usage is not None and not usage.final
+        for charge in bill.charges:
+            self.input += charge.tokens.input
+            self.output += charge.tokens.output
+            self.cache_read += charge.tokens.cache_read
+            self.cache_write += charge.tokens.cache_write
+
+    def add_estimate(self, compaction: AnalysedCompaction) -> None:
+        if compaction.summary is not None and not compaction.payer.call.is_recorded:
+            low, high = compaction.estimate or (0, 0)
+            self.unrecorded_summaries += 1
+            self.estimate_low += low
+            self.estimate_high += high
+
+    @property
+    def unknown_calls(self) -> int:
+        return self.unpriced_calls + self.calls_without_usage
+
+    @property
+    def cost(self) -> int | None:
+        return None if self.unknown_calls and not self.priced_cost else self.priced_cost
+
+    @property
+    def top_level_cost(self) -> int | None:
+        return None if self.cost is None else self.priced_top_level_cost
+
+    @property
+    def hidden_cost(self) -> int | None:
+        return None if self.cost is None else self.priced_cost - self.priced_top_level_cost
+
+    def as_json(self) -> Json:
+        return {
+            "calls": self.calls,
+            "tokens": {name: getattr(self, name) for name in ("input", "output", "cache_read", "cache_write")},
+            "cost_usd": to_usd(self.cost),
+            "top_level_cost_usd": to_usd(self.top_level_cost),
+            "unpriced_calls": self.unpriced_calls,
+            "calls_without_usage": self.calls_without_usage,
+            "lower_bound_calls": self.lower_bound_calls,
+            "unrecorded_summaries": self.unrecorded_summaries,
+            "estimated_cost_usd": usd_range(self.estimate_low, self.estimate_high),
+        }

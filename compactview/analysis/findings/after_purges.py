@@ -1,0 +1,85 @@
+"""Findings where text has been purged: those from before stay as they were, and none arises from what is missing."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from compactview.analysis.findings.definitions import SEVERITIES, EvidenceItem, RuleFinding
+from compactview.analysis.rules import RULES
+from compactview.analysis.timeline.steps import Step
+from compactview.history.kept_results import KeptFinding
+from compactview.history.values import digest
+
+PURGED_DETAILS = "The details went with the text that was purged."
+
+
+def kept(finding: RuleFinding) -> KeptFinding:
+    assert finding.step is not None
+    compaction = finding.compaction
+    return KeptFinding(
+        id=finding.id,
+        code=finding.code,
+        severity=finding.severity or "",
+        cost=finding.cost,
+        cause=cause_hash(finding),
+        message=finding.kept.message if finding.kept else _hash(finding.message),
+        call=finding.step.call.name,
+        compacted_by=compaction.step.call.name if compaction else "",
+        attempt=compaction.step.attempts.index(compaction) if compaction else 0,
+        evidence=[evidence_item["position"] for evidence_item in finding.evidence],
+    )
+
+
+def cause_hash(finding: RuleFinding) -> str:
+    return finding.kept.cause if finding.kept else _hash(finding.cause or finding.id)
+
+
+def reconciled(step: Step, found: list[RuleFinding], steps: Mapping[str, Step]) -> Iterator[RuleFinding]:
+    """`found` is what the rules say of the step now, and `steps` are by their calls' names."""
+    again = {finding.id: finding for finding in found}
+    for earlier in step.call.kept_results.findings if step.call.kept_results else ():
+        if earlier.code in RULES:
+            yield _revived(earlier, again.pop(earlier.id, None), step, steps)
+    yield from (finding for finding in again.values() if _is_founded(finding))
+
+
+def _revived(earlier: KeptFinding, again: RuleFinding | None, anchor: Step, steps: Mapping[str, Step]) -> RuleFinding:
+    """A rule that still finds it gives its cost at today's prices, and its words if they come out as before."""
+    rule, step = RULES[earlier.code], steps.get(earlier.call, anchor)
+    severity = next((known for known in SEVERITIES if known == earlier.severity), rule.severity)
+    evidence = [EvidenceItem(position=position, index=None, label="") for position in earlier.evidence]
+    if (
+        again
+        and _hash(again.message) == earlier.message
+        and [e["position"] for e in again.evidence] == earlier.evidence
+    ):
+        return replace(again, severity=severity, kept=earlier)
+    attempts = steps[earlier.compacted_by].attempts if earlier.compacted_by in steps else []
+    return RuleFinding(
+        id=earlier.id,
+        code=earlier.code,
+        severity=severity,
+        message=f"{rule.title}. {PURGED_DETAILS}",
+        fix=again.fix if again else rule.fix,
+        cost=again.cost if again else earlier.cost,
+        evidence=evidence,
+        step=step,
+        compaction=attempts[earlier.attempt] if 0 <= earlier.attempt < len(attempts) else None,
+        file=step.call.origin.file,
+        line=step.call.origin.line,
+        kept=earlier,
+    )
+
+
+def _is_founded(finding: RuleFinding) -> bool:
+    """A purged message may have held what seems lost, or the source of what seems made up."""
+    if finding.step and finding.step.call.kept_results:
+        return False
+    compaction, group = finding.compaction, RULES[finding.code].group
+    if compaction is None or group not in ("content", "meaning"):
+        return True
+    read = [*(compaction.context_after or ()), *(compaction.step.seen if group == "meaning" else ())]
+    return not any(entry and entry.message.is_missing for entry in (compaction.summary, *compaction.timeline.at(read)))
+
+
+def _hash(text: str) -> str:
+    return digest(text)[:8].hex()

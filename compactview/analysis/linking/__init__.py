@@ -1,0 +1,1 @@
+"""Decides which calls continue which, and so which calls form a conversation."""

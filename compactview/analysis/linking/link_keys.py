@@ -1,0 +1,136 @@
+"""The link keys that tie calls together: what a call offers to later calls, and what it seeks from earlier ones.
+
+The linker and the store's record groups both work from these, which is why `check` and the store agree.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from compactview.history.calls import Call
+from compactview.history.contexts import EMPTY, Context
+from compactview.history.messages import Message, field_hash
+from compactview.history.values import Json, digest
+
+Tie = Literal["thread", "block", "reply", "retry", "summary", "account", "writer"]
+
+# A shorter reply could have been given anywhere, and counts only together with the messages before it.
+DISTINCTIVE_REPLY = 48
+LONG_REPLY = 200
+MAX_REPLIES_SOUGHT = 64
+_SNIPPET = 80
+_SNIPPETS_SOUGHT = 16
+_BREAK = re.compile(r"[.,;:!?。，、\n]\s*")
+_SUMMARY_TAGS = re.compile(r"<summary>(.+)</summary>", re.DOTALL)
+
+
+class LinkKey(NamedTuple):
+    key: int
+    tie: Tie
+    # For a reply: the messages that stood before it.
+    preceding: Context = EMPTY
+    # A short reply after a block may have been kept from before the swap, and is no sign of a later call's.
+    only_backwards: bool = False
+
+
+def key(*parts: str | bytes) -> int:
+    return int.from_bytes(digest(*parts)[:8], signed=True)
+
+
+def shared(call: Call) -> list[int]:
+    """Keys that a call has in common with its duplicates and with the calls under its label."""
+    return [key("call", call.name), *([key("label", call.label)] if call.label else [])]
+
+
+def offered(call: Call) -> Iterator[int]:
+    if call.sessions and not call.parameters:
+        return  # Known from a transcript alone, which says outright what continues it.
+    if call.reply is not None:
+        for block in call.reply.compaction_blocks:
+            if block.get("content"):
+                yield from _block_keys(block)
+        if spoken := _spoken(call.reply):
+            yield _reply_key(spoken, call.context or EMPTY)
+        if call.context and call.context.length >= 3 and (text := summary_text(call.reply)):
+            yield from {key("summary", snippet) for snippet in _snippets(text, 1)}
+    if call.context is not None and (call.error or not call.finished):
+        yield _retry_key(call)
+        if not call.error:
+            yield key("unanswered", call.context.meaning)
+
+
+def sought(call: Call) -> list[Iterator[LinkKey]]:
+    """Chains of link keys. Of each chain, only the first link key that another call offers counts."""
+    if call.sessions:
+        named: dict[Tie, str] = {"account": call.follows, "writer": call.boundary.writer if call.boundary else ""}
+        return [iter([LinkKey(key("call", name), tie)]) for tie, name in named.items() if name]
+    if call.thread_parent:
+        return [iter([LinkKey(key("call", call.thread_parent), "thread")])]
+    if call.context is None:
+        return []
+    chains = [_history_link_keys(call, call.context)]
+    if call.context.block is not None:
+        chains.append(LinkKey(block_key, "block") for block_key in _block_keys(call.context.block))
+    return chains
+
+
+def summary_text(reply: Message) -> str:
+    """What a client would keep of this reply if it had asked for a summary; empty if it is too short for one."""
+    if len(reply.text) < LONG_REPLY or reply.compaction_blocks:
+        return ""
+    tagged = _SUMMARY_TAGS.search(reply.text)
+    return (tagged[1] if tagged else reply.text).strip()
+
+
+def _history_link_keys(call: Call, context: Context) -> Iterator[LinkKey]:
+    replies = ((node, _spoken(node.message)) for node in context.backwards() if node.message.role == "assistant")
+    for count, (node, spoken) in enumerate(islice(replies, MAX_REPLIES_SOUGHT)):
+        if spoken:
+            is_short = not spoken.tool_calls and spoken.text_length < DISTINCTIVE_REPLY
+            yield LinkKey(_reply_key(spoken, node.parent), "reply", node.parent, is_short and context.block is not None)
+            if not count:
+                yield LinkKey(key("unanswered", node.parent.meaning), "reply", node.parent)
+    yield LinkKey(_retry_key(call), "retry")
+    if context.length and len(text := context.messages()[0].text) >= LONG_REPLY // 2:
+        for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_SOUGHT)):
+            yield LinkKey(key("summary", snippet), "summary")
+
+
+def _spoken(reply: Message) -> Message | None:
+    """The reply after its last compaction block: the part that survives a client that strips blocks."""
+    last = reply.parts[-1]
+    return last if last.block is None and (last.text_length or last.tool_calls) else None
+
+
+def _reply_key(reply: Message, preceding: Context) -> int:
+    if reply.tool_calls:
+        return key("tool", next(reversed(reply.tool_calls)))
+    if reply.text_length >= DISTINCTIVE_REPLY:
+        return key("reply", reply.meaning)
+    return key("reply", reply.meaning, preceding.meaning)
+
+
+def _block_keys(block: Json) -> list[int]:
+    text, signature = field_hash(block, "content"), field_hash(block, "signature")
+    signed = [key("block", text, signature), key("signature", signature)] if signature else []
+    return [*signed, key("block", text)]
+
+
+def _retry_key(call: Call) -> int:
+    return key("retry", call.request_meaning, call.preamble.key if call.preamble else b"")
+
+
+def _snippets(text: str, count: int) -> list[str]:
+    """The first and last `count` pieces that start after punctuation, and so are the same wherever it is quoted."""
+    stop = max(0, len(text) - _SNIPPET)
+    first = [match.end() for match in islice(_BREAK.finditer(text, 0, stop), count)]
+    if len(first) < count:
+        return [text[start : start + _SNIPPET] for start in first]
+    # The middle of a long text is never needed, so the end is searched in a window that widens.
+    last: list[int] = []
+    reach, begin = _SNIPPET * count, stop
+    while len(last) <= count and begin > first[-1]:
+        begin, reach = max(first[-1], stop - reach), reach * 4
+        last = [match.end() for match in _BREAK.finditer(text, begin, stop)]
+    return [text[start : start + _SNIPPET] for start in first + last[-count:]]

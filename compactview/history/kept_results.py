@@ -1,0 +1,28 @@
+"""What the analysis had concluded about a call when text was purged, and could not conclude again without it."""
+
+from typing import NamedTuple
+
+
+class KeptFinding(NamedTuple):
+    id: str
+    code: str
+    severity: str
+    cost: int | None
+    # Hashes, since either may quote the conversation.
+    cause: str
+    message: str
+    # The call that it points at; the call that made its compaction, and which of that call's attempts this is.
+    call: str
+    compacted_by: str
+    attempt: int
+    # The positions of its evidence.
+    evidence: list[int]
+
+
+class KeptResults(NamedTuple):
+    """Calls are given by name, which unlike an id is the same in every project."""
+
+    call: str
+    # By the kind of tie.
+    parents: dict[str, str]
+    findings: list[KeptFinding]

@@ -1,0 +1,57 @@
+"""What takes the place of a purged message: its shape, its sizes and a hash of its meaning, but none of its words.
+
+The analysis places a placeholder where it placed the message, and matches it with any copy that a client sends again.
+"""
+
+import re
+from collections.abc import Callable
+
+from compactview.history.content import full_text
+from compactview.history.messages import MISSING_TEXT, PURGED_KEY, Message, block_type, field_hash
+from compactview.history.values import Json, as_dict, as_text
+
+# A client's own words around a command, from which a transcript's failed compactions are read.
+_COMMAND = re.compile(r"\s*<(?:local-)?command-")
+_COMMAND_WORDS = re.compile(
+    r"</?(?:command-(?:name|message)|local-command-std(?:out|err))>|(?<=>)/compact(?=<)"
+    r"|Error (?:during compaction|compacting)|(?i:cancel)"
+)
+
+
+def placeholder(
+    message: Message, unwanted: Callable[[Message], bool] = lambda part: True, whole: bytes = b""
+) -> Message:
+    """The message under its own key, without those parts. `whole` is the meaning of a message that it is a piece of."""
+    going = [part for part in message.parts if part.blocks and not part.is_purged and unwanted(part)]
+    if not going:
+        return message
+    meaning = whole or message.meaning
+    blocks = [block for part in message.parts for block in (_textless(part, meaning) if part in going else part.blocks)]
+    return Message({"role": message.role, "content": blocks}, message.key)
+
+
+def _textless(part: Message, whole: bytes) -> list[Json]:
+    frame = _COMMAND_WORDS.findall(part.text) if _COMMAND.match(part.text) else []
+    marked: Json = {"type": "text", "text": "".join([*frame, MISSING_TEXT])}
+    remnant: Json = {"meaning": part.meaning.hex(), "whole": whole.hex(), "voice": part.voice, "size": part.size}
+    if (block := part.block) is not None:
+        marked = {"type": "compaction", "content": MISSING_TEXT if block.get("content") else None}
+        marked |= {"signature": "purged"} if block.get("signature") else {}
+        remnant |= {name: field_hash(block, name) for name in ("content", "signature")}
+    blocks = [*filter(None, map(_shape, part.blocks)), marked]
+    left = Message({"role": part.role, "content": blocks})
+    remnant["text_cut"] = part.text_length - len(left.text)
+    remnant["full_text_cut"] = len(full_text(part)) + part.cut("full_text") - len(full_text(left))
+    return [*blocks[:-1], marked | {PURGED_KEY: remnant}]
+
+
+def _shape(block: Json) -> Json | None:
+    """What pairs tool calls with their results, and what decides whether a declined attempt was billed."""
+    kind = block_type(block)
+    if kind.endswith("tool_use"):
+        return {"type": kind, "id": as_text(block.get("id")), "name": as_text(block.get("name")), "input": {}}
+    if kind.endswith("tool_result"):
+        return {"type": kind, "tool_use_id": as_text(block.get("tool_use_id"))}
+    if kind == "fallback":
+        return {"type": kind, "trigger": {"category": as_text(as_dict(block.get("trigger")).get("category"))}}
+    return None

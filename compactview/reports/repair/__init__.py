@@ -1,0 +1,1 @@
+"""Suggested instructions, trials and resumed requests for stored conversations."""

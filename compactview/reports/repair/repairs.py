@@ -1,0 +1,127 @@
+"""Suggested instructions and trials, for what is in the store."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Count, F, Q, QuerySet, Sum
+
+from compactview.history.text import folded
+from compactview.repair.comparisons import Comparison, compare
+from compactview.repair.corrections import Correction, correct
+from compactview.repair.gaps import Gaps, as_gaps, gaps
+from compactview.repair.instructions import CONCERNS, Suggestion, suggest
+from compactview.repair.retrials import CannotTry, Retrial
+from compactview.reports.compactions.untraced import untraced
+from compactview.reports.selection import Selection
+from compactview.store.derive.preferences import preferences_of
+from compactview.store.derive.reviewing import review_of
+from compactview.store.models import Compaction, Finding, Project, Trial
+
+# How many of a project's latest findings are searched for passages that several conversations lost.
+MAX_FINDINGS = 2000
+_DISMISSED = ("false-alarm", "muted")
+_ATTACHMENTS = ("lost-image", "lost-document", "lost-upload", "lost-url")
+
+
+class Advice:
+    """Instructions for one stored compaction. Reads only what it replaced, however long the conversation is."""
+
+    def __init__(self, stored: Compaction) -> None:
+        listing = untraced(stored, hindsight=False) if stored.outcome == "ok" and stored.block else None
+        self.rests_on_summary = listing is not None and not listing.purged
+        findings = Finding.objects.filter(compaction=stored)
+        gone = set(findings.exclude(severity="info").values_list("code", flat=True))
+        named: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in gone}
+        if listing:
+            retold = listing.retelling
+            if "lost-system-message" in gone:
+                # The next request may have restated it, but the later ones did not.
+                retold = replace(retold, kept=[message for message in retold.kept if message.voice != "system"])
+            for gap in as_gaps(retold, listing.ranked):
+                named.setdefault(gap.concern, []).append(gap.wording)
+        if pins := preferences_of(stored.conversation.project).pins:
+            named["lost-pinned-fact"] = list(pins)
+        dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
+        # The passages to name for each concern, without the kinds that a reviewer has dismissed.
+        self.lost = {code: listed for code, listed in named.items() if code not in dismissed}
+        self.suggestion = suggest(self.lost, stored.instructions)
+
+
+class Case:
+    """One stored compaction, analysed afresh. Raises CannotTry if the stored rows are behind the archive."""
+
+    def __init__(self, stored: Compaction) -> None:
+        self.stored = stored
+        self.preferences = preferences_of(stored.conversation.project)
+        review = review_of(stored.conversation)
+        found = next((c for c in review.conversation.compactions if c.id == stored.id), None) if review else None
+        if found is None:
+            raise CannotTry("This conversation is being analysed again. Reload the page in a moment.")
+        if found.step.call.purged_request is not None:
+            raise CannotTry("The text that this compaction summarised has been purged from the archive.")
+        self.compaction = found
+
+    @cached_property
+    def retrial(self) -> Retrial:
+        return Retrial(self.compaction)
+
+    @cached_property
+    def gaps(self) -> Gaps | None:
+        """Of the recorded summary, if there is one."""
+        summary = self.compaction.summary
+        return self._gaps(summary.message.text, self.retrial.recorded_cut) if summary else None
+
+    def compared_with(self, trial: Trial) -> Comparison:
+        return compare(self.gaps, self._gaps(trial.summary, trial.cut))
+
+    def _gaps(self, summary: str, cut: int) -> Gaps:
+        history = self.retrial.history
+        return gaps(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
+
+    @cached_property
+    def suggestion(self) -> Suggestion:
+        return Advice(self.stored).suggestion
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        """For a failed request to the API. A client's own attempt was no request that its user could correct."""
+        if self.stored.outcome not in ("no-summary", "rejected") or self.compaction.mechanism == "client":
+            return None
+        codes = set(self.stored.call.finding_set.values_list("code", flat=True))
+        return correct(self.retrial, self.suggestion.text, codes)
+
+
+class ProjectSuggestion(NamedTuple):
+    suggestion: Suggestion
+    # How many findings of each code it answers.
+    counts: dict[str, int]
+
+
+def suggest_for_project(selection: Selection, project: Project) -> ProjectSuggestion:
+    """Every conversation will be summarised with it, so it quotes only pins and what several of them lost."""
+    findings = selection.findings().open().filter(conversation__project=project, code__in=CONCERNS)
+    found = dict(findings.values_list("code").annotate(Count("pk")).order_by())
+    lost: dict[str, list[str]] = {code: [] for code in found}
+    worded = findings.filter(code__in=("lost-instruction", "lost-system-message"))
+    latest = worded.order_by(F("started_at").desc(nulls_last=True), "id")[:MAX_FINDINGS]
+    losers, spellings = defaultdict(set), {}
+    for code, conversation, evidence in latest.values_list("code", "conversation", "evidence"):
+        for label in (evidence_item["label"] for evidence_item in evidence if evidence_item["label"]):
+            losers[code, folded(label)].add(conversation)
+            spellings[folded(label)] = label
+    for (code, passage), count in Counter({key: len(who) for key, who in losers.items()}).most_common():
+        if count > 1:
+            lost[code].append(spellings[passage])
+    if pins := preferences_of(project).pins:
+        lost["lost-pinned-fact"] = list(pins)
+    return ProjectSuggestion(suggest(lost), {code: found[code] for code in CONCERNS if code in found})
+
+
+def trials(selection: Selection) -> QuerySet[Trial]:
+    return Trial.objects.filter(project__in=selection.projects()).order_by("-started_at", "pk")
+
+
+def spent_on(listed: QuerySet[Trial]) -> dict[str, int]:
+    return listed.aggregate(count=Count("pk"), known=Sum("cost", default=0), unknown=Count("pk", Q(cost=None)))

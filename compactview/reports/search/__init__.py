@@ -1,0 +1,1 @@
+"""Finds a phrase in the store, and traces what became of it."""

@@ -1,0 +1,259 @@
+"""What became of a phrase in a conversation: where it was said, and what each compaction did with it."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from compactview.analysis.meaning.sentences import closest_sentence
+from compactview.analysis.timeline.positions import NOWHERE, Positions
+from compactview.history.text import folded, one_line
+from compactview.history.values import Json
+from compactview.reports.conversations import sight
+from compactview.reports.conversations.originals import system_prompts
+from compactview.reports.conversations.sight import Sight
+from compactview.reports.search.hits import Match, Place, Query, entries_in, matches_in, messages_of, search
+from compactview.reports.selection import Selection
+from compactview.store.database import bulk
+from compactview.store.models import Call, Compaction, Conversation, Entry
+
+Verdict = Literal[
+    "in-context", "in-summary", "dropped", "reintroduced", "summary-only", "unread", "never-said", "purged"
+]
+# What one compaction did: it left an original, put it in the summary, did neither, or never had it.
+Fate = Literal["kept", "summarised", "dropped", "introduced", "absent"]
+
+VERDICT_NAMES: dict[Verdict, str] = {
+    "in-context": "In context",
+    "in-summary": "Only in the summary",
+    "dropped": "Dropped",
+    "reintroduced": "Dropped, then back",
+    "summary-only": "In a summary, without a source",
+    "unread": "Not read by the model",
+    "never-said": "Never said",
+    "purged": "Unknown, since text was purged",
+}
+# A trace links to this many of the mentions between two compactions, and shows this many compactions.
+LINKED_MENTIONS = 3
+SHOWN_COMPACTIONS = 6
+_BATCH = 50
+
+
+@dataclass
+class Mentions:
+    """The original messages that hold the phrase, between two compactions."""
+
+    positions: list[int]
+    # The first of them, and the latest.
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def linked(self) -> list[int]:
+        return sorted({*self.positions[: LINKED_MENTIONS - 1], *self.positions[-1:]})
+
+    @property
+    def unlinked(self) -> int:
+        return len(self.positions) - len(self.entries)
+
+
+@dataclass
+class Stage:
+    compaction: Compaction
+    fate: Fate
+    # Those that came after it. They are newer evidence than its summary.
+    then: Mentions = field(default_factory=lambda: Mentions([]))
+    # How many compactions just before it are left out of a long trace.
+    skipped: int = 0
+    summary: Entry | None = None
+    # Where it dropped the phrase: the summary's sentence with most of the same words, which may be a paraphrase.
+    closest: str | None = None
+
+
+@dataclass
+class Trace:
+    conversation: Conversation
+    # The call that the verdict is for. None if no ordinary call was recorded.
+    call: Call | None
+    verdict: Verdict
+    said: Mentions
+    stages: list[Stage] = field(default_factory=list)
+    # The latest stage that dropped it, for `dropped` and `reintroduced`. None if the client took it out by itself.
+    drop: Stage | None = None
+    # How many messages hold it that came after `call`.
+    later: int = 0
+    in_system_prompt: bool = False
+    seen_in_messages: bool = False
+
+    @property
+    def compaction(self) -> Compaction | None:
+        return self.drop.compaction if self.drop else None
+
+    @property
+    def verdict_name(self) -> str:
+        return VERDICT_NAMES[self.verdict]
+
+    @property
+    def is_seen(self) -> bool:
+        return self.in_system_prompt or self.seen_in_messages
+
+    @property
+    def mentions(self) -> list[Mentions]:
+        return [self.said, *(stage.then for stage in self.stages)]
+
+    @property
+    def original(self) -> Entry | None:
+        """Where it was first said."""
+        return next((entry for some in self.mentions for entry in some.entries), None)
+
+    def as_json(self) -> Json:
+        return {
+            "id": self.conversation.id,
+            "verdict": self.verdict,
+            "compaction": self.compaction and self.compaction.id,
+            "call": self.call and self.call.id,
+            "agent": self.call and (self.call.agent or None),
+            "original": self.original and self.original.get_absolute_url(),
+            "closest_sentence": self.drop and self.drop.closest,
+            "in_system_prompt": self.in_system_prompt,
+        }
+
+
+def trace(selection: Selection, phrase: str) -> Iterator[Trace]:
+    """At the end of each conversation that holds the phrase."""
+    results = search(selection, Query(phrase))
+    for ids in bulk.chunks(results.conversations, _BATCH):
+        yield from traces(results.query, matches_in(results.query, ids))
+
+
+def trace_at(selection: Selection, phrase: str, call_id: str) -> Trace | None:
+    """At one call. None if the selection has no such call."""
+    query = Query(phrase)
+    call = Call.objects.filter(conversation__in=selection.with_text().conversations(), pk=call_id).first()
+    if call is None:
+        return None
+    return next(iter(traces(query, matches_in(query, [call.conversation_id]), call)), None)
+
+
+def traces(
+    query: Query, matches: Sequence[Match], at: Call | None = None, known: sight.Ends | None = None
+) -> list[Trace]:
+    """For a page of matches: each at its end, or the only one at a call of its own."""
+    ids = [match.conversation_id for match in matches]
+    conversations = Conversation.objects.select_related("project").in_bulk(ids)
+    delegated = Entry.objects.filter(conversation__in=ids).exclude(agent="")
+    agents = {(id_, p): agent for id_, p, agent in delegated.values_list("conversation_id", "position", "agent")}
+    threads = {}
+    for id_, holders, _ in matches:
+        names = [agents.get((id_, position), "") for position in sorted(holders)]
+        # What only a subagent was told is followed to that subagent's end.
+        agent = at.agent if at else "" if "" in names or not names else names[0]
+        threads[id_, agent] = {p: voice for p, voice in holders.items() if agents.get((id_, p), "") == agent}
+    sights = sight.at_calls([at]) if at else (known or sight.Ends()).of(threads)
+    prompts = system_prompts([seen.call for seen in sights.values()])
+    found = []
+    for thread, holders in threads.items():
+        if conversation := conversations.get(thread[0]):
+            seen = sights.get(thread)
+            prompted = seen is not None and query.phrase in folded(prompts.get(seen.call.id, ""))
+            found.append(last := _follow(conversation, holders, seen, in_system_prompt=prompted))
+            # A recording may end on a summary, before any call has read it.
+            if at is None and last.verdict == "unread" and holders[min(holders)] == "summary":
+                last.verdict = "summary-only"
+            # All these rest on what some message does not hold.
+            if conversation.purged and last.verdict not in ("in-context", "unread"):
+                last.verdict, last.drop, last.stages = "purged", None, []
+    _attach_evidence(query, found)
+    return found
+
+
+def _follow(conversation: Conversation, voices: dict[int, str], seen: Sight | None, *, in_system_prompt: bool) -> Trace:
+    holders = sorted(p for p in voices if seen and p <= seen.horizon)
+    originals = [position for position in holders if voices[position] != "summary"]
+    call = seen.call if seen else None
+    found = Trace(conversation, call, "never-said", Mentions(originals), later=len(voices) - len(holders))
+    visible = [p for p in _among(holders, seen.context) if seen.sees(p)] if seen else []
+    found.in_system_prompt, found.seen_in_messages = in_system_prompt, bool(visible)
+    stages = list(_stages(holders, voices, seen.compactions)) if seen and holders else []
+    drop = next((stage for stage in reversed(stages) if stage.fate == "dropped"), None)
+    unsourced = bool(holders) and voices[holders[0]] == "summary"
+    if in_system_prompt:
+        found.verdict = "in-context"
+    elif not holders:
+        found.verdict = "unread" if voices else "never-said"
+    elif not visible:
+        # If it came back after the last drop, no compaction is to blame for its going again.
+        carried = [stage for stage in stages if stage.fate != "absent"]
+        found.verdict, found.drop = "dropped", drop if carried and carried[-1] is drop else None
+    elif drop:
+        found.verdict, found.drop = "reintroduced", drop
+    elif unsourced and any(voices[position] == "summary" for position in visible):
+        found.verdict = "summary-only"
+    else:
+        found.verdict = "in-summary" if all(voices[position] == "summary" for position in visible) else "in-context"
+    found.stages = _abridged(stages, drop)
+    for stage in reversed(found.stages):
+        split = bisect_left(originals, stage.compaction.position)
+        stage.then.positions, originals[split:] = originals[split:], []
+    return found
+
+
+def _stages(holders: list[int], voices: dict[int, str], compactions: Sequence[Compaction]) -> Iterator[Stage]:
+    """From the first compaction that had to do with the phrase."""
+    cleared: set[int] = set()
+    begun = False
+    for compaction in compactions:
+        had = set(_among(holders, compaction.before)) - cleared
+        summary = Positions.of([compaction.block]) if compaction.block and compaction.swapped else NOWHERE
+        if compaction.kind == "context-edit":
+            cleared |= (taken := set(_among(holders, compaction.replaced)))
+            if not taken:
+                continue
+        left = set(_among(holders, compaction.after or NOWHERE, compaction.uncertain, summary)) - cleared
+        in_summary = any(voices[position] == "summary" for position in left)
+        fate: Fate
+        if not had:
+            fate = "introduced" if in_summary else "absent"
+        else:
+            fate = "summarised" if in_summary else "kept" if left else "dropped"
+        if begun := begun or fate != "absent":
+            yield Stage(compaction, fate)
+
+
+def _among(holders: list[int], *some: Positions) -> list[int]:
+    runs = (run for positions in some for run in positions.runs)
+    return [p for start, stop in runs for p in holders[bisect_left(holders, start) : bisect_left(holders, stop)]]
+
+
+def _abridged(stages: list[Stage], drop: Stage | None) -> list[Stage]:
+    """The first, the deciding drop, and then the latest, those that changed something before those that did not."""
+
+    def importance(index: int) -> tuple[bool, bool, int]:
+        return (
+            stages[index] is drop or index in (0, len(stages) - 1),
+            stages[index].fate != stages[index - 1].fate,
+            index,
+        )
+
+    shown = sorted(sorted(range(len(stages)), key=importance)[-SHOWN_COMPACTIONS:])
+    for previous, index in zip([-1, *shown], shown, strict=False):
+        stages[index].skipped = index - previous - 1
+    return [stages[index] for index in shown]
+
+
+def _attach_evidence(query: Query, found: Sequence[Trace]) -> None:
+    mentions = [(each.conversation.id, some) for each in found for some in each.mentions]
+    stages: dict[Place, Stage] = {
+        (each.conversation.id, stage.compaction.block): stage
+        for each in found
+        for stage in each.stages
+        if stage.compaction.block
+    }
+    entries = entries_in([*stages, *((id_, position) for id_, some in mentions for position in some.linked)])
+    for id_, some in mentions:
+        some.entries = [entries[id_, position] for position in some.linked if (id_, position) in entries]
+    for place, stage in stages.items():
+        stage.summary = entries.get(place)
+    dropping = {place: stage.summary for place, stage in stages.items() if stage.summary and stage.fate == "dropped"}
+    for place, message in messages_of(dropping).items():
+        sentence = closest_sentence(query.text, message.text)
+        stages[place].closest = sentence and one_line(sentence, 400)

@@ -1,0 +1,1 @@
+"""compactview's own formats: exports, and the parts in which `import --to` sends a file."""

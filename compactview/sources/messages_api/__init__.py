@@ -1,0 +1,1 @@
+"""Recorded calls to the Messages API: exchange logs, HAR files, cassettes and event streams."""

@@ -1,0 +1,1 @@
+"""The record that a purge leaves in the archive and in exports."""

@@ -1,0 +1,1 @@
+"""What people add to a project: marks, mutes, pins and trials."""

@@ -1,0 +1,1 @@
+"""Writes imported records to the archive, and reads them back."""

@@ -1,0 +1,38 @@
+"""The archive, record by record, in bounded memory."""
+
+from collections.abc import Iterator
+
+from compactview.history.records import Record
+from compactview.store import models
+from compactview.store.archive.loading import Loader
+from compactview.store.database import bulk
+from compactview.store.derive.reviewing import review_of
+
+_CHUNK = 50
+
+
+def all_records() -> Iterator[Record]:
+    """In the order of their import, which is the only order that undated calls have."""
+    projects = models.Project.objects.in_bulk()
+    last = 0
+    while chunk := list(models.Record.objects.filter(pk__gt=last).order_by("pk").values_list("pk", "project")[:_CHUNK]):
+        stored = models.Record.objects.filter(pk__in=[pk for pk, _ in chunk])
+        loaded = (
+            record
+            for project in {project for _, project in chunk} & projects.keys()
+            for record in Loader(projects[project]).records(stored.filter(project=project), whole=True)
+        )
+        yield from sorted(loaded, key=lambda record: record.sequence)
+        last = chunk[-1][0]
+
+
+def conversation_records(conversation: models.Conversation) -> Iterator[Record]:
+    loader = Loader(conversation.project)
+    for chunk in bulk.chunks(record_ids(conversation, loader), _CHUNK):
+        yield from loader.records(models.Record.objects.filter(pk__in=chunk), whole=True)
+
+
+def record_ids(conversation: models.Conversation, loader: Loader) -> list[int]:
+    """Duplicates and records that are not analysed yet are among them."""
+    review = review_of(conversation, loader)
+    return sorted({record for step in review.conversation.steps for record in step.call.records}) if review else []

@@ -1,0 +1,1 @@
+"""Locks, snapshots, bulk writes and migrations, on SQLite and PostgreSQL alike."""

@@ -1,0 +1,1 @@
+"""Analyses the archive and writes the tables that the pages read."""

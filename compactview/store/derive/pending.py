@@ -1,0 +1,225 @@
+"""Analyses stale record groups. The work to do is state in the database, so a crash loses none and servers can share it."""
+
+import logging
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import Error as DatabaseError
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from compactview.analysis.pipeline import VERSION, Analysis
+from compactview.history.records import Record
+from compactview.history.text import one_line
+from compactview.sources import formats
+from compactview.sources.files.limits import MIB
+from compactview.store import models
+from compactview.store.archive import record_groups
+from compactview.store.archive.loading import Loader
+from compactview.store.database.locks import writing, writing_everywhere
+from compactview.store.database.snapshots import snapshot
+from compactview.store.derive.deriving import Derived
+from compactview.store.derive.preferences import preferences_of
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=60)
+# Small record groups are analysed together, up to these bounds. Weights are compressed bytes.
+BATCH_GROUPS = 300
+BATCH_WEIGHT = MIB // 2
+# When this few record groups are stale they are likely to be running conversations, whose analysis is worth keeping.
+LIVE_GROUPS = 32
+LIVE_WEIGHT = 16 * MIB
+SETTLE_ROUNDS = 3
+
+
+def stale() -> QuerySet[models.RecordGroup]:
+    return models.RecordGroup.objects.filter(stale=True)
+
+
+def mark_outdated(outdated: QuerySet[models.RecordGroup]) -> None:
+    outdated.update(stale=True, version=0, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
+
+
+def rebuild(outdated: QuerySet[models.RecordGroup]) -> None:
+    """Under the locks, or an analysis that is ending could declare one of them done."""
+    if outdated.exists():
+        with writing_everywhere():
+            mark_outdated(outdated)
+
+
+def analyse_again(chosen: QuerySet[models.RecordGroup]) -> None:
+    """After a change that leaves their links as they are."""
+    chosen.update(stale=True, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
+
+
+def notice_upgrade() -> None:
+    rebuild(models.RecordGroup.objects.filter(version__lt=VERSION).exclude(version=0, stale=True))
+
+
+@dataclass
+class _Work:
+    record_groups: Sequence[models.RecordGroup]
+    loader: Loader
+    analysis: Analysis = field(default_factory=Analysis)
+    record_group_of: dict[int, int] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+    last_record: int = 0
+
+    def unread(self) -> list[Record]:
+        stored = models.Record.objects.filter(record_group__in=self.record_groups, pk__gt=self.last_record)
+        with snapshot():
+            self.record_group_of |= (found := dict(stored.values_list("pk", "record_group_id")))
+            self.last_record = max(found, default=self.last_record)
+            loaded = self.loader.records(stored.filter(pk__lte=self.last_record))
+        self.records += loaded
+        return loaded
+
+    def catch_up(self) -> bool:
+        """Analyses the unread records. True if they only continued the analysis, False if it began again."""
+        begun, new = bool(self.records), self.unread()
+        if begun and all(map(formats.stands_alone, new)) and self.analysis.extend(formats.calls(new)):
+            return True
+        self.analysis = Analysis(formats.calls(self.records), preferences_of(self.loader.project))
+        return False
+
+
+class Analyst:
+    """With `keep_live`, it holds the analyses of running conversations, so that a new call costs only itself."""
+
+    def __init__(self, *, keep_live: bool = False) -> None:
+        self._keep_live = keep_live
+        self._live: OrderedDict[int, _Work] = OrderedDict()
+        self._last = 0
+
+    def settle(self, progress: Callable[[int, int], None] | None = None) -> None:
+        """Analyses everything that is stale now, even what another process has claimed: that one may be dead."""
+        total = stale().count()
+        # A record group that changes while it is analysed stays stale. A steady inflow never ends, hence the bound.
+        for _ in range(SETTLE_ROUNDS):
+            for project in set(stale().values_list("project", flat=True).distinct()):
+                last = 0
+                while batch := self._batch(stale().filter(project=project, pk__gt=last)):
+                    self._process(batch)
+                    last = batch[-1].pk
+                    if progress:
+                        progress(max(0, total - stale().count()), total)
+
+    def work(self, *, while_importing: bool = False) -> bool:
+        """Claims and analyses one batch. False if there was none."""
+        now = timezone.now()
+        free = stale().filter(Q(claimed_until=None) | Q(claimed_until__lt=now))
+        if while_importing:
+            # The record group of the newest record is likely to grow, and would have to be analysed again.
+            free = free.exclude(pk__in=models.Record.objects.order_by("-pk").values("record_group")[:1])
+        # In turn, so that one busy conversation cannot starve the others.
+        first = free.filter(pk__gt=self._last).order_by("pk").first() or free.order_by("pk").first()
+        if first is None:
+            return False
+        if not (batch := self._batch(free.filter(project=first.project_id, pk__gte=first.pk))):
+            return True
+        ids = [record_group.pk for record_group in batch]
+        if self._keep_live and free[: LIVE_GROUPS + 1].count() <= LIVE_GROUPS:
+            ids = ids[:1]
+        self._last = max(ids)
+        # The lease's end tells this claim from one that another server made at the same moment.
+        with writing(batch[0].project.name):
+            free.filter(pk__in=ids).update(claimed_until=now + LEASE)
+        if claimed := list(stale().filter(pk__in=ids, claimed_until=now + LEASE).select_related("project")):
+            self._process(claimed)
+        return True
+
+    def _batch(self, candidates: QuerySet[models.RecordGroup]) -> list[models.RecordGroup]:
+        found = list(candidates.select_related("project").order_by("pk")[:BATCH_GROUPS])
+        batch, weight = found[:1], sum(record_group.weight for record_group in found[:1])
+        for record_group in found[1:]:
+            weight += record_group.weight
+            if weight > BATCH_WEIGHT:
+                break
+            batch.append(record_group)
+        return batch
+
+    def _process(self, batch: Sequence[models.RecordGroup]) -> None:
+        try:
+            self.analyse(batch)
+        except DatabaseError:
+            raise
+        except Exception as error:
+            # One record group that trips the analysis must not hold up the others, nor be tried for ever.
+            if len(batch) > 1:
+                for record_group in batch:
+                    self._process([record_group])
+                return
+            logger.exception("A conversation could not be analysed")
+            failed = models.RecordGroup.objects.filter(pk=batch[0].pk)
+            failed.update(claimed_until=None, failure=one_line(repr(error)))
+            failed.filter(revision=batch[0].revision).update(stale=False)
+
+    def analyse(self, batch: Sequence[models.RecordGroup]) -> None:
+        project = batch[0].project
+        if outdated := [record_group for record_group in batch if record_group.version != VERSION]:
+            _link_again(project, outdated)
+            batch = list(models.RecordGroup.objects.filter(pk__in=[record_group.pk for record_group in batch]))
+        work = self._kept(batch) or _Work(batch, Loader(project))
+        grown = work.catch_up()
+        changed = [r for r in work.analysis.reviews if r.conversation.changed_from <= len(r.conversation.steps)]
+        parts = [Derived() for _ in changed] if grown else [Derived()]
+        for index, review in enumerate(changed):
+            parts[index if grown else 0].add(review, project.pk, work.record_group_of)
+        with writing(project.name):
+            if not _finish(batch):
+                return
+            for part in parts:
+                if grown:
+                    part.replace_end()
+                else:
+                    part.replace_record_groups([record_group.pk for record_group in batch])
+            project.count_write()
+        if self._keep_live and len(batch) == 1:
+            self._keep(work)
+
+    def _kept(self, batch: Sequence[models.RecordGroup]) -> _Work | None:
+        """The earlier work on this record group, if records were only added since."""
+        work = self._live.pop(batch[0].pk, None) if len(batch) == 1 else None
+        if work is None:
+            return None
+        then, now = work.record_groups[0], batch[0]
+        # The one write since then must be this analysis's own.
+        if now.reshapes != then.reshapes or now.writes != then.writes + 1:
+            return None
+        work.record_groups = batch
+        return work
+
+    def _keep(self, work: _Work) -> None:
+        self._live[work.record_groups[0].pk] = work
+        while (
+            len(self._live) > LIVE_GROUPS or sum(w.record_groups[0].weight for w in self._live.values()) > LIVE_WEIGHT
+        ):
+            self._live.popitem(last=False)
+
+
+def _link_again(project: models.Project, outdated: Sequence[models.RecordGroup]) -> None:
+    with writing(project.name):
+        stored = models.Record.objects.filter(record_group__in=outdated)
+        record_group_of = dict(stored.values_list("pk", "record_group_id"))
+        members = [record_groups.Member.of(record) for record in Loader(project).records(stored)]
+        for member in members:
+            member.record_group = record_group_of[member.record.sequence]
+        models.Link.objects.filter(record_group__in=outdated).delete()
+        models.RecordGroup.objects.filter(pk__in=[record_group.pk for record_group in outdated]).update(version=VERSION)
+        record_groups.assign(project, members)
+
+
+def _finish(batch: Sequence[models.RecordGroup]) -> bool:
+    """Releases the record groups. False if one was reshaped or written meanwhile, which makes this analysis useless."""
+    current = models.RecordGroup.objects.filter(pk__in=[record_group.pk for record_group in batch])
+    now = current.in_bulk()
+    if any(f.pk not in now or (now[f.pk].reshapes, now[f.pk].writes) != (f.reshapes, f.writes) for f in batch):
+        current.update(claimed_until=None)
+        return False
+    current.update(claimed_until=None, writes=F("writes") + 1, failure="")
+    unchanged = [record_group.pk for record_group in batch if now[record_group.pk].revision == record_group.revision]
+    current.filter(pk__in=unchanged, version=VERSION).update(stale=False)
+    return True

@@ -1,0 +1,16 @@
+"""Changing a price. The stored costs follow as the conversations are analysed again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from compactview.store import models, worker
+from compactview.store.database.locks import writing_everywhere
+from compactview.store.derive import pending
+
+
+@contextmanager
+def repricing() -> Iterator[None]:
+    with writing_everywhere():
+        yield
+        pending.analyse_again(models.RecordGroup.objects.all())
+    worker.wake()

@@ -1,0 +1,17 @@
+"""A stored conversation's analysis, for work that needs more than the derived tables hold."""
+
+from compactview.analysis.findings.review import Review
+from compactview.analysis.pipeline import Analysis
+from compactview.sources import formats
+from compactview.store import models
+from compactview.store.archive.loading import Loader
+
+
+def review_of(conversation: models.Conversation, loader: Loader | None = None) -> Review | None:
+    """Worked out afresh, so records that are not analysed yet count too. None if the archive no longer holds it."""
+    stored = models.Record.objects.filter(record_group__conversation=conversation)
+    records = (loader or Loader(conversation.project)).records(stored)
+    for review in Analysis(formats.calls(records)).reviews:
+        if any(step.id == conversation.id for step in review.conversation.steps):
+            return review
+    return None

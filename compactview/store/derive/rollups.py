@@ -1,0 +1,73 @@
+"""Sums a conversation's calls into the rows of `Rollup`."""
+
+from collections.abc import Sequence
+
+from compactview.analysis.timeline.steps import Step
+from compactview.history.text import one_line
+from compactview.store.database.bulk import Row
+from compactview.store.derive import rows, tags
+from compactview.store.models import Rollup, UsageIteration
+
+# No row reaches across a multiple of this, so a new call has at most this many summed again, dated or not.
+_BLOCK = 64
+_KEY = ("id", "conversation", "step", "slot", "model", "tags")
+SUMS = tuple(field.name for field in Rollup._meta.fields if field.name not in _KEY)
+KIND_OF = {
+    UsageIteration.Purpose.REPLY.value: "replies",
+    UsageIteration.Purpose.SUMMARY.value: "summaries",
+    UsageIteration.Purpose.FAILED_SUMMARY.value: "failed_summaries",
+}
+
+
+def block_start(step: int) -> int:
+    return step - (step - 1) % _BLOCK
+
+
+def rollups(steps: Sequence[Step], conversation_id: str) -> list[Row]:
+    """The steps must begin at the start of a block."""
+    found: dict[tuple[int, int | None, str, str], Row] = {}
+    for step in steps:
+        if not step.call.is_recorded:
+            continue
+        bill, usage = step.bill, step.call.usage
+        slot, packed = rows.slot(step.call.started_at), tags.pack(step.call.tags)
+        for index, charge in enumerate(bill.charges or [None]):
+            model = one_line(charge.model if charge else step.call.model)
+            key = (block_start(step.number), slot, model, packed)
+            if key not in found:
+                place: Row = {"conversation_id": conversation_id, "step": step.number, "slot": slot}
+                found[key] = place | {"model": model, "tags": packed} | dict.fromkeys(SUMS, 0)
+            row = found[key]
+            if charge is not None:
+                _add_charge(row, step, index)
+            if index == _answering(step):
+                row["calls"] += 1
+                row["unpriced_calls"] += bill.unpriced
+                row["calls_without_usage"] += usage is None and bill.total is None
+                row["lower_bound_calls"] += usage is not None and not usage.final
+                row["top_level_cost"] += bill.top_level or 0
+    return list(found.values())
+
+
+def _answering(step: Step) -> int:
+    return max(step.reply_charges, default=0) if len(step.bill.charges) > 1 else 0
+
+
+def _add_charge(row: Row, step: Step, index: int) -> None:
+    charge = step.bill.charges[index]
+    tokens, cost = charge.tokens, charge.cost
+    row["input"] += tokens.input
+    row["output"] += tokens.output
+    row["cache_read"] += tokens.cache_read
+    row["cache_write"] += tokens.cache_write
+    if cost is None:
+        row["unpriced_iterations"] += 1
+        return
+    row["input_cost"] += cost.input
+    row["output_cost"] += cost.output
+    row["cache_read_cost"] += cost.cache_read
+    row["cache_write_cost"] += cost.cache_write
+    row["searches_cost"] += cost.searches
+    rebuild = rows.rebuild_cost(step, index)
+    row["cache_rebuilds"] += rebuild
+    row[KIND_OF[rows.purpose(step, index)]] += sum(cost) - rebuild

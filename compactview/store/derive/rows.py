@@ -1,0 +1,195 @@
+"""The analysis of a conversation as rows of the derived tables."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+
+from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.compactions.files import file_fates
+from compactview.analysis.conversations import AnalysedConversation
+from compactview.analysis.costs.payoffs import Payoff
+from compactview.analysis.findings.definitions import SEVERITIES, RuleFinding
+from compactview.analysis.timeline.steps import Step
+from compactview.history.calls import ApiError
+from compactview.history.text import clean, one_line
+from compactview.store.database.bulk import Row
+from compactview.store.derive import tags
+from compactview.store.models.derived import SLOT_SECONDS, UsageIteration
+
+
+def conversation(found: AnalysedConversation, project: int, record_group: int) -> Row:
+    first = found.steps[0].call
+    calls_backwards = (step.call for step in reversed(found.steps) if not step.call.agent)
+    return {
+        "id": found.id,
+        "project_id": project,
+        "record_group_id": record_group,
+        "title": found.title,
+        "label": one_line(found.label),
+        "user": one_line(found.user),
+        "model": one_line(next((call.model for call in calls_backwards if call.model), "")),
+        "started_at": first.started_at,
+        "last_call_at": found.last_call_at,
+        "sequence": 0 if first.started_at else first.records[0],
+        "message_count": len(found.timeline.entries),
+        "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
+        "from_transcript": bool(first.sessions),
+        "purged": "whole" if found.textless_calls == len(found.steps) else "part" if found.lacks_text else "",
+        **asdict(found.totals),
+    }
+
+
+def call(step: Step, conversation_id: str) -> Row:
+    made, tokens = step.call, step.tokens
+    return {
+        "id": step.id,
+        "conversation_id": conversation_id,
+        "step": step.number,
+        "number": step.ordinal,
+        "is_recorded": made.is_recorded,
+        "agent": one_line(made.agent),
+        "file": clean(made.origin.file),
+        "record_id": made.exchange,
+        "line": made.origin.line,
+        "started_at": made.started_at,
+        "model": one_line(made.model),
+        "stop_reason": one_line(made.stop_reason),
+        "error": _describe(made.error) if made.error else "",
+        "summarises": step.summarises,
+        "branches": step.branches,
+        "complete": step.complete,
+        "sent": step.sent,
+        "seen": step.seen,
+        "reply": step.reply,
+        "cleared": step.cleared,
+        "context_tokens": tokens.prompt if tokens and step.ordinary else None,
+        "trigger": made.trigger,
+        "cost": step.bill.total,
+        "top_level_cost": step.bill.top_level,
+        "lower_bound": made.usage is not None and not made.usage.final,
+        "tags": tags.pack(made.tags),
+    }
+
+
+def entries(step: Step, conversation_id: str) -> Iterator[Row]:
+    agent = one_line(step.call.agent)
+    for index, entry in enumerate(step.entries):
+        yield {
+            "conversation_id": conversation_id,
+            "position": entry.position,
+            "call_id": step.id,
+            "index": index,
+            "agent": agent,
+            "blobs": entry.message.key,
+            "part": entry.message.part,
+            "voice": "summary" if entry.is_summary else entry.message.voice,
+            "is_reply": entry.is_reply,
+            "revises": entry.revises.position if entry.revises else None,
+        }
+
+
+def iterations(step: Step, conversation_id: str) -> Iterator[Row]:
+    for index, charge in enumerate(step.bill.charges):
+        yield {
+            "conversation_id": conversation_id,
+            "call_id": step.id,
+            "index": index,
+            "slot": slot(step.call.started_at),
+            "type": one_line(charge.type),
+            "purpose": purpose(step, index),
+            "model": one_line(charge.model),
+            **charge.tokens._asdict(),
+            "cost": charge.total,
+            "rebuild_cost": rebuild_cost(step, index),
+        }
+
+
+def purpose(step: Step, index: int) -> str:
+    attempt = next((attempt for attempt in step.attempts if index in attempt.charges), None)
+    if attempt is not None and attempt.outcome == "no-summary":
+        return UsageIteration.Purpose.FAILED_SUMMARY.value
+    if attempt is not None or step.summarises or step.bill.charges[index].type == "compaction":
+        return UsageIteration.Purpose.SUMMARY.value
+    return UsageIteration.Purpose.REPLY.value
+
+
+def rebuild_cost(step: Step, index: int) -> int:
+    for found in (step.carried, *step.attempts):
+        if found is not None and found.summary is not None and found.first_reading == (step, index):
+            return found.rebuild_cost or 0
+    return 0
+
+
+def compaction(found: AnalysedCompaction, number: int, conversation_id: str) -> Row:
+    next_request = found.next_request
+    return {
+        "id": found.id,
+        "conversation_id": conversation_id,
+        "number": number,
+        "call_id": found.step.id,
+        "started_at": found.step.call.started_at,
+        "slot": slot(found.step.call.started_at),
+        "kind": found.kind,
+        "outcome": found.outcome,
+        "stop_reason": one_line(found.stop_reason),
+        "instructions": clean(found.instructions),
+        "messages_replaced": found.messages_replaced,
+        "messages_kept": found.messages_kept,
+        "tokens_before": found.tokens_before,
+        "tokens_before_is_estimate": found.tokens_before_is_estimate,
+        "tokens_after": found.tokens_after,
+        "cost": found.cost,
+        "rebuild_cost": found.rebuild_cost,
+        "paid_by_id": found.payer.id,
+        "estimate_low": found.estimate_low,
+        "estimate_high": found.estimate_high,
+        "trigger": one_line(found.step.call.boundary.trigger) if found.step.call.boundary else "",
+        "files": file_fates(found),
+        "position": found.block.position if found.block else found.step.reply_position,
+        "block": found.block.position if found.block else None,
+        "swapped": found.swapped,
+        "replaced": found.replaced,
+        "kept": found.kept,
+        "uncertain": found.uncertain,
+        "before": found.context_before,
+        "after": found.context_after,
+        "next_call_id": next_request.id if next_request else None,
+    }
+
+
+def payoff(found: Payoff) -> Row:
+    figures = ("dropped", "floor", "summary_cost", "rebuild_cost", "saving", "net", "calls", "break_even", "necessary")
+    curve = [list(point) for point in dict([*found.curve, (found.calls, found.net)]).items()]
+    row = {name: getattr(found, name) for name in figures}
+    return {"compaction_id": found.compaction.id, **row, "curve": curve, "swap": list(found.swap)}
+
+
+def finding(found: RuleFinding, number: int, conversation_id: str) -> Row:
+    assert found.step is not None
+    assert found.severity is not None
+    return {
+        "id": found.id,
+        "conversation_id": conversation_id,
+        "number": number,
+        "call_id": found.step.id,
+        "compaction_id": found.compaction_id,
+        "started_at": found.step.call.started_at,
+        "code": found.code,
+        "severity": found.severity,
+        "rank": SEVERITIES.index(found.severity),
+        "message": found.message,
+        "fix": found.fix,
+        "file": clean(found.file),
+        "line": found.line,
+        "cost": found.cost,
+        "evidence": found.evidence,
+    }
+
+
+def slot(moment: datetime | None) -> int | None:
+    return None if moment is None else int(moment.timestamp()) // SLOT_SECONDS
+
+
+def _describe(error: ApiError) -> str:
+    kind = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", error.code or error.type)))
+    return one_line(": ".join(filter(None, (kind, error.message))) or "failed", 1000)

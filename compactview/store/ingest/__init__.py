@@ -1,0 +1,1 @@
+"""The ways in which records arrive: files, uploads, senders and the samples."""
