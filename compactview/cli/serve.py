@@ -76,7 +76,7 @@ def _is_loopback(host: str) -> bool:
 def listen(host: str, port: int) -> socket.socket:
     """Before any import, so that a port in use is noticed at once."""
     try:
-        return socket.create_server((host, port), record_group=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise Refusal(f"cannot listen on {host}:{port}: {cause}. Choose another with --port") from None

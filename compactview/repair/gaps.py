@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.meaning.retellings import inherited_rules, retelling
-from compactview.analysis.meaning.traces import KeptResults
+from compactview.analysis.meaning.traces import RemainingText
 from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.phrases import searchable
@@ -59,10 +59,10 @@ def gaps(
 def as_gaps(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Gap]:
     """What it has no trace of, and then the system messages that it lost."""
     yield from (Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in untraced)
-    kept_results = KeptResults([retold.summary, retold.system, *(message.text for message in retold.kept)])
+    remaining_text = RemainingText([retold.summary, retold.system, *(message.text for message in retold.kept)])
     for position, message in retold.replaced.items():
         lasting = message.voice == "system" and not message.is_for_one_turn
-        if lasting and message.text.strip() and not kept_results.has(message.text):
+        if lasting and message.text.strip() and not remaining_text.has(message.text):
             yield Gap("lost-system-message", message.text, position)
 
 

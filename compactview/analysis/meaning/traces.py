@@ -94,7 +94,7 @@ def _weight(found: frozenset[str]) -> float:
     return len(found) - (1 - _COMMON_WEIGHT) * len(found & _COMMON)
 
 
-class KeptResults:
+class RemainingText:
     """What the model can still read. It is split into sentences only when there is something to look for."""
 
     def __init__(self, texts: Iterable[str]) -> None:

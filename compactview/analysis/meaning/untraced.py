@@ -10,7 +10,7 @@ from compactview.analysis.meaning.instructions import Instruction, standing
 from compactview.analysis.meaning.languages import why_not_compared
 from compactview.analysis.meaning.sentences import closest_sentence
 from compactview.analysis.meaning.tasks import open_tasks
-from compactview.analysis.meaning.traces import KeptResults
+from compactview.analysis.meaning.traces import RemainingText
 from compactview.analysis.meaning.values import missing_values
 from compactview.analysis.meaning.wrappers import is_cut_short, without_wrapper
 from compactview.history.caching import cached_property
@@ -77,12 +77,14 @@ class Retelling:
         afterwards = {-number: message for number, message in enumerate(self.kept, 1)}
         tasks = [task for task in open_tasks({**self.replaced, **afterwards}) if task.position in self.replaced]
         lost = [
-            task for task in tasks if not self._kept_results.has(task.wording) and task.wording not in self._everything
+            task
+            for task in tasks
+            if not self._remaining_text.has(task.wording) and task.wording not in self._everything
         ]
         return [Untraced("open task", t.wording, t.position) for t in lost] if lost and not self.not_compared else []
 
     def _has_trace(self, rule: Instruction) -> bool:
-        return self._kept_results.has_rule(rule.clause) or self._notices.repeats(rule.clause)
+        return self._remaining_text.has_rule(rule.clause) or self._notices.repeats(rule.clause)
 
     def _lost_decisions(self) -> Iterator[Untraced]:
         if self.not_compared:
@@ -92,7 +94,7 @@ class Retelling:
         seen = {rule.wording for rule in self._rules}
         for position, message in spoken:
             for sentence in decisions(message.text if message.voice == "assistant" else message.words):
-                if sentence not in seen and not self._kept_results.has(sentence):
+                if sentence not in seen and not self._remaining_text.has(sentence):
                     seen.add(sentence)
                     yield Untraced("decision", sentence, position)
 
@@ -111,15 +113,15 @@ class Retelling:
         return without_wrapper(self.summary)
 
     @cached_property
-    def _kept_results(self) -> KeptResults:
+    def _remaining_text(self) -> RemainingText:
         # Tool output is left out: in pages of it, some line shares a few words with any rule.
         prose = (message.text for message in self.kept if message.voice != "notice")
-        return KeptResults(chain([self._own_text, self.system], prose))
+        return RemainingText(chain([self._own_text, self.system], prose))
 
     @cached_property
-    def _notices(self) -> KeptResults:
+    def _notices(self) -> RemainingText:
         """What a client adds by itself. It may bring a rule back, but it does not put one in other words."""
-        return KeptResults(full_text(message) for message in self.kept if message.voice == "notice")
+        return RemainingText(full_text(message) for message in self.kept if message.voice == "notice")
 
     @cached_property
     def _everything(self) -> str:

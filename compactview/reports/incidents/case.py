@@ -63,7 +63,7 @@ class Case:
         """Those that brought the evidence."""
         return self.conversation.call_set.in_bulk({entry.call_id for entry in self.evidence.values()})
 
-    def evidence(self, finding: Finding) -> list[int]:
+    def positions_of(self, finding: Finding) -> list[int]:
         """A finding that was dismissed needs no evidence."""
         if finding.status in ("false-alarm", MUTED):
             return []
@@ -78,7 +78,7 @@ class Case:
                 if stage.summary:
                     yield stage.summary.position, f"the summary of compaction {stage.compaction.number}"
         for number, finding in enumerate(self.findings, 1):
-            positions = self.evidence(finding)
+            positions = self.positions_of(finding)
             yield from ((position, f"evidence for finding {number}") for position in positions)
             if positions and (compaction := finding.compaction) and compaction.block and compaction.outcome == "ok":
                 yield compaction.block, f"the summary of compaction {compaction.number}"

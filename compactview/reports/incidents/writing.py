@@ -98,7 +98,7 @@ def _findings(case: Case) -> Iterator[Part]:
         yield Paragraph(" · ".join(facts + [dollars(finding.cost)] * bool(finding.cost)), tone="muted")
         yield Paragraph(finding.message)
         yield Paragraph(finding.fix, "Fix.")
-        if numbers := [case.evidence[p].origin for p in case.evidence(finding) if p in case.evidence]:
+        if numbers := [case.evidence[p].origin for p in case.positions_of(finding) if p in case.evidence]:
             yield Paragraph(f"See {_messages(numbers)} below.", "Evidence.")
     if not case.findings:
         yield Paragraph("No rule found anything in this conversation.")

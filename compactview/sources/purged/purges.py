@@ -1,7 +1,7 @@
 """The record that a purge leaves in the archive. It travels in an export like any other.
 
-It holds the `KeptResults` of the calls concerned, and the tombstones that keep the text from coming back. If their whole
-conversation was purged it also holds those calls, textless, in place of the records that they were read from.
+It holds the `KeptResults` of the calls concerned, and the tombstones that keep the text from coming back. If their
+whole conversation was purged, it also holds those calls without their text, in place of the original records.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Analyses stale record groups. The work to do is state in the database, so a crash loses none and servers can share it."""
+"""Analyses stale record groups. The work to do is kept in the database, so a crash loses none of it."""
 
 import logging
 from collections import OrderedDict
