@@ -97,10 +97,15 @@ class Call:
     # False if no response was recorded, or its stream was cut short.
     finished: bool = True
 
-    # What a client's own account knows and traffic does not: the sessions that share this call's conversation,
-    # the subagent that made it, and the name of the call that it continues.
+    # True if the request was not recorded, so that `context` was rebuilt from the messages that a client wrote down.
+    reconstructed: bool = False
+    # The ids by which the client knows this call's conversation. A forked or resumed session has several.
     sessions: tuple[str, ...] = ()
+    # The subagent that made the call, if it was not the main agent.
     agent: str = ""
+    # True if the source says which call this one continues, so that it need not be inferred from the messages.
+    names_parent: bool = False
+    # The name of that call. It is empty for the first call of an agent.
     follows: str = ""
     # False if `context` is known to lack messages.
     complete: bool = True

@@ -155,7 +155,11 @@ class Retrial:
             # An unsigned block belongs to threshold compaction, which this request may not ask for.
             return Message({"role": "user", "content": f"Summary of the conversation so far:\n\n{given.message.text}"})
         cleared = entry.position in self.compaction.step.cleared
-        return turns.from_transcript(entry.message, cleared=cleared) if cleared or self.call.sessions else entry.message
+        return (
+            turns.from_transcript(entry.message, cleared=cleared)
+            if cleared or self.call.reconstructed
+            else entry.message
+        )
 
 
 def with_betas(body: Json, recorded: Call) -> NextRequest:

@@ -63,7 +63,7 @@ def require_whole(step: Step) -> None:
             raise CannotResume("The transcript ends on a compaction whose summary it does not hold.")
         if call.boundary.unresolved:
             raise CannotResume("The last compaction kept messages that the transcript does not hold.")
-    elif not step.complete and call.sessions:
+    elif not step.complete and call.reconstructed:
         raise CannotResume(
             "The history is partial: it starts midway, has a gap, or comes from an SDK stream, which has no prompts."
         )

@@ -98,7 +98,7 @@ class Resumption:
         seen = timeline.at(ending.starting_at(newest.position) if newest else ending)
         recorded = turns.bodies(spellings.get(entry.position, entry.message) for entry in seen)
         unchanged = turns.with_system_messages_placed(history)[: len(recorded)] == recorded
-        if unchanged and step.accepted and not step.call.sessions and step is self._model_step:
+        if unchanged and step.accepted and not step.call.reconstructed and step is self._model_step:
             return history
         bare = turns.without(history, turns.THINKING)
         if bare != history:
@@ -110,7 +110,11 @@ class Resumption:
             role = "user" if entry.message.role == "user" else "assistant"
             return Message({"role": role, "content": [block]}, entry.message.key, part=entry.message.part)
         message = spellings.get(entry.position, entry.message)
-        return turns.from_transcript(message, cleared=entry.position in step.cleared) if step.call.sessions else message
+        return (
+            turns.from_transcript(message, cleared=entry.position in step.cleared)
+            if step.call.reconstructed
+            else message
+        )
 
     def _note_doubts(self, step: Step, findings: Sequence[RuleFinding]) -> None:
         error = step.call.error

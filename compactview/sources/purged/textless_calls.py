@@ -130,6 +130,7 @@ def _call(record: Record, value: Json, messages: list[Message], contexts: list[C
         usage=conforming(value["usage"], Usage | None),
     )
     call.user = record.user or call.user
+    call.reconstructed = call.names_parent = bool(call.sessions)
     if boundary := value["boundary"]:
         call.boundary = Boundary(
             **_fields(boundary, Boundary, (*_PLAIN_BOUNDARY, "instructions", "cleared")),

@@ -22,7 +22,7 @@ _ANY_REQUEST = b"*"
 
 def call_keys(call: Call) -> set[int]:
     """Also for another logger's copy, which may lack the request or be the first to hold it."""
-    requests = [_ANY_REQUEST] if call.sessions or call.context is None else [call.request_meaning, b""]
+    requests = [_ANY_REQUEST] if call.reconstructed or call.context is None else [call.request_meaning, b""]
     return {key("purged call", call.name.partition(" ")[0], request) for request in requests}
 
 
