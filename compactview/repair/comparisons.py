@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
+from compactview.analysis.rules import lost_instruction, lost_open_task
 from compactview.history.text import one_line
 from compactview.repair.gaps import Gap, Gaps
 from compactview.repair.instructions import CONCERNS
@@ -10,7 +11,7 @@ from compactview.repair.instructions import CONCERNS
 Verdict = Literal["lost", "traced", "tail", "unknown"]
 
 # These are sought by their meaning, which takes a summary in the history's language.
-_NEED_ONE_LANGUAGE = ("lost-instruction", "lost-open-task", "decision")
+_NEED_ONE_LANGUAGE = (lost_instruction.RULE.code, lost_open_task.RULE.code, "decision")
 
 
 class Row(NamedTuple):

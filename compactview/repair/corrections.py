@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from compactview.analysis.rules import RULES
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS, conflicts
 from compactview.history.text import counted
 from compactview.history.values import Json, as_dict, as_dicts, as_text
@@ -14,14 +15,6 @@ from compactview.repair.retrials import Choices, Retrial, with_betas
 
 # How much of a history that was too long to try next.
 _SHORTER = 0.7
-# What building the messages afresh mends, by the code of the finding.
-_MENDED = {
-    "block-altered": "The earlier block is the one that the API gave.",
-    "block-misplaced": "The earlier block comes first, without the messages that it replaced.",
-    "multiple-blocks": "Only the newest block is sent.",
-    "tool-pair-split": "Each tool call is followed by its result.",
-    "thinking-invalidated": "The stale thinking is not sent.",
-}
 
 
 class Correction(NamedTuple):
@@ -39,15 +32,16 @@ def correct(retrial: Retrial, suggested: str, codes: Collection[str]) -> Correct
         changes.append(change)
     if retrial.compaction.mechanism == "threshold":
         return Correction(changes, choices, _with_threshold(retrial, choices))
-    mended = [change for code, change in _MENDED.items() if code in codes]
-    changes += [*mended, *(["The beta flag is added."] if "beta-missing" in codes else [])]
+    corrected = [rule for code, rule in RULES.items() if code in codes and rule.correction]
+    rebuilds_messages = any(rule.correction_rebuilds_messages for rule in corrected)
+    changes += [rule.correction for rule in corrected]
     refused = conflicts(retrial.call, carries_signed_block=False)
     changes += [f"Left out: {conflict}." for conflict in refused if "not allowed" in conflict]
     trial = retrial.request(choices).body
     body = _allowed(parameters_of(retrial.compaction.step, signed=True)[0])
     body |= {name: trial[name] for name in ("max_tokens", "compaction", "messages")}
     call = retrial.call
-    if call.context and not (mended or choices.summary_as_text or call.thread_parent):
+    if call.context and not (rebuilds_messages or choices.summary_as_text or call.thread_parent):
         # The start of the very same history, after which its thinking still holds.
         sent = [part for message in call.context.messages() for part in message.parts]
         body["messages"] = turns.bodies(sent[: len(sent) - (retrial.recorded_cut - choices.cut)])

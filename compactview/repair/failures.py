@@ -27,11 +27,11 @@ _BY_STATUS = {
 
 
 def refuses_block(error: ApiError) -> bool:
-    return error.code in block_altered.RULE.signs
+    return error.code in block_altered.RULE.error_markers
 
 
 def is_too_long(error: ApiError) -> bool:
-    return error.status == 413 or (error.is_refusal and any(compacted_too_late.RULE.is_named_by(error)))
+    return error.status == 413 or (error.is_refusal and any(compacted_too_late.RULE.matches_error(error)))
 
 
 def explain_error(error: ApiError) -> Explanation:

@@ -7,13 +7,14 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.meaning.retellings import inherited_rules, retelling
 from compactview.analysis.meaning.traces import RemainingText
 from compactview.analysis.meaning.untraced import Retelling, Untraced
+from compactview.analysis.rules import lost_instruction, lost_open_task, lost_pinned_fact, lost_system_message
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.phrases import searchable
 from compactview.history.text import folded
 
 _CONCERN_OF = {
-    "rule": "lost-instruction",
-    "open task": "lost-open-task",
+    "rule": lost_instruction.RULE.code,
+    "open task": lost_open_task.RULE.code,
     "decision": "decision",
     "value": "value",
 }
@@ -63,7 +64,7 @@ def as_gaps(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Gap]:
     for position, message in retold.replaced.items():
         lasting = message.voice == "system" and not message.is_for_one_turn
         if lasting and message.text.strip() and not remaining_text.has(message.text):
-            yield Gap("lost-system-message", message.text, position)
+            yield Gap(lost_system_message.RULE.code, message.text, position)
 
 
 def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence[str]) -> Iterator[Gap]:
@@ -75,4 +76,4 @@ def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence
         phrase = folded(pin)
         holder = next((position for position, text in said.items() if phrase in text), None)
         if holder is not None and not any(phrase in text for text in left):
-            yield Gap("lost-pinned-fact", pin, holder)
+            yield Gap(lost_pinned_fact.RULE.code, pin, holder)

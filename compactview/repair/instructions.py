@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from compactview.analysis.findings.definitions import SummaryAdvice
+from compactview.analysis.rules import RULES
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS
 from compactview.history.text import clean, one_line
 
@@ -31,41 +33,20 @@ been withdrawn or finished since."""
 _CLOSING = "Add nothing that the conversation does not say. Be brief about everything that is finished."
 
 
-class Concern(NamedTuple):
-    """One kind of loss, and what a summariser can do about it."""
-
-    name: str
-    advice: str
-
-
-# By the code of the finding where there is one, the most harmful first.
-CONCERNS = {
-    "lost-instruction": Concern(
-        "Standing rules",
-        "Copy each of the user's rules word for word, however early it was given and even if it has not come up since.",
+# Decisions and exact values can be missing from a summary too, but no rule reports them as findings.
+_ADVICE = {code: rule.summary_advice for code, rule in RULES.items() if rule.summary_advice} | {
+    "decision": SummaryAdvice(
+        "Decisions",
+        "Give each decision with its reason and what was rejected, so that it is not made again.",
+        order=50,
+        quotes=True,
     ),
-    "lost-pinned-fact": Concern("Pinned facts", "Copy these phrases word for word, wherever they appear."),
-    "lost-system-message": Concern(
-        "System messages",
-        "System messages inside the conversation are removed with it. Restate each under Standing rules, word for "
-        "word, and say that it came from the system.",
+    "value": SummaryAdvice(
+        "Exact values", "Never shorten or paraphrase a path, command, identifier or number.", order=60, quotes=True
     ),
-    "lost-open-task": Concern(
-        "Open tasks", "List every unfinished task, including those that were put off until later."
-    ),
-    "decision": Concern(
-        "Decisions", "Give each decision with its reason and what was rejected, so that it is not made again."
-    ),
-    "value": Concern("Exact values", "Never shorten or paraphrase a path, command, identifier or number."),
-    "lost-image": Concern(
-        "Images", "Images are removed. Say what each showed that still matters, with its text and figures."
-    ),
-    "lost-document": Concern(
-        "Documents", "Documents are removed. Name each, and quote the passages and figures that the work relies on."
-    ),
-    "lost-upload": Concern("Uploads", "Uploaded files are removed. Give each one's file id and what it holds."),
-    "lost-url": Concern("Fetched pages", "Fetched pages are removed. Give each address and what was learned there."),
 }
+# Every kind of loss that instructions can prevent, the most harmful first.
+CONCERNS = dict(sorted(_ADVICE.items(), key=lambda item: item[1].order))
 
 
 class Suggestion(NamedTuple):

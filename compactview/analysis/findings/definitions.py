@@ -1,8 +1,8 @@
-"""What a rule is, and what it reports."""
+"""The types that a rule is written with: `Rule` describes one kind of problem, `RuleFinding` one occurrence."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.preferences import Preferences
@@ -24,7 +24,7 @@ GROUPS: dict[Group, str] = {
 
 
 class EvidenceItem(TypedDict):
-    """One thing that a finding lists: the message it is in, and which of that message's items it is."""
+    """A message that a finding points to. If it is about one attachment of that message, `index` says which."""
 
     position: int
     index: int | None
@@ -32,27 +32,29 @@ class EvidenceItem(TypedDict):
 
 
 def evidence(entries: Iterable[TimelineEntry]) -> list[EvidenceItem]:
+    """Return evidence that points to each of these messages as a whole."""
     return [EvidenceItem(position=entry.position, index=None, label="") for entry in entries]
 
 
 @dataclass(slots=True, kw_only=True)
 class RuleFinding:
-    """A rule sets what it knows; the rest comes from the rule's own defaults and from what was being checked."""
+    """One problem that a rule found. Only `message` is required: the rest defaults to the rule and what it checked."""
 
     message: str
     fix: str = ""
     severity: Severity | None = None
     evidence: list[EvidenceItem] = field(default_factory=list)
+    # The money that the problem wasted, in nano-dollars, if that is known.
     cost: int | None = None
     step: Step | None = None
     compaction: AnalysedCompaction | None = None
-    # Findings of one rule with the same cause are one finding.
+    # Findings of one rule that have the same cause are merged into one.
     cause: str = ""
-    # Tells apart several findings of one rule on one compaction.
+    # A rule that reports several findings on one compaction gives each its own variant, so that their ids differ.
     variant: str = ""
-    # The ids of the later findings that were folded into this one.
+    # Rules leave the remaining fields alone. This one lists the ids of the findings that were merged into this one.
     repeats: tuple[str, ...] = ()
-    # What a purge kept of it, if it dates from before one.
+    # What was saved of this finding when the text of its conversation was purged.
     kept: KeptFinding | None = None
     code: str = ""
     id: str = ""
@@ -64,27 +66,61 @@ class RuleFinding:
         return self.compaction.id if self.compaction else None
 
 
+class SummaryAdvice(NamedTuple):
+    """What suggested summary instructions say to prevent one kind of loss."""
+
+    # The kind of loss, as a heading.
+    name: str
+    advice: str
+    # Advice with a lower number comes first, because that loss does more harm.
+    order: int = 100
+    # Whether the instructions quote the lost text. An attachment has no text to quote.
+    quotes: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """Its text feeds the pages, the command line and the docs."""
+    """One kind of finding: how it is detected, how it is explained, and how the rest of the product treats it."""
 
     code: str
     title: str
     group: Group
     severity: Severity
+    # What it finds, why that matters and how to fix it, for the pages, the command line and docs/findings.md.
     finds: str
     matters: str
     fix: str
-    # A rule looks at each compaction with all that followed it, at each request by itself, or at both.
-    check: Callable[[AnalysedCompaction], Iterable[RuleFinding]] | None = None
-    inspect: Callable[[Step, Timeline], Iterable[RuleFinding]] | None = None
-    # Or at each compaction in the light of what the project's people have set.
-    consult: Callable[[AnalysedCompaction, Preferences], Iterable[RuleFinding]] | None = None
-    # What the code or the message of an API error holds when it is about this rule's mistake.
-    signs: tuple[str, ...] = ()
-    # Explains a refusal only where no other rule does.
+
+    # A rule sets at least one of these three functions. The first is given each compaction, with the calls after it.
+    check_compaction: Callable[[AnalysedCompaction], Iterable[RuleFinding]] | None = None
+    # The second is given each request that was recorded as it was sent.
+    check_request: Callable[[Step, Timeline], Iterable[RuleFinding]] | None = None
+    # The third is like the first, for a rule that needs the project's settings, such as its pinned phrases.
+    check_with_preferences: Callable[[AnalysedCompaction, Preferences], Iterable[RuleFinding]] | None = None
+    # The error codes, or parts of error messages, with which the API rejects this mistake.
+    error_markers: tuple[str, ...] = ()
+    # Whether the rule reports a rejected request only if no other rule explains the rejection.
     is_last_resort: bool = False
 
-    def is_named_by(self, error: ApiError) -> tuple[bool, bool]:
-        """By its code, and by its message: the first says more."""
-        return error.code in self.signs, any(sign in error.message for sign in self.signs)
+    # Whether lists show it ahead of other findings of the same severity, as they do for what the model had to obey.
+    sorts_first: bool = False
+    # Whether the Compaction page shows the request with this finding, rather than the first one after the swap.
+    shows_request: bool = False
+    # How the Compaction page marks the messages in the evidence. In the group "content" they are marked as lost.
+    marks_evidence_as: Literal["vanished", "sent twice"] | None = None
+    # Whether the finding links to the suggested summary instructions, and what those say about it.
+    links_to_instructions: bool = False
+    summary_advice: SummaryAdvice | None = None
+
+    # The sentence that says how a corrected compaction request avoids the mistake, and whether its messages have to
+    # be rebuilt for that instead of being copied from the failed request.
+    correction: str = ""
+    correction_rebuilds_messages: bool = False
+    # What a request that resumes the conversation has to restore: the block, or the messages that should follow it.
+    resume_restores: Literal["block", "tail"] | None = None
+    # A warning that is shown with such a request if the last call made this mistake.
+    resume_warning: str = ""
+
+    def matches_error(self, error: ApiError) -> tuple[bool, bool]:
+        """Return whether the error's code, and whether its message, has a marker. A matching code sorts higher."""
+        return error.code in self.error_markers, any(marker in error.message for marker in self.error_markers)

@@ -19,7 +19,7 @@ from compactview.history.values import public_id
 
 _BY_PRECEDENCE = sorted(RULES.values(), key=lambda rule: rule.is_last_resort)
 # Codes for faults that no rule can see in a request: whatever else is wrong with it was not the reason.
-_UNFORESEEABLE = ERROR_CODES.keys() - {sign for rule in RULES.values() for sign in rule.signs}
+_UNFORESEEABLE = ERROR_CODES.keys() - {marker for rule in RULES.values() for marker in rule.error_markers}
 
 
 class Review:
@@ -61,8 +61,8 @@ class Review:
         found: list[tuple[Rule, RuleFinding]] = []
         unforeseeable = refusal and refusal.code in _UNFORESEEABLE
         for rule in _BY_PRECEDENCE[-1:] if unforeseeable else _BY_PRECEDENCE:
-            if rule.inspect and not (rule.is_last_resort and refusal and found):
-                found += ((rule, finding) for finding in rule.inspect(step, self.conversation.timeline))
+            if rule.check_request and not (rule.is_last_resort and refusal and found):
+                found += ((rule, finding) for finding in rule.check_request(step, self.conversation.timeline))
         if refusal and found:
             found = [_explanation(found, refusal)]
         concerned = next((attempt for attempt in step.attempts if step.summarises), step.carried or step.under)
@@ -71,7 +71,7 @@ class Review:
 
 def _explanation(found: list[tuple[Rule, RuleFinding]], error: ApiError) -> tuple[Rule, RuleFinding]:
     """Of the rules that could explain a refusal, the one that the API names."""
-    rule, finding = max(found, key=lambda pair: pair[0].is_named_by(error))
+    rule, finding = max(found, key=lambda pair: pair[0].matches_error(error))
     if not rule.is_last_resort:
         finding.message += f" The API said: “{one_line(error.message or error.code, 300)}”"
     return rule, finding
@@ -79,7 +79,9 @@ def _explanation(found: list[tuple[Rule, RuleFinding]], error: ApiError) -> tupl
 
 def _check(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
     for rule in RULES.values():
-        found = rule.check(compaction) if rule.check else rule.consult(compaction, preferences) if rule.consult else ()
+        found = list(rule.check_compaction(compaction)) if rule.check_compaction else []
+        if rule.check_with_preferences:
+            found += rule.check_with_preferences(compaction, preferences)
         for finding in found:
             yield _complete(finding, rule, compaction.id, compaction.step, compaction)
 

@@ -1,4 +1,8 @@
-"""One module per finding, each with a `RULE`. Adding a module here is all that it takes."""
+"""The rules that produce findings. Each module defines one `RULE`, and is found here without being registered.
+
+A finding's code is written only in its own module. Other code reads the attributes of `Rule` or, if it works with
+the evidence of one particular rule, imports that rule's module.
+"""
 
 import pkgutil
 from importlib import import_module

@@ -1,3 +1,5 @@
+"""Finds a compaction block that was not sent back exactly as the API returned it."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.blocks import differences
@@ -6,7 +8,7 @@ from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     for entry in timeline.blocks_sent(step):
         original = entry.written_by.block if entry.written_by else None
         if entry.is_reply or entry.message.block is None:
@@ -30,11 +32,14 @@ RULE = Rule(
     "or that has a foreign field or empty text. Adding cache_control is fine.",
     matters="The API rejects the request or, if the signature is gone, no longer treats the summary as its own.",
     fix="Store the block as the JSON that the API returned, and send that back. In Python, use client.beta.messages.",
-    inspect=inspect,
-    signs=(
+    check_request=check_request,
+    error_markers=(
         "compaction_signature_invalid",
         "compaction_content_mismatch",
         "compaction_tool_changes_mismatch",
         ".compaction.",
     ),
+    shows_request=True,
+    correction="The earlier block is the one that the API gave.",
+    correction_rebuilds_messages=True,
 )

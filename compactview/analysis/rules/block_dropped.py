@@ -1,3 +1,5 @@
+"""Finds requests that carry neither the compaction block nor the messages that it replaced."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -6,24 +8,24 @@ from compactview.analysis.timeline.steps import Step
 from compactview.history.text import counted
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary = compaction.summary
     if summary is None or summary.message.block is None:
         return
     swap = compaction.after.number if compaction.after else 0
-    blind: list[Step] = []
-    # A branch that goes back behind a finished swap has no block to drop, whatever it trims later.
+    affected: list[Step] = []
+    # If the user rewinds to before the swap, that branch never had the block, so its calls are not at fault.
     rewound: set[Step] = set()
     for step in (step for step in compaction.without_block if step.number > swap):
         if step.source in rewound or compaction.still_holds(step):
             rewound.update([step] if swap else [])
         elif not _is_side_call(step):
-            blind.append(step)
-    if blind:
+            affected.append(step)
+    if affected:
         yield RuleFinding(
-            message=f"The compaction block is left out, and so is what it replaced: {counted(len(blind), 'call')} "
+            message=f"The compaction block is left out, and so is what it replaced: {counted(len(affected), 'call')} "
             "ran without either.",
-            step=blind[0],
+            step=affected[0],
             evidence=evidence([summary]),
         )
     elif not compaction.carriers and not compaction.strays:
@@ -39,7 +41,7 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 
 def _is_side_call(step: Step) -> bool:
-    """Such as a title written from the last turns: it has its own system prompt, and nothing continues it."""
+    """Return whether the call is a one-off with its own system prompt, such as one that writes a title."""
     return step.source is not None and step.call.system != step.source.call.system and not step.continued
 
 
@@ -52,5 +54,7 @@ RULE = Rule(
     "It is a warning where only the label ties that request to the conversation.",
     matters="The API answers with HTTP 200, and the model has lost everything from before the compaction.",
     fix="Keep the block as the first content of every later request. Check what stores, trims or converts the history.",
-    check=check,
+    check_compaction=check_compaction,
+    shows_request=True,
+    resume_restores="block",
 )

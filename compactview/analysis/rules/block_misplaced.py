@@ -1,16 +1,18 @@
+"""Finds a signed compaction block that is not the first content of its request."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
-_CODE = "compaction_block_misplaced"
+_ERROR_CODE = "compaction_block_misplaced"
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
-    # With several blocks, the fault is that there are several.
-    if len(blocks) > 1 and not (step.call.error and step.call.error.code == _CODE):
+    # Several blocks are reported by their own rule, unless the API itself complained about the position.
+    if len(blocks) > 1 and not (step.call.error and step.call.error.code == _ERROR_CODE):
         return
     assert step.call.context is not None
     for entry in blocks:
@@ -33,6 +35,10 @@ RULE = Rule(
     finds="A signed block that is not the first content of the first message.",
     matters="The API rejects the request. Only a threshold block, which is unsigned, may follow other messages.",
     fix="Start the history with the block, and remove the messages that it replaced.",
-    inspect=inspect,
-    signs=(_CODE,),
+    check_request=check_request,
+    error_markers=(_ERROR_CODE,),
+    shows_request=True,
+    correction="The earlier block comes first, without the messages that it replaced.",
+    correction_rebuilds_messages=True,
+    resume_restores="tail",
 )

@@ -1,3 +1,5 @@
+"""Finds a compaction request whose history was already too long for the context window."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding
@@ -7,9 +9,9 @@ from compactview.analysis.timeline.steps import Step
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceed context limit")
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     error = step.call.error
-    if step.call.asks_for_summary and error and error.is_refusal and any(sign in error.message for sign in _TOO_LONG):
+    if step.call.asks_for_summary and error and error.is_refusal and any(text in error.message for text in _TOO_LONG):
         yield RuleFinding(
             message="The history no longer fitted the window when its summary was asked for. The attempt was not "
             "billed.",
@@ -26,6 +28,7 @@ RULE = Rule(
     finds="A compaction request that was rejected because the history no longer fitted the window.",
     matters="The history can be neither continued nor summarised whole.",
     fix="Compact well below the window. To rescue this one, summarise its older part and keep the rest as a tail.",
-    inspect=inspect,
-    signs=_TOO_LONG,
+    check_request=check_request,
+    error_markers=_TOO_LONG,
+    resume_warning="The history no longer fitted the window. Compact its older part before you go on.",
 )

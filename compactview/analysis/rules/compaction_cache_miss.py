@@ -1,3 +1,5 @@
+"""Finds a summary call that paid the full price for a history that was still in the prompt cache."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -11,10 +13,10 @@ from compactview.pricing.money import dollars
 _PARAMETERS = ("thinking", "tool_choice", "output_config", "speed")
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     last, payer = compaction.before, compaction.payer
     if last is not None and last.number > payer.number:
-        # It was made while the summary was being written, so its cache was not there yet.
+        # That call was made while the summary was being written, so the summary call could not read its cache.
         last = payer.source
     if last is None or not compaction.charges or compaction.measured_before is not None:
         return
@@ -25,7 +27,7 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if not caches.is_alive(last, payer.call.started_at):
         return
     cost = None
-    # The cache belongs to the model of the call before, so its rate is the one that was missed.
+    # A cache belongs to one model, so reading it would have been billed at the previous call's rates.
     rates = last.bill.charges[last.reply_charges[-1]].rates
     if rates and charge.cost:
         missed = readable - charge.tokens.cache_read
@@ -45,6 +47,7 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 
 def _changes(earlier: Call, later: Call) -> Iterator[str]:
+    """Name the differences between two requests that keep the later from reading the earlier one's cache."""
     if earlier.model != later.model:
         yield "model"
     if not earlier.parameters or not later.parameters:
@@ -69,5 +72,5 @@ RULE = Rule(
     matters="The whole history is billed again at the full input rate, many times what a cache read costs.",
     fix="Ask for the summary with the same model, system prompt, tools, thinking settings and cache marks as "
     "other calls.",
-    check=check,
+    check_compaction=check_compaction,
 )

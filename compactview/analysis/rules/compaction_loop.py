@@ -1,3 +1,5 @@
+"""Finds summaries that follow each other closely because the context fills again at once."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -9,13 +11,14 @@ from compactview.history.values import as_text
 MAX_CALLS_APART = 3
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     run = [compaction]
     while (earlier := run[-1].previous) is not None and _follows_closely(run[-1], earlier):
         run.append(earlier)
     if compaction.summary is None or len(run) < 3:
         return
-    # The first summary of the run had its reason. The third reports the second's cost too.
+    # The first summary was needed, so it is not waste. A loop shows only at the third, whose finding therefore
+    # includes the cost of the second.
     costs = [cost for each in run[: 2 if len(run) == 3 else 1] if (cost := each.cost) is not None]
     largest = _largest(compaction, run[1])
     refill = f" What refills the context most is {_describe(largest, compaction)}." if largest else ""
@@ -33,7 +36,10 @@ def _follows_closely(compaction: AnalysedCompaction, earlier: AnalysedCompaction
 
 
 def _largest(compaction: AnalysedCompaction, earlier: AnalysedCompaction) -> TimelineEntry | None:
-    """Where usage shows that the last summary left room, what it left is not to blame."""
+    """Return the largest message that was summarised.
+
+    If the earlier compaction at least halved the context, its summary and its tail are not candidates.
+    """
     left, full = earlier.tokens_after, compaction.tokens_before
     entries = compaction.timeline.at(compaction.replaced)
     if left and full and 2 * left < full:
@@ -60,5 +66,5 @@ RULE = Rule(
     "Its cost is that of every summary in the run but the first.",
     matters="The context fills again at once, so the agent pays for summary after summary, and each loses detail.",
     fix="Cap or page what refills the context, keep a shorter tail, or raise the trigger.",
-    check=check,
+    check_compaction=check_compaction,
 )

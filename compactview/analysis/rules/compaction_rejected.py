@@ -1,3 +1,5 @@
+"""Finds an API error about compaction that no more specific rule explains."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.api_errors import explain
@@ -7,7 +9,7 @@ from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     error = step.call.error
     rejected = any(attempt.outcome == "rejected" for attempt in step.attempts)
     if error is None or not (rejected or error.code.startswith("compaction_")):
@@ -36,6 +38,6 @@ RULE = Rule(
     "A 429 or 5xx is a warning, and only information once a retry has succeeded.",
     matters="No summary was written, so the history is as long as before.",
     fix="Follow the fix that is given for the error's code.",
-    inspect=inspect,
+    check_request=check_request,
     is_last_resort=True,
 )

@@ -1,3 +1,5 @@
+"""Finds request parameters that the API does not accept together with compaction."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding
@@ -10,7 +12,7 @@ MAX_INSTRUCTIONS = 16_384
 MIN_TRIGGER = 50_000
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     if step.call.reply is None:
         signed = any(entry.is_signed for entry in timeline.blocks_sent(step))
         if found := "; ".join(conflicts(step.call, carries_signed_block=signed)):
@@ -18,6 +20,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
 
 
 def conflicts(call: Call, *, carries_signed_block: bool) -> Iterator[str]:
+    """Describe each parameter of the request that the API would reject."""
     given = call.parameters
     output = as_dict(given.get("output_config"))
     budget = as_dict(output.get("task_budget")).get("remaining") is not None
@@ -48,8 +51,8 @@ RULE = Rule(
     "instructions of over 16,384 characters, or a trigger below 50,000.",
     matters="The API rejects the request. It usually happens when the ordinary request's parameters are reused.",
     fix="Remove or correct the parameter that is named.",
-    inspect=inspect,
-    signs=(
+    check_request=check_request,
+    error_markers=(
         "cannot be used",
         "context_management",
         "stop_sequences",

@@ -1,3 +1,5 @@
+"""Finds summarised messages that are sent again after the block that replaces them."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -9,19 +11,19 @@ from compactview.history.text import counted
 from compactview.pricing.money import dollars
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if compaction.summary is None or compaction.summary.message.block is None:
         return
     repeats = ((step, step.seen.within(compaction.replaced)) for step in compaction.carriers if step.accepted)
-    guilty = [(step, twice) for step, twice in repeats if is_mistake(compaction, step, twice)]
-    if not guilty:
+    mistaken = [(step, twice) for step, twice in repeats if is_mistake(compaction, step, twice)]
+    if not mistaken:
         return
-    costs = [cost for step, twice in guilty if (cost := _share_of_prompt(compaction, step, twice)) is not None]
-    first, twice = guilty[0]
+    costs = [cost for step, twice in mistaken if (cost := _share_of_prompt(compaction, step, twice)) is not None]
+    first, twice = mistaken[0]
     paid = f"cost about {dollars(sum(costs))} extra" if costs else "went on"
     yield RuleFinding(
         message=f"The block is followed by {counted(compaction.timeline.count(twice), 'message')} that it summarises. "
-        f"That {paid} over {counted(len(guilty), 'call')}.",
+        f"That {paid} over {counted(len(mistaken), 'call')}.",
         step=first,
         cost=sum(costs) if costs else None,
         evidence=evidence(compaction.timeline.at(twice)),
@@ -29,12 +31,14 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 
 def is_mistake(compaction: AnalysedCompaction, step: Step, twice: Positions) -> bool:
+    """Return whether the request was wrong to send the summarised messages at the positions `twice` again."""
     timeline = compaction.timeline
     replies = [entry for entry in timeline.at(twice) if entry.message.voice == "assistant"]
     everything = len(replies) > 2 and timeline.count(twice) == timeline.count(compaction.replaced)
     if not everything and not any(_is_unmistakable(reply, step, timeline) for reply in replies):
         return False
-    # A pause exists so that the client can put the latest turns back.
+    # A client pauses after a threshold compaction in order to put the latest turns back. In that case it is only a
+    # mistake to repeat the history from its very start.
     paused = compaction.mechanism == "threshold" and compaction.step.reply.last == (
         compaction.block and compaction.block.position
     )
@@ -43,7 +47,7 @@ def is_mistake(compaction: AnalysedCompaction, step: Step, twice: Positions) -> 
 
 
 def _is_unmistakable(reply: TimelineEntry, step: Step, timeline: Timeline) -> bool:
-    """A short reply that was given twice may be the other one, and so may a stock phrase of unknown origin."""
+    """Return whether this is surely the summarised reply, and not another short one with the same words."""
     if is_distinctive(reply.message):
         return True
     earlier = timeline.at(range(1, step.reply_position))
@@ -52,7 +56,7 @@ def _is_unmistakable(reply: TimelineEntry, step: Step, timeline: Timeline) -> bo
 
 
 def _share_of_prompt(compaction: AnalysedCompaction, step: Step, twice: Positions) -> int | None:
-    """What the call paid for its prompt, times the share of that prompt's text that was sent twice."""
+    """Return the cost of the call's prompt times the share of its text that was repeated, or None if unpriced."""
     costs = [charge.cost for charge in step.bill.charges]
     if not costs or None in costs:
         return None
@@ -73,5 +77,7 @@ RULE = Rule(
     "nothing is saved.",
     fix="Replace the summarised messages with the block. To keep recent turns, leave them out of the compaction "
     "request.",
-    check=check,
+    check_compaction=check_compaction,
+    shows_request=True,
+    marks_evidence_as="sent twice",
 )

@@ -1,13 +1,15 @@
+"""Finds phrases that a reviewer pinned and a compaction removed from the context."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.findings.definitions import Rule, RuleFinding, SummaryAdvice, evidence
 from compactview.analysis.preferences import Preferences
 from compactview.history.phrases import searchable
 from compactview.history.text import folded, one_line
 
 
-def consult(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
+def check_with_preferences(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
     clears = compaction.mechanism == "context-edit"
     if not preferences.pins or not (clears or compaction.swapped):
         return
@@ -37,5 +39,10 @@ RULE = Rule(
     "the messages that follow it nor the system prompt. Pins live in the store, so check does not report this.",
     matters="A reviewer has said that these very words must survive.",
     fix="Name the phrase in the instructions as one to copy word for word, or put it in the system prompt.",
-    consult=consult,
+    check_with_preferences=check_with_preferences,
+    sorts_first=True,
+    links_to_instructions=True,
+    summary_advice=SummaryAdvice(
+        "Pinned facts", "Copy these phrases word for word, wherever they appear.", order=20, quotes=True
+    ),
 )

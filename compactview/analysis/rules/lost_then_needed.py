@@ -1,3 +1,5 @@
+"""Finds tool calls that the agent repeated after a compaction had removed their results."""
+
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from compactview.history.values import Json, as_dict, canonical
 _INFORMATIVE = 12
 
 
-class _Use(NamedTuple):
+class _ToolUse(NamedTuple):
     id: str
     call: Json
     result: Json
@@ -22,26 +24,27 @@ class _Use(NamedTuple):
     @property
     def asked(self) -> str:
         given = as_dict(self.call.get("input"))
-        # The model words its description of a command anew each time.
+        # The description is ignored, because the model words it differently each time it runs the same command.
         return canonical([self.call.get("name"), {name: given[name] for name in given if name != "description"}])
 
 
-def _lookups(entries: Iterable[TimelineEntry]) -> Iterator[_Use]:
+def _lookups(entries: Iterable[TimelineEntry]) -> Iterator[_ToolUse]:
+    """Yield the successful tool calls that only read something, each with its result."""
     calls: dict[str, Json] = {}
     for entry in entries:
         calls |= entry.message.tool_calls
         for id_, result in entry.message.tool_results.items():
             call = calls.get(id_)
             if call and not (result.get("is_error") or writes(call) or is_list_tool(call)):
-                yield _Use(id_, call, result, entry.position)
+                yield _ToolUse(id_, call, result, entry.position)
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if not compaction.swapped:
         return
     timeline, step = compaction.timeline, compaction.step
-    later = (entry for carrier in compaction.carriers for entry in carrier.entries if not entry.revises)
-    repeats: dict[str, _Use] = {}
+    later = (entry for reader in compaction.carriers for entry in reader.entries if not entry.revises)
+    repeats: dict[str, _ToolUse] = {}
     for lookup in _lookups([*timeline.at(step.reply), *later]):
         repeats.setdefault(lookup.asked, lookup)
     if not repeats:
@@ -72,5 +75,6 @@ RULE = Rule(
     "Calls that write, fail or only get an acknowledgement are left out. A heuristic.",
     matters="The agent paid again for what it had known. It may also just have been checking for a change.",
     fix="Keep a longer tail, or name in the instructions what the summary should carry from such results.",
-    check=check,
+    check_compaction=check_compaction,
+    links_to_instructions=True,
 )

@@ -1,7 +1,9 @@
+"""Finds fetched pages that a compaction removed from the context."""
+
 from functools import partial
 
 from compactview.analysis.compactions.losses import lost_items
-from compactview.analysis.findings.definitions import Rule
+from compactview.analysis.findings.definitions import Rule, SummaryAdvice
 
 RULE = Rule(
     code="lost-url",
@@ -11,10 +13,14 @@ RULE = Rule(
     finds="A page that was fetched in the summarised messages and is not in later requests.",
     matters="The text of the page is gone, and unless the summary names its address the model cannot fetch it again.",
     fix="Ask in the instructions for the address of every page that still matters, so that it can be fetched again.",
-    check=partial(
+    check_compaction=partial(
         lost_items,
         kind="url",
         one="A fetched page is gone: {first}",
         several="{count} fetched pages are gone, among them {first}",
+    ),
+    links_to_instructions=True,
+    summary_advice=SummaryAdvice(
+        "Fetched pages", "Fetched pages are removed. Give each address and what was learned there.", order=100
     ),
 )

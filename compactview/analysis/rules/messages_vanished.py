@@ -1,3 +1,5 @@
+"""Finds messages that a compaction neither summarised nor kept."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, started_later
@@ -7,9 +9,13 @@ from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     swap = compaction.after
-    if compaction.mechanism != "on-demand" or swap is None or (last := _last_on_line(compaction, swap)) is None:
+    if (
+        compaction.mechanism != "on-demand"
+        or swap is None
+        or (last := _last_call_before_swap(compaction, swap)) is None
+    ):
         return
     timeline = compaction.timeline
     seen = list(timeline.at(last.seen.plus(last.reply)))
@@ -19,16 +25,21 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         return
     between = [entry for entry in seen[places[0] : places[-1]] if entry.origin not in survivors]
     end = seen[places[-1] + 1 :]
-    # A missing end looks like a rewind, unless it was written while the summary was.
+    # Messages missing from the end may just mean that the user rewound. They count only if they arrived while the
+    # summary was being written.
     overwritten = [e for e in end if e.step.number > compaction.step.number and started_later(e.step, compaction.step)]
     known = {entry.origin for entry in seen}
     rewritten = [entry for entry in timeline.at(compaction.replaced) if entry.origin not in known]
-    gone = (between if _replies(between) > _replies(rewritten) else []) + (overwritten if _replies(overwritten) else [])
-    # A call that is gone while its result was kept is a split pair, and has that finding.
-    orphans = {tool for entry in timeline.at(swap.seen) for tool in entry.message.tool_results}
-    # Of two replies that read alike, nothing tells which one survived.
+    gone = (between if _count_replies(between) > _count_replies(rewritten) else []) + (
+        overwritten if _count_replies(overwritten) else []
+    )
+    # A tool call that is gone while its result was kept is reported by the rule for split pairs.
+    kept_results = {tool for entry in timeline.at(swap.seen) for tool in entry.message.tool_results}
+    # If a surviving reply has the same text as a missing one, we cannot tell which of the two was kept.
     said = {entry.message.meaning for entry in survivors.values()}
-    if _replies([e for e in gone if orphans.isdisjoint(e.message.tool_calls) and e.message.meaning not in said]):
+    if _count_replies(
+        [e for e in gone if kept_results.isdisjoint(e.message.tool_calls) and e.message.meaning not in said]
+    ):
         when = "at the swap" if between else "at the swap, after arriving while the summary was written"
         yield RuleFinding(
             message=f"{counted(len(gone), 'message')} vanished {when}: neither summarised nor kept.",
@@ -37,8 +48,8 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         )
 
 
-def _last_on_line(compaction: AnalysedCompaction, swap: Step) -> Step | None:
-    """The last call before the swap, unless that is on another branch than the tail that was kept."""
+def _last_call_before_swap(compaction: AnalysedCompaction, swap: Step) -> Step | None:
+    """Return the last call before the swap on the branch that the kept tail comes from."""
     if swap.source is None or not compaction.kept:
         return compaction.before
     step = compaction.before
@@ -47,11 +58,12 @@ def _last_on_line(compaction: AnalysedCompaction, swap: Step) -> Step | None:
     return compaction.before if step is swap.source else swap.source
 
 
-def _replies(entries: list[TimelineEntry]) -> int:
+def _count_replies(entries: list[TimelineEntry]) -> int:
     return sum(entry.message.voice == "assistant" for entry in entries)
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+    """Find a request whose history was cut at the empty block of a failed compaction."""
     first = next(timeline.at(step.sent), None)
     failed = first.written_by if first and not first.is_summary else None
     if failed and failed.outcome == "no-summary" and failed.replaced and timeline.last_summary(step.sent) is None:
@@ -74,6 +86,9 @@ RULE = Rule(
     "from turns taken while the summary was written, or because the history was cut at a null block.",
     matters="The API answers with HTTP 200, and nothing tells the model that these turns ever happened.",
     fix="Remember how many messages the compaction request held, and at the swap keep every message after those.",
-    check=check,
-    inspect=inspect,
+    check_compaction=check_compaction,
+    check_request=check_request,
+    shows_request=True,
+    marks_evidence_as="vanished",
+    resume_restores="tail",
 )

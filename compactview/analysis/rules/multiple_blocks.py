@@ -1,3 +1,5 @@
+"""Finds a request that holds a signed compaction block together with other blocks."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
@@ -5,7 +7,7 @@ from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
     if len(blocks) > 1 and any(entry.is_signed for entry in blocks):
         yield RuleFinding(
@@ -24,6 +26,9 @@ RULE = Rule(
     finds="A request with several blocks that have content, one of them signed.",
     matters="The API rejects the request. The newest summary already covers the older ones.",
     fix="Send only the newest block.",
-    inspect=inspect,
-    signs=("compaction_block_ambiguous",),
+    check_request=check_request,
+    error_markers=("compaction_block_ambiguous",),
+    shows_request=True,
+    correction="Only the newest block is sent.",
+    correction_rebuilds_messages=True,
 )

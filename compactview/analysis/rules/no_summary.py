@@ -1,3 +1,5 @@
+"""Finds a compaction that ended without an API error and without a summary."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -12,7 +14,7 @@ CLIENT_FIX = (
 )
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if compaction.outcome != "no-summary":
         return
     cause, fix = _explain(compaction)
@@ -48,5 +50,5 @@ RULE = Rule(
     finds="A compaction that returned HTTP 200 without a summary, a null threshold block, or a failed /compact.",
     matters="Nothing raises an error, the attempt is billed, and the history is as long as before.",
     fix="Check every compaction response for a block with content, and keep the history when there is none.",
-    check=check,
+    check_compaction=check_compaction,
 )

@@ -1,3 +1,5 @@
+"""Finds a compaction request that holds no messages to summarise."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding
@@ -5,7 +7,7 @@ from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     if not step.call.asks_for_summary or not step.complete:
         return
     spoken = (entry.message for entry in timeline.at(step.sent) if entry.message.role != "system")
@@ -21,6 +23,6 @@ RULE = Rule(
     finds="A compaction request with no user or assistant content.",
     matters="The API rejects the request. Often the tail to keep was the whole history.",
     fix="Compact only when messages remain once the tail is set aside.",
-    inspect=inspect,
-    signs=("compaction_nothing_to_summarize",),
+    check_request=check_request,
+    error_markers=("compaction_nothing_to_summarize",),
 )

@@ -1,3 +1,5 @@
+"""Finds a compaction request that ends between a tool call and its result."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
@@ -7,7 +9,7 @@ from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     if not step.call.asks_for_summary:
         return
     last = next((entry for entry in timeline.at(reversed(step.sent)) if entry.message.role != "system"), None)
@@ -29,6 +31,6 @@ RULE = Rule(
     finds="A compaction request that ends on a tool call without its result.",
     matters="The API rejects the request.",
     fix="Add the tool results first, or leave the open call out of the request and keep it as the tail.",
-    inspect=inspect,
-    signs=("compaction_incomplete_turn",),
+    check_request=check_request,
+    error_markers=("compaction_incomplete_turn",),
 )

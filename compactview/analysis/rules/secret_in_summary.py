@@ -1,3 +1,5 @@
+"""Finds credentials that were copied into a summary."""
+
 from collections import Counter
 from collections.abc import Iterator
 
@@ -7,7 +9,7 @@ from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFi
 from compactview.history.values import digest
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if (summary := compaction.summary) is None:
         return
     text = summary.message.text
@@ -17,9 +19,9 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     listed = ", ".join(kind + f" ({count} of them)" * (count > 1) for kind, count in Counter(kinds.values()).items())
     yield RuleFinding(
         message=f"The summary holds what looks like {listed}.",
-        # Without a label, the piece of evidence would quote the summary.
+        # Evidence without a label is shown by quoting the message, which would reveal the secret.
         evidence=[EvidenceItem(position=summary.position, index=None, label=f"The summary, with {listed}")],
-        # Each summary hands a secret on to the next.
+        # Later summaries tend to repeat the same secrets, and those are merged into one finding.
         cause=digest(*sorted(kinds)).hex(),
     )
 
@@ -35,5 +37,5 @@ RULE = Rule(
     "message that it came in, and reaches every log of the conversation.",
     fix="Rotate the credential. Keep secrets out of prompts and tool output, and say in the instructions that the "
     "summary must name a credential and never copy it.",
-    check=check,
+    check_compaction=check_compaction,
 )

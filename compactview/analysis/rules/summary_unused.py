@@ -1,3 +1,5 @@
+"""Finds a summary that was paid for while the client went on sending the full history."""
+
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -6,11 +8,11 @@ from compactview.analysis.findings.definitions import Rule, RuleFinding, evidenc
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import counted
 
-# One request on the old history is what a background swap looks like.
-PATIENCE = 2
+# A client that compacts in the background may well send one more request with the old history.
+MIN_CALLS_WITHOUT_SUMMARY = 2
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary = compaction.summary
     if summary is None or summary.message.block is None:
         return
@@ -19,7 +21,7 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     stayed = [step for step in compaction.without_block if step.ordinary and compaction.still_holds(step)]
     if compaction.mechanism == "on-demand":
         stayed = [step for step in stayed if _started_after(step, compaction.step)]
-        if len(stayed) < PATIENCE:
+        if len(stayed) < MIN_CALLS_WITHOUT_SUMMARY:
             return
         message = (
             f"The summary is never sent: {counted(len(stayed), 'call')} went on with the full history. A "
@@ -42,13 +44,14 @@ def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 
 def _started_after(step: Step, request: Step) -> bool:
+    """Return whether the call began after the response to `request` had arrived. Undated calls count as later."""
     if step.call.started_at is None or request.call.started_at is None:
         return True
     return step.call.started_at >= request.call.started_at + timedelta(milliseconds=request.call.duration_ms or 0)
 
 
 def _first_unused(compaction: AnalysedCompaction) -> AnalysedCompaction:
-    """A client that strips every block pays for a new summary on each call, for one cause."""
+    """Return the first in a run of unused summaries, so that a client that strips every block gets one finding."""
     while compaction.step.under not in (None, compaction.step.carried):
         assert compaction.step.under is not None
         compaction = compaction.step.under
@@ -65,5 +68,6 @@ RULE = Rule(
     matters="The summary was paid for, and every later call still pays for the whole history.",
     fix="On demand, swap the block in for the messages it summarises. With a threshold, keep the whole reply in "
     "the history, block included.",
-    check=check,
+    check_compaction=check_compaction,
+    shows_request=True,
 )

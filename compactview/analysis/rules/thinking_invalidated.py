@@ -1,3 +1,5 @@
+"""Finds thinking blocks that the API no longer accepts after a swap."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding
@@ -9,7 +11,7 @@ from compactview.history.values import as_dicts, as_text
 _REFUSAL = "bound to a different conversation"
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     changes = as_dicts(step.call.response.get("input_transformations"))
     stale = [change for change in changes if as_text(change.get("type")).startswith("thinking_")]
     refused = step.call.error is not None and _REFUSAL in step.call.error.message
@@ -32,6 +34,8 @@ RULE = Rule(
     matters="Thinking is bound to everything before it. Once that changes, it is dropped or the request is rejected.",
     fix="Keep the tail unchanged and right after the block, and keep system and tools the same across the swap; "
     "or remove the tail's thinking blocks.",
-    inspect=inspect,
-    signs=(_REFUSAL,),
+    check_request=check_request,
+    error_markers=(_REFUSAL,),
+    correction="The stale thinking is not sent.",
+    correction_rebuilds_messages=True,
 )

@@ -1,3 +1,5 @@
+"""Finds a context that stays above its compaction trigger without being compacted."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding
@@ -8,7 +10,7 @@ CALLS = 3
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     run: list[Step] = []
     earlier: Step | None = step
     while earlier is not None and len(run) <= CALLS and _excess(earlier):
@@ -16,6 +18,7 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
         earlier = earlier.source
     if len(run) < CALLS or step.tokens is None:
         return
+    # The finding that first sees the run includes the cost of all its calls. Later ones add only their own.
     costs = [cost for each in (run if len(run) == CALLS else run[:1]) if (cost := _cost_of_excess(each)) is not None]
     yield RuleFinding(
         message=f"{CALLS} calls in a row were over the trigger of {step.call.trigger:,} tokens, "
@@ -26,15 +29,16 @@ def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
 
 
 def _excess(step: Step) -> int:
+    """Return by how many tokens the context exceeded the trigger, or 0 if a compaction was tried or we cannot tell."""
     trigger, tokens = step.call.trigger, step.tokens
     tried = any(attempt.mechanism == "threshold" for attempt in step.attempts)
-    if not trigger or not tokens or not step.call.finished or tried or _is_a_sum(step):
+    if not trigger or not tokens or not step.call.finished or tried or _usage_is_cumulative(step):
         return 0
     return max(0, tokens.prompt - trigger)
 
 
-def _is_a_sum(step: Step) -> bool:
-    """Without iterations, the usage of a server's tool loop adds up its steps, and is no context size."""
+def _usage_is_cumulative(step: Step) -> bool:
+    """Return whether the usage adds up several rounds of server tools, and so overstates the size of the context."""
     blocks = step.call.reply.blocks if step.call.reply else []
     return len(step.reply_charges) == 1 and any(block.get("type") in _SERVER_CALLS for block in blocks)
 
@@ -58,5 +62,5 @@ RULE = Rule(
     matters="Calls succeed, and grow dearer, until the window is full.",
     fix="Check that every gateway on the way passes context_management and the beta flag on, and that the model "
     "supports it.",
-    inspect=inspect,
+    check_request=check_request,
 )

@@ -1,3 +1,5 @@
+"""Finds a tool result that was kept although its tool call was summarised."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
@@ -6,13 +8,15 @@ from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 
 
-def inspect(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
     summary = timeline.last_summary(step.sent) if step.complete else None
     if summary is None:
         return
-    # A pair can only have come apart where this request departs from earlier ones.
-    joints = {start for start, _ in step.seen.runs} | {entry.position for entry in step.entries if not entry.is_reply}
-    for entry in timeline.at(sorted(joints)):
+    # Only new messages, and those that follow a gap in the history, can have been parted from their tool call.
+    candidates = {start for start, _ in step.seen.runs} | {
+        entry.position for entry in step.entries if not entry.is_reply
+    }
+    for entry in timeline.at(sorted(candidates)):
         for tool in entry.message.tool_results if entry.message.role == "user" else ():
             if not any(tool in other.message.tool_calls for other in timeline.at(reversed(step.sent))):
                 yield RuleFinding(
@@ -31,6 +35,10 @@ RULE = Rule(
     finds="A tool result after the swap whose call was summarised away.",
     matters="The API rejects the request.",
     fix="Cut the history before the assistant message that makes the call, or after its result.",
-    inspect=inspect,
-    signs=("tool_use_id", "tool_result"),
+    check_request=check_request,
+    error_markers=("tool_use_id", "tool_result"),
+    shows_request=True,
+    correction="Each tool call is followed by its result.",
+    correction_rebuilds_messages=True,
+    resume_restores="tail",
 )

@@ -1,3 +1,5 @@
+"""Finds identifiers and quotations in a summary that appear nowhere in what it summarised."""
+
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -10,28 +12,28 @@ from compactview.history.messages import Message, block_type
 from compactview.history.text import one_line
 from compactview.history.values import as_dict
 
-# What the model read in these is not in the recording as text.
-_SEALED_BLOCKS = frozenset({"web_search_tool_result", "redacted_thinking"})
+# The model can read these blocks, but the recording holds them only in encrypted form.
+_ENCRYPTED_BLOCKS = frozenset({"web_search_tool_result", "redacted_thinking"})
 
 
-def check(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary, step = compaction.summary, compaction.step
     if summary is None or not step.complete or not compaction.replaced:
         return
     text = without_wrapper(summary.message.text)
     entries = list(compaction.timeline.at(dict.fromkeys([*step.seen, *compaction.context_before, *compaction.kept])))
-    # A picture or a PDF can hold anything.
+    # Any claim could come from a picture or a PDF, whose content we cannot search.
     if any(
         _is_unreadable(item.block) for entry in entries for item in entry.items if item.kind in ("image", "document")
     ):
         return
     messages = [entry.message for entry in entries if entry is not summary]
     preamble = compaction.payer.call.preamble
-    # Older clients leave what the user typed during a turn out of the transcript's messages.
+    # Older clients do not record what the user typed in the middle of a turn, so quotations cannot be checked.
     boundary = step.call.boundary
     requests = claims.quoted_requests(text) if boundary is None or boundary.records_attachments else []
-    # A transcript has no system prompt, and that is full of paths and hashes.
-    has_everything = not compaction.payer.call.sessions and not any(map(_is_sealed, messages))
+    # Identifiers are checked only if the system prompt was recorded, since many paths and hashes come from there.
+    has_everything = not compaction.payer.call.sessions and not any(map(_has_encrypted_content, messages))
     stated = list(claims.stated_identifiers(text)) if has_everything else []
     if not requests and not stated:
         return
@@ -56,8 +58,8 @@ def _is_unreadable(block: dict[str, object]) -> bool:
     return as_dict(block.get("source")).get("type") not in ("text", "content")
 
 
-def _is_sealed(message: Message) -> bool:
-    return any(block_type(block) in _SEALED_BLOCKS or block.get("encrypted_content") for block in message.blocks)
+def _has_encrypted_content(message: Message) -> bool:
+    return any(block_type(block) in _ENCRYPTED_BLOCKS or block.get("encrypted_content") for block in message.blocks)
 
 
 RULE = Rule(
@@ -71,5 +73,5 @@ RULE = Rule(
     matters="The agent takes the summary for fact, and may act on a request that nobody made.",
     fix="Check the claim against the originals and correct it in the next turn. Ask in the instructions for "
     "identifiers and quotations to be copied exactly.",
-    check=check,
+    check_compaction=check_compaction,
 )

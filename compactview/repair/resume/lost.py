@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from compactview.analysis.findings.definitions import RuleFinding
+from compactview.analysis.rules import lost_instruction
 from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.content import ItemKind, full_text
@@ -74,7 +75,7 @@ def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> l
     evidence = [
         evidence_item
         for finding in findings
-        if finding.code == "lost-instruction" and finding.compaction in compactions
+        if finding.code == lost_instruction.RULE.code and finding.compaction in compactions
         for evidence_item in finding.evidence
     ]
     said = (

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from compactview.analysis.findings.definitions import RuleFinding
 from compactview.analysis.findings.review import Review
+from compactview.analysis.rules import RULES
 from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.messages import BLOCK_FIELDS, Message
@@ -119,8 +120,10 @@ class Resumption:
     def _note_doubts(self, step: Step, findings: Sequence[RuleFinding]) -> None:
         error = step.call.error
         mistakes = {finding.code for finding in findings if finding.step is self.last and finding.severity == "error"}
-        if "compacted-too-late" in mistakes:
-            self.notes.append("The history no longer fitted the window. Compact its older part before you go on.")
+        if warnings := [
+            rule.resume_warning for code, rule in RULES.items() if code in mistakes and rule.resume_warning
+        ]:
+            self.notes += warnings
         elif error and error.is_refusal and not mistakes and not step.summarises:
             said = one_line(error.message or error.code, 300)
             self.notes.append(f"The API refused the last request, and may refuse this one too: “{said}”")

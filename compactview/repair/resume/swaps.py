@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import RuleFinding
+from compactview.analysis.rules import RULES
 from compactview.analysis.rules.history_after_block import is_mistake
 from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.positions import Positions
@@ -12,7 +13,6 @@ from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
 from compactview.repair.resume.ends import CannotResume, lineage
 
-_LOSE_THE_TAIL = frozenset({"messages-vanished", "tool-pair-split", "block-misplaced"})
 _BAD_BLOCK = ("compaction_signature_invalid", "compaction_content_mismatch", "compaction_tool_changes_mismatch")
 
 
@@ -51,7 +51,7 @@ def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[RuleF
         swap = Swap(carried, held[held.index(carried) + 1 :], notes)
     elif newest is not None:
         swap = _around(newest, step, held, notes)
-        if any(finding.compaction is newest and finding.code in _LOSE_THE_TAIL for finding in mistakes):
+        if any(finding.compaction is newest and RULES[finding.code].resume_restores == "tail" for finding in mistakes):
             _put_back(swap, newest)
     else:
         swap = Swap(None, held, notes)
@@ -62,7 +62,7 @@ def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[RuleF
 
 def _newest(candidates: list[AnalysedCompaction | None], mistakes: list[RuleFinding]) -> AnalysedCompaction | None:
     """Of the compactions that gave a block. A client that wrote its own summary may do with it as it likes."""
-    dropped = (finding.compaction for finding in mistakes if finding.code == "block-dropped")
+    dropped = (finding.compaction for finding in mistakes if RULES[finding.code].resume_restores == "block")
     blocks = {c.summary.position: c for c in (*candidates, *dropped) if c and c.summary and c.summary.message.block}
     return blocks[max(blocks)] if blocks else None
 

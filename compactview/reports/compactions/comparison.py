@@ -8,11 +8,6 @@ from typing import NamedTuple
 from compactview.reports.conversations.originals import entries_at
 from compactview.store.models import Call, Compaction, Entry, Finding
 
-_SHOWN_IN_REQUEST = frozenset(
-    {"block-dropped", "summary-unused", "history-after-block", "block-misplaced", "multiple-blocks", "block-altered"}
-    | {"messages-vanished", "tool-pair-split"}
-)
-
 
 class Fate(Enum):
     SUMMARISED = "≈", "summarised"
@@ -95,7 +90,7 @@ class Comparison:
 
 def request_shown(compaction: Compaction, findings: Iterable[Finding]) -> Call | None:
     """The request that got the swap wrong, if one did, even a late one; else the first after the swap."""
-    swaps = (finding for finding in findings if finding.code in _SHOWN_IN_REQUEST)
+    swaps = (finding for finding in findings if finding.rule and finding.rule.shows_request)
     return next((f.call for f in swaps if f.call_id != compaction.call_id), compaction.next_call)
 
 
@@ -154,9 +149,10 @@ def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
 
 
 def _fate_by(finding: Finding) -> Fate | None:
-    if finding.rule and finding.rule.group == "content":
-        return Fate.LOST
-    return {"messages-vanished": Fate.VANISHED, "history-after-block": Fate.TWICE}.get(finding.code)
+    if finding.rule is None:
+        return None
+    word = "lost" if finding.rule.group == "content" else finding.rule.marks_evidence_as
+    return next((fate for fate in Fate if fate.word == word), None)
 
 
 def _origins(entries: Mapping[int, Entry], positions: Iterable[int]) -> set[int]:

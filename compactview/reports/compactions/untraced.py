@@ -8,6 +8,7 @@ from compactview.analysis.meaning.instructions import standing
 from compactview.analysis.meaning.traces import share, subject
 from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.meaning.words import stems
+from compactview.analysis.rules import lost_instruction
 from compactview.history.content import call_line
 from compactview.history.messages import Message
 from compactview.history.text import clean, one_line
@@ -69,7 +70,7 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
     # Of the rules that came down through earlier summaries, the finding knows which ended here.
     lost = [
         evidence_item
-        for found in compaction.finding_set.filter(code="lost-instruction")
+        for found in compaction.finding_set.filter(code=lost_instruction.RULE.code)
         for evidence_item in found.evidence
     ]
     earlier = [

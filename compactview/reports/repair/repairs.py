@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 
+from compactview.analysis.rules import lost_instruction, lost_pinned_fact, lost_system_message
 from compactview.history.text import folded
 from compactview.repair.comparisons import Comparison, compare
 from compactview.repair.corrections import Correction, correct
@@ -22,7 +23,7 @@ from compactview.store.models import Compaction, Finding, Project, Trial
 # How many of a project's latest findings are searched for passages that several conversations lost.
 MAX_FINDINGS = 2000
 _DISMISSED = ("false-alarm", "muted")
-_ATTACHMENTS = ("lost-image", "lost-document", "lost-upload", "lost-url")
+_ATTACHMENTS = [code for code, concern in CONCERNS.items() if not concern.quotes]
 
 
 class Advice:
@@ -36,13 +37,13 @@ class Advice:
         named: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in gone}
         if listing:
             retold = listing.retelling
-            if "lost-system-message" in gone:
+            if lost_system_message.RULE.code in gone:
                 # The next request may have restated it, but the later ones did not.
                 retold = replace(retold, kept=[message for message in retold.kept if message.voice != "system"])
             for gap in as_gaps(retold, listing.ranked):
                 named.setdefault(gap.concern, []).append(gap.wording)
         if pins := preferences_of(stored.conversation.project).pins:
-            named["lost-pinned-fact"] = list(pins)
+            named[lost_pinned_fact.RULE.code] = list(pins)
         dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
         # The passages to name for each concern, without the kinds that a reviewer has dismissed.
         self.lost = {code: listed for code, listed in named.items() if code not in dismissed}
@@ -104,7 +105,7 @@ def suggest_for_project(selection: Selection, project: Project) -> ProjectSugges
     findings = selection.findings().open().filter(conversation__project=project, code__in=CONCERNS)
     found = dict(findings.values_list("code").annotate(Count("pk")).order_by())
     lost: dict[str, list[str]] = {code: [] for code in found}
-    worded = findings.filter(code__in=("lost-instruction", "lost-system-message"))
+    worded = findings.filter(code__in=(lost_instruction.RULE.code, lost_system_message.RULE.code))
     latest = worded.order_by(F("started_at").desc(nulls_last=True), "id")[:MAX_FINDINGS]
     losers, spellings = defaultdict(set), {}
     for code, conversation, evidence in latest.values_list("code", "conversation", "evidence"):
@@ -115,7 +116,7 @@ def suggest_for_project(selection: Selection, project: Project) -> ProjectSugges
         if count > 1:
             lost[code].append(spellings[passage])
     if pins := preferences_of(project).pins:
-        lost["lost-pinned-fact"] = list(pins)
+        lost[lost_pinned_fact.RULE.code] = list(pins)
     return ProjectSuggestion(suggest(lost), {code: found[code] for code in CONCERNS if code in found})
 
 

@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce, NullIf
 from django.db.models.lookups import In
 from django.utils import timezone
 
+from compactview.analysis.rules import RULES
 from compactview.history.annotations import MUTED, OPEN, STATUSES
 from compactview.store.models.archive import Project
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 # Among findings of one severity, what the model was told to obey or to remember comes before the rest.
-_LOST_RULES_FIRST = In(models.F("code"), ("lost-instruction", "lost-pinned-fact", "lost-system-message")).desc()
+_LOST_RULES_FIRST = In(models.F("code"), tuple(code for code, rule in RULES.items() if rule.sorts_first)).desc()
 WORST_FIRST = ("rank", models.F("started_at").desc(nulls_last=True), "conversation_id", _LOST_RULES_FIRST, "number")
 WORST_FIRST_IN_ORDER = ("rank", _LOST_RULES_FIRST, "number")
 

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from compactview.analysis.compactions.blocks import Difference, differences
+from compactview.analysis.rules import block_altered
 from compactview.history.text import clean
 from compactview.reports.compactions.comparison import Comparison, Fate, Marked, compare
 from compactview.reports.conversations.originals import entries_at
@@ -102,7 +103,7 @@ def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[in
 
 
 def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]:
-    altered = [finding.evidence[0]["position"] for finding in findings if finding.code == "block-altered"]
+    altered = [finding.evidence[0]["position"] for finding in findings if finding.code == block_altered.RULE.code]
     if not altered or found.block is None:
         return []
     readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())

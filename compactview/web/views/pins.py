@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from compactview.analysis.rules import lost_pinned_fact
 from compactview.history.text import clean
 from compactview.store.annotations import pins as pinning
 from compactview.store.models import Pin
@@ -27,7 +28,7 @@ def pins(request: HttpRequest) -> HttpResponse:
         return redirect(link("pins", project=project.name))
     projects = filters(request, SelectionForm).selection.projects()
     found = Pin.objects.filter(project__in=projects).select_related("project").order_by("-created_at", "pk")
-    return render(request, "pins.html", {"page": page_of(request, found)})
+    return render(request, "pins.html", {"page": page_of(request, found), "pin_rule": lost_pinned_fact.RULE})
 
 
 @require_POST
