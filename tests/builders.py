@@ -18,7 +18,7 @@ from itertools import count
 
 from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.sources import formats
 from compactview.sources.reader import Reader
 from compactview.store.derive.pending import Analyst
@@ -208,7 +208,7 @@ def store(records, name="log.jsonl", **labels):
     """Imports and analyses the records, and returns the report of the whole store."""
     archive(records, name, **labels)
     Analyst().settle()
-    return stored.report()
+    return json_report.report()
 
 
 def placeless(report):

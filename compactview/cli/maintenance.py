@@ -17,11 +17,11 @@ from compactview.history.text import counted
 def report(as_json: bool) -> None:
     """Print the report of everything in the store."""
     with open_store():
-        from compactview.reports import stored
+        from compactview.reports import json_report
         from compactview.store.derive.preferences import price_basis
 
         analyse_pending()
-        result, prices = stored.report(), price_basis()
+        result, prices = json_report.report(), price_basis()
     for problem in result["problems"]:
         note(Problem(**problem))
     print_report(result, as_json, prices)

@@ -17,7 +17,7 @@ def resume(conversation: str, message: str, after: str, restore: tuple[str, ...]
     """Write a conversation's next request body to standard output."""
     with open_store():
         from compactview.repair.resume import CannotResume
-        from compactview.reports.repair.resuming import as_file, resumption
+        from compactview.reports.repair.resume import as_file, resumption
         from compactview.store.models import Conversation
 
         analyse_pending()

@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 
 from compactview.repair.resume import NextRequest
-from compactview.reports.repair.resuming import as_file
+from compactview.reports.repair.resume import as_file
 
 # A document carries its stylesheet, which the pages' policy forbids. In return it may load and run nothing at all.
 _DOCUMENT_POLICY = {

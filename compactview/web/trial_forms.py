@@ -11,8 +11,8 @@ from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS
 from compactview.history.content import full_text
 from compactview.history.text import clean, one_line
 from compactview.history.values import public_id
-from compactview.repair.api import Api, Model
-from compactview.repair.retrials import Choices, Retrial
+from compactview.repair.trials.api import Api, Model
+from compactview.repair.trials.requests import Choices, TrialBuilder
 from compactview.web.recorded.reading import speaker
 
 MODELS_FRESH_SECONDS = 600
@@ -27,7 +27,7 @@ def known_models(api: Api) -> list[Model] | None:
 
 
 def offered_models(api: Api) -> list[Model]:
-    """Raises `repair.api.Unavailable`."""
+    """Raises `repair.trials.api.Unavailable`."""
     models = known_models(api)
     if models is None:
         models = api.models()
@@ -77,13 +77,13 @@ class TrialForm(ModelPicker):
     previewed = forms.CharField(required=False)
     ticket = forms.RegexField(r"^[0-9a-f]{32}$", required=False)
 
-    def __init__(self, retrial: Retrial, models: list[Model] | None, start: Choices, data: Any = None) -> None:
+    def __init__(self, builder: TrialBuilder, models: list[Model] | None, start: Choices, data: Any = None) -> None:
         super().__init__(models, start.model, data, initial=start._asdict())
-        offered = sorted({*retrial.cuts[-MAX_CUTS_OFFERED:], *({start.cut, retrial.as_recorded.cut} & {*retrial.cuts})})
-        self._offer("cut", [(cut, _cut_label(retrial, cut)) for cut in reversed(offered)])
+        offered = sorted({*builder.cuts[-MAX_CUTS_OFFERED:], *({start.cut, builder.as_recorded.cut} & {*builder.cuts})})
+        self._offer("cut", [(cut, _cut_label(builder, cut)) for cut in reversed(offered)])
         # A browser would cut pasted text short without a word.
         del self.fields["instructions"].widget.attrs["maxlength"]
-        if not retrial.opens_with_signed_block:
+        if not builder.opens_with_signed_block:
             del self.fields["summary_as_text"]
 
     def clean_max_tokens(self) -> int:
@@ -101,8 +101,8 @@ def new_ticket() -> str:
     return secrets.token_hex(16)
 
 
-def _cut_label(retrial: Retrial, cut: int) -> str:
-    entry, kept = retrial.history[cut - 1], len(retrial.history) - cut
-    recorded = " (as recorded)" if cut == retrial.recorded_cut else ""
+def _cut_label(builder: TrialBuilder, cut: int) -> str:
+    entry, kept = builder.history[cut - 1], len(builder.history) - cut
+    recorded = " (as recorded)" if cut == builder.recorded_cut else ""
     start = one_line(full_text(entry.message), 50)
     return f"#{entry.origin}, keeping {kept}{recorded} · {speaker(entry.message.voice)}: {start}"

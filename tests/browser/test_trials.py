@@ -5,7 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
+from compactview.repair.trials.api import KEY_VARIABLE, URL_VARIABLE
 from compactview.samples.stories.checkout import RULE, SECOND_SUMMARY
 from tests.browser.accessibility import serious_faults
 from tests.browser.conftest import serving

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from compactview.cli import remote, sender, sending
 from compactview.cli.main import main
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.sources.exports import parts
 from compactview.sources.files.paths import inputs
 from compactview.store.accounts.models import Role, Token
@@ -79,7 +79,7 @@ def send(live_server, logs, monkeypatch):
 
 def report():
     Analyst().settle()
-    return stored.report()
+    return json_report.report()
 
 
 def empty_the_store():

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.reports.costs.breakdowns import DIMENSIONS
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.selection import Selection
@@ -50,7 +50,7 @@ def test_spend_is_split_by_what_it_paid_for_and_by_token_type():
 
 def test_every_breakdown_of_the_samples_adds_up_to_the_report():
     store(exchanges(START))
-    ledger, totals = Ledger(Selection()), stored.totals(Conversation.objects.all())
+    ledger, totals = Ledger(Selection()), json_report.totals(Conversation.objects.all())
     assert (ledger.spend.total, ledger.spend.top_level_cost) == (totals.cost, totals.top_level_cost)
     assert ledger.spend.total == sum(row.cost or 0 for row in ledger.iterations())
     assert ledger.spend.cache_rebuilds == sum(row.rebuild_cost for row in ledger.iterations()) > 0

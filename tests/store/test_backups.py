@@ -11,7 +11,7 @@ from django.contrib.sessions.models import Session
 from django.core.management import call_command
 from django.db import Error, connection
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.store import models
 from compactview.store.backups import format
 from compactview.store.backups.format import BadBackup
@@ -92,7 +92,7 @@ def test_a_restored_store_takes_new_rows(report):
     file = backup()
     empty_the_store()
     restore(file)
-    assert stored.report() == report
+    assert json_report.report() == report
     assert User.objects.create(username="second").pk > User.objects.get(username="first").pk
     assert store(play([["swap"]]), project="other")["totals"]["calls"] > report["totals"]["calls"]
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compactview import samples
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.sources.exports.export import MARKER, lines
 from compactview.store import models
 from compactview.store.archive import exporting
@@ -110,7 +110,7 @@ def test_an_export_restores_the_records_and_the_report():
         delete_project(project)
     importing.Importer().read(io.BytesIO(b"".join(exported)), models.ImportedFile(name="export.jsonl"))
     Analyst().settle()
-    assert stored.report() == report
+    assert json_report.report() == report
     assert models.Conversation.objects.get(project__name="other").user == "analyst"
 
 

@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection
 from django.utils import timezone
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.sources.exports import annotations, export
 from compactview.sources.messages_api.event_stream import as_stream
 from compactview.store import models
@@ -195,7 +195,7 @@ def test_undated_conversations_age_from_their_arrival_and_keep_their_order():
     models.RecordGroup.objects.update(received_at=timezone.now() - timedelta(days=2))
     assert retention.due(models.Project.objects.get(), 1).count() == 2
     expire()
-    assert (stored.report(), holding("question")) == (before, set())
+    assert (json_report.report(), holding("question")) == (before, set())
 
 
 def test_a_prompt_that_was_never_answered_goes_too():
@@ -274,7 +274,7 @@ def test_a_purged_message_goes_in_every_spelling_and_does_not_come_back():
         client.messages[2]["content"][0]["text"] += " "
         store(client.talk(1).records)
         assert holding() == set()
-    assert stored.report() == check([*client.records, *other.records])
+    assert json_report.report() == check([*client.records, *other.records])
 
 
 def sources():

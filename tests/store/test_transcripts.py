@@ -6,7 +6,7 @@ import pytest
 
 from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.sources.exports import export
 from compactview.store import models
 from compactview.store.archive import exporting
@@ -48,7 +48,7 @@ def test_a_growing_file_gives_the_report_of_check_at_every_line(files):
         archive(files[0][:count])
         while analyst.work():
             pass
-        assert stored.report() == check(files[0][:count])
+        assert json_report.report() == check(files[0][:count])
 
 
 def test_an_export_restores_the_lines_and_the_report(files):
@@ -60,7 +60,7 @@ def test_an_export_restores_the_lines_and_the_report(files):
     delete_project(models.Project.objects.get())
     Importer().read(io.BytesIO(b"".join(exported)), models.ImportedFile(name="export.jsonl"))
     Analyst().settle()
-    assert stored.report() == before
+    assert json_report.report() == before
 
 
 def test_a_deleted_session_does_not_come_back_when_it_grows(files):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.store.derive import pending
 from compactview.store.worker import Worker
 from tests.analysis.scripts import play
@@ -33,4 +33,4 @@ def test_two_workers_keep_up_with_several_senders():
     finally:
         for worker in workers:
             worker.stop()
-    assert placeless(stored.report()) == placeless(check(records))
+    assert placeless(json_report.report()) == placeless(check(records))

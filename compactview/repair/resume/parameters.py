@@ -8,8 +8,8 @@ from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import Call
 from compactview.history.messages import block_type
 from compactview.history.values import Json, as_dict, as_dicts, as_text
-from compactview.repair.resume.ends import CannotResume, lineage, opener
-from compactview.repair.resume.lost import TOOL_CHANGES
+from compactview.repair.resume.last_call import CannotResume, lineage, preamble_step
+from compactview.repair.resume.lost_items import TOOL_CHANGES
 from compactview.repair.resume.turns import blocks
 
 DEFAULT_MAX_TOKENS = 16_000
@@ -18,14 +18,14 @@ _THREADS = "message-threads-"
 _SPENT = frozenset({"compaction", "thread", "diagnostics", "stream", "betas", "anthropic_beta", "anthropic_version"})
 
 
-def model_step(step: Step) -> Step:
+def parameters_step(step: Step) -> Step:
     """The call whose parameters to reuse. A request for a summary has its own, and so has none of the forbidden."""
     return next((earlier for earlier in lineage(step) if not earlier.summarises), step)
 
 
 def parameters_of(step: Step, *, signed: bool) -> tuple[Json, list[str]]:
     """Everything but `messages`, and what there is to say about it."""
-    call, preamble = step.call, opener(step).call.preamble
+    call, preamble = step.call, preamble_step(step).call.preamble
     given = {name: value for name, value in call.parameters.items() if name not in _SPENT and value is not None}
     model = as_text(given.get("model")) or call.model
     if not model:

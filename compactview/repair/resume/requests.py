@@ -12,9 +12,15 @@ from compactview.history.messages import BLOCK_FIELDS, Message
 from compactview.history.text import counted, one_line
 from compactview.history.values import Json
 from compactview.repair.resume import turns
-from compactview.repair.resume.ends import CannotResume, history_step, last_step, opener, require_whole
-from compactview.repair.resume.lost import Lost, lost_in
-from compactview.repair.resume.parameters import betas_for, model_step, parameters_of
+from compactview.repair.resume.last_call import (
+    CannotResume,
+    last_step,
+    preamble_step,
+    require_complete_history,
+    step_with_history,
+)
+from compactview.repair.resume.lost_items import LostItem, lost_items
+from compactview.repair.resume.parameters import betas_for, parameters_of, parameters_step
 from compactview.repair.resume.swaps import swap_at
 
 # A request may not end on the model's own words.
@@ -32,15 +38,15 @@ class Resumption:
     def __init__(self, review: Review, after: Step | None = None) -> None:
         conversation, findings = review.conversation, review.findings()
         self.last = after or last_step(conversation)
-        step = history_step(conversation, self.last)
-        require_whole(step)
+        step = step_with_history(conversation, self.last)
+        require_complete_history(step)
         swap = swap_at(step, self.last, conversation.timeline, findings)
         self.summary, self.tail, self.notes = swap.summary, swap.tail, swap.notes
-        self.lost = lost_in(swap, conversation.timeline, findings)
-        self._model_step = model_step(step)
+        self.lost = lost_items(swap, conversation.timeline, findings)
+        self._parameters_step = parameters_step(step)
         self._require_content()
         signed = bool(self.summary and self.summary.is_signed)
-        self.parameters, remarks = parameters_of(self._model_step, signed=signed)
+        self.parameters, remarks = parameters_of(self._parameters_step, signed=signed)
         self._turns = self._history(step, conversation.timeline)
         self.notes += remarks
         self._note_doubts(step, findings)
@@ -69,7 +75,7 @@ class Resumption:
         new = [{"role": "user", "content": content}] if content else []
         restated = [lost.body for lost in chosen if lost.kind == "system-message"]
         body = self.parameters | {"messages": turns.with_system_messages_placed([*self._turns, *new, *restated])}
-        return NextRequest(body, betas_for(body, self._model_step.call))
+        return NextRequest(body, betas_for(body, self._parameters_step.call))
 
     @property
     def _block(self) -> Json | None:
@@ -80,7 +86,7 @@ class Resumption:
         return {name: value for name, value in block.items() if name in ("type", *BLOCK_FIELDS)}
 
     def _require_content(self) -> None:
-        preamble = opener(self._model_step).call.preamble
+        preamble = preamble_step(self._parameters_step).call.preamble
         messages = [entry.message for entry in (self.summary, *self.tail) if entry] + ([preamble] if preamble else [])
         if any(message.is_missing for message in messages):
             raise CannotResume("Some of this conversation's content has been purged from the archive.")
@@ -99,7 +105,7 @@ class Resumption:
         seen = timeline.at(ending.starting_at(newest.position) if newest else ending)
         recorded = turns.bodies(spellings.get(entry.position, entry.message) for entry in seen)
         unchanged = turns.with_system_messages_placed(history)[: len(recorded)] == recorded
-        if unchanged and step.accepted and not step.call.reconstructed and step is self._model_step:
+        if unchanged and step.accepted and not step.call.reconstructed and step is self._parameters_step:
             return history
         bare = turns.without(history, turns.THINKING)
         if bare != history:
@@ -127,7 +133,7 @@ class Resumption:
         elif error and error.is_refusal and not mistakes and not step.summarises:
             said = one_line(error.message or error.code, 300)
             self.notes.append(f"The API refused the last request, and may refuse this one too: “{said}”")
-        if self._model_step.call.betas is None and self._model_step.call.exchange is not None:
+        if self._parameters_step.call.betas is None and self._parameters_step.call.exchange is not None:
             self.notes.append("The client's beta flags were not recorded. Add any that its tools need.")
 
 
@@ -138,7 +144,7 @@ def _spellings(step: Step) -> dict[int, Message]:
     return dict(zip(reversed(step.sent), reversed(parts), strict=False))
 
 
-def _brought_back(chosen: list[Lost]) -> list[Json]:
+def _brought_back(chosen: list[LostItem]) -> list[Json]:
     content = []
     if attachments := [lost.body for lost in chosen if lost.item is not None]:
         content += [turns.text("Attached again, from earlier in this conversation:"), *attachments]

@@ -11,7 +11,7 @@ from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.positions import Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
-from compactview.repair.resume.ends import CannotResume, lineage
+from compactview.repair.resume.last_call import CannotResume, lineage
 
 _BAD_BLOCK = ("compaction_signature_invalid", "compaction_content_mismatch", "compaction_tool_changes_mismatch")
 

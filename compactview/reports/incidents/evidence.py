@@ -8,9 +8,9 @@ from compactview.history.content import items
 from compactview.history.messages import Message
 from compactview.history.phrases import wording
 from compactview.history.text import clean, counted, moment, one_line
-from compactview.reports.conversations.files import as_file, is_picture
-from compactview.reports.incidents.case import Case
-from compactview.reports.incidents.outlines import Heading, Paragraph, Part, Picture, Verbatim
+from compactview.reports.conversations.attachments import as_file, is_picture
+from compactview.reports.incidents.document import Heading, Paragraph, Part, Picture, Verbatim
+from compactview.reports.incidents.incident import Incident
 from compactview.sources.files.limits import MIB
 
 MAX_CHARACTERS = 20_000
@@ -18,17 +18,22 @@ MAX_PICTURE_BYTES = 8 * MIB
 _SPEAKERS = {"human": "user", "assistant": "model", "tool": "tool output", "notice": "client"}
 
 
-def evidence(case: Case, messages: Mapping[int, Message], hide: Callable[[str], str]) -> Iterator[Part]:
+def evidence(incident: Incident, messages: Mapping[int, Message], hide: Callable[[str], str]) -> Iterator[Part]:
     room = MAX_PICTURE_BYTES
-    for position, entry in case.evidence.items():
-        call, message = case.calls[entry.call_id], messages[position]
+    for position, entry in incident.evidence.items():
+        call, message = incident.calls[entry.call_id], messages[position]
         yield Heading(3, f"Message {entry.origin}: {_SPEAKERS.get(entry.voice, entry.voice)}")
         source = f"{call.file}:{call.line}" if call.line else call.file
-        facts = [", ".join(case.reasons[position]).capitalize(), f"call {call.number}", moment(call.started_at), source]
+        facts = [
+            ", ".join(incident.reasons[position]).capitalize(),
+            f"call {call.number}",
+            moment(call.started_at),
+            source,
+        ]
         yield Paragraph(" · ".join(facts), tone="muted")
         # Masked before it is cut, since half a secret is no longer recognised.
         if text := hide(clean(wording(message))):
-            yield from _excerpt(text, case.phrase)
+            yield from _excerpt(text, incident.phrase)
         for item in items(message):
             label = f"{item.kind.capitalize()} ({one_line(hide(item.label))})"
             if is_picture(item) and len((file := as_file(item)).data) <= room and file.media_type.startswith("image/"):
@@ -36,7 +41,7 @@ def evidence(case: Case, messages: Mapping[int, Message], hide: Callable[[str], 
                 yield Picture(label, file.media_type, b64encode(file.data))
             elif item.kind in ("image", "document", "upload"):
                 yield Paragraph(f"{label}: the file is not in this report.", tone="muted")
-    if left_out := len(case.reasons) - len(case.evidence):
+    if left_out := len(incident.reasons) - len(incident.evidence):
         yield Paragraph(f"Left out for length: {counted(left_out, 'more message')}.", tone="muted")
 
 

@@ -16,7 +16,7 @@ from django.db.models import F, Prefetch, Q, prefetch_related_objects
 from compactview.history.messages import Message
 from compactview.history.phrases import occurrences, wording
 from compactview.history.text import clean, folded
-from compactview.reports.conversations import sight
+from compactview.reports.conversations import visibility
 from compactview.reports.selection import Selection
 from compactview.store.archive.loading import Loader
 from compactview.store.database import bulk
@@ -140,17 +140,19 @@ def matches_in(query: Query, ids: Sequence[str]) -> list[Match]:
     ]
 
 
-def hits(query: Query, places: Sequence[Place], known: sight.Ends | None = None) -> list[Hit]:
+def hits(query: Query, places: Sequence[Place], known: visibility.FinalContexts | None = None) -> list[Hit]:
     """For a page of places."""
     entries = entries_in(places)
     messages = messages_of(entries)
-    ends = (known or sight.Ends()).of({(entry.conversation_id, entry.agent) for entry in entries.values()})
+    final_contexts = (known or visibility.FinalContexts()).of(
+        {(entry.conversation_id, entry.agent) for entry in entries.values()}
+    )
     found = []
     for place in filter(entries.__contains__, places):
         entry = entries[place]
-        end = ends.get((entry.conversation_id, entry.agent))
+        end = final_contexts.get((entry.conversation_id, entry.agent))
         words = snippet(query.terms, wording(messages[place]))
-        if end is None or entry.position > end.horizon:
+        if end is None or entry.position > end.last_position:
             found.append(Hit(entry, words, None, None))
         else:
             found.append(Hit(entry, words, end.sees(entry.position), end.removed_by(entry.position)))
@@ -161,7 +163,7 @@ def entries_in(places: Iterable[Place]) -> dict[Place, Entry]:
     positions = defaultdict(set)
     for conversation, position in places:
         positions[conversation].add(position)
-    wanted = sight.any_of(Q(conversation=id_, position__in=some) for id_, some in positions.items())
+    wanted = visibility.any_of(Q(conversation=id_, position__in=some) for id_, some in positions.items())
     stored = Entry.objects.filter(wanted)
     return {(entry.conversation_id, entry.position): entry for entry in stored}
 

@@ -9,9 +9,9 @@ from compactview.analysis.meaning.sentences import closest_sentence
 from compactview.analysis.timeline.positions import NOWHERE, Positions
 from compactview.history.text import folded, one_line
 from compactview.history.values import Json
-from compactview.reports.conversations import sight
+from compactview.reports.conversations import visibility
 from compactview.reports.conversations.originals import system_prompts
-from compactview.reports.conversations.sight import Sight
+from compactview.reports.conversations.visibility import VisibleContext
 from compactview.reports.search.hits import Match, Place, Query, entries_in, matches_in, messages_of, search
 from compactview.reports.selection import Selection
 from compactview.store.database import bulk
@@ -135,25 +135,25 @@ def trace_at(selection: Selection, phrase: str, call_id: str) -> Trace | None:
 
 
 def traces(
-    query: Query, matches: Sequence[Match], at: Call | None = None, known: sight.Ends | None = None
+    query: Query, matches: Sequence[Match], at: Call | None = None, known: visibility.FinalContexts | None = None
 ) -> list[Trace]:
     """For a page of matches: each at its end, or the only one at a call of its own."""
     ids = [match.conversation_id for match in matches]
     conversations = Conversation.objects.select_related("project").in_bulk(ids)
     delegated = Entry.objects.filter(conversation__in=ids).exclude(agent="")
     agents = {(id_, p): agent for id_, p, agent in delegated.values_list("conversation_id", "position", "agent")}
-    threads = {}
+    agent_keys = {}
     for id_, holders, _ in matches:
         names = [agents.get((id_, position), "") for position in sorted(holders)]
         # What only a subagent was told is followed to that subagent's end.
         agent = at.agent if at else "" if "" in names or not names else names[0]
-        threads[id_, agent] = {p: voice for p, voice in holders.items() if agents.get((id_, p), "") == agent}
-    sights = sight.at_calls([at]) if at else (known or sight.Ends()).of(threads)
-    prompts = system_prompts([seen.call for seen in sights.values()])
+        agent_keys[id_, agent] = {p: voice for p, voice in holders.items() if agents.get((id_, p), "") == agent}
+    contexts = visibility.at_calls([at]) if at else (known or visibility.FinalContexts()).of(agent_keys)
+    prompts = system_prompts([seen.call for seen in contexts.values()])
     found = []
-    for thread, holders in threads.items():
-        if conversation := conversations.get(thread[0]):
-            seen = sights.get(thread)
+    for key, holders in agent_keys.items():
+        if conversation := conversations.get(key[0]):
+            seen = contexts.get(key)
             prompted = seen is not None and query.phrase in folded(prompts.get(seen.call.id, ""))
             found.append(last := _follow(conversation, holders, seen, in_system_prompt=prompted))
             # A recording may end on a summary, before any call has read it.
@@ -166,8 +166,10 @@ def traces(
     return found
 
 
-def _follow(conversation: Conversation, voices: dict[int, str], seen: Sight | None, *, in_system_prompt: bool) -> Trace:
-    holders = sorted(p for p in voices if seen and p <= seen.horizon)
+def _follow(
+    conversation: Conversation, voices: dict[int, str], seen: VisibleContext | None, *, in_system_prompt: bool
+) -> Trace:
+    holders = sorted(p for p in voices if seen and p <= seen.last_position)
     originals = [position for position in holders if voices[position] != "summary"]
     call = seen.call if seen else None
     found = Trace(conversation, call, "never-said", Mentions(originals), later=len(voices) - len(holders))

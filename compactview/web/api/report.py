@@ -7,7 +7,7 @@ from ninja import Router
 
 from compactview.analysis.report import report_json
 from compactview.history.values import Json
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.web.api.paging import next_page, numbered_page
 from compactview.web.filters import PAGE_SIZE, SelectionForm, filters
 
@@ -22,9 +22,9 @@ def report(request: HttpRequest, page: int = 1) -> Json:
     selection = filters(request, SelectionForm).selection
     # Asked first: if nothing is pending now, all that was acknowledged is in the figures.
     analysing = selection.waiting().exists()
-    shown = numbered_page(stored.in_report_order(selection.conversations()), page, PAGE_SIZE)
-    problems = dict.fromkeys(islice(stored.problems(selection.files()), LISTED_PROBLEMS))
-    return report_json(stored.selected_totals(selection), map(stored.as_json, shown), problems) | {
+    shown = numbered_page(json_report.in_report_order(selection.conversations()), page, PAGE_SIZE)
+    problems = dict.fromkeys(islice(json_report.problems(selection.files()), LISTED_PROBLEMS))
+    return report_json(json_report.selected_totals(selection), map(json_report.as_json, shown), problems) | {
         "conversation_count": shown.paginator.count,
         "next_page": next_page(shown),
         "analysing": analysing,

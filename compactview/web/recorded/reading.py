@@ -11,7 +11,7 @@ from compactview.history.content import Item, block_text, full_text, items
 from compactview.history.messages import TOOL_CALLS, Message, block_type
 from compactview.history.text import clean, one_line
 from compactview.history.values import Json, as_text
-from compactview.reports.conversations.files import is_picture
+from compactview.reports.conversations.attachments import is_picture
 from compactview.reports.conversations.originals import entries_at
 from compactview.store.archive.loading import Loader
 from compactview.store.models import Conversation, Entry

@@ -4,9 +4,9 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from compactview.reports.incidents.case import Case
-from compactview.reports.incidents.outlines import Part, as_markdown
-from compactview.reports.incidents.writing import incident_report
+from compactview.reports.incidents.document import Part, as_markdown
+from compactview.reports.incidents.incident import Incident
+from compactview.reports.incidents.report import incident_report
 from compactview.store.models import Conversation
 from compactview.web import downloads
 from compactview.web.filters import filters
@@ -38,11 +38,11 @@ def markdown(request: HttpRequest, id: str) -> HttpResponse:
 
 def _report(request: HttpRequest, conversation: Conversation) -> list[Part]:
     asked = filters(request, IncidentForm).cleaned_data
-    case = Case(conversation, *followed(request, conversation))
+    incident = Incident(conversation, *followed(request, conversation))
     if asked["call"]:
-        case.shown = conversation.entry_set.filter(call=asked["call"], index=asked["index"] or 0).first()
+        incident.shown = conversation.entry_set.filter(call=asked["call"], index=asked["index"] or 0).first()
     elif asked["compaction"]:
         blocks = conversation.compaction_set.filter(pk=asked["compaction"], outcome="ok").values("block")
-        case.shown = conversation.entry_set.filter(position__in=blocks).first()
+        incident.shown = conversation.entry_set.filter(position__in=blocks).first()
     address = request.build_absolute_uri(conversation.get_absolute_url())
-    return incident_report(case, address, masked=not asked["secrets"])
+    return incident_report(incident, address, masked=not asked["secrets"])

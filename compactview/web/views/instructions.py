@@ -7,9 +7,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS
-from compactview.repair.instructions import CONCERNS
-from compactview.repair.retrials import CannotTry
-from compactview.reports.repair.repairs import Advice, Case, suggest_for_project
+from compactview.repair.instructions.suggestions import LOSS_KINDS
+from compactview.repair.trials.requests import CannotTry
+from compactview.reports.repair.compactions import CompactionInstructions, ReanalysedCompaction, suggest_for_project
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
@@ -21,12 +21,14 @@ def for_compaction(request: HttpRequest, id: str) -> HttpResponse:
     found = find_summary_attempt(id)
     context: dict[str, Any] = {"compaction": found, "conversation": found.conversation, "limit": MAX_INSTRUCTIONS}
     try:
-        advice = Advice(found)
+        instructions = CompactionInstructions(found)
         # Only a whole analysis can correct a request, or say why there is nothing to go by.
-        case = None if advice.rests_on_summary else Case(found)
-        context["suggestion"] = advice.suggestion
-        context["concerns"] = [(CONCERNS[code].name, advice.lost[code]) for code in CONCERNS if code in advice.lost]
-        if correction := case and case.correction:
+        reanalysed = None if instructions.has_summary else ReanalysedCompaction(found)
+        context["suggestion"] = instructions.suggestion
+        context["concerns"] = [
+            (LOSS_KINDS[code].name, instructions.lost[code]) for code in LOSS_KINDS if code in instructions.lost
+        ]
+        if correction := reanalysed and reanalysed.correction:
             causes = found.call.finding_set.exclude(severity="info").order_by("rank", "number")
             context |= {"correction": correction, "outline": request_outline(correction.request), "causes": causes}
     except CannotTry as error:
@@ -37,7 +39,7 @@ def for_compaction(request: HttpRequest, id: str) -> HttpResponse:
 @require_safe
 def corrected_request(request: HttpRequest, id: str) -> HttpResponse:
     try:
-        correction = Case(find_summary_attempt(id)).correction
+        correction = ReanalysedCompaction(find_summary_attempt(id)).correction
     except CannotTry:
         correction = None
     if correction is None:
@@ -52,6 +54,6 @@ def for_project(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"page": projects, "limit": MAX_INSTRUCTIONS}
     if projects.paginator.count == 1:
         suggestion, counts = suggest_for_project(selection, projects[0])
-        concerns = [(code, CONCERNS[code].name, count) for code, count in counts.items()]
+        concerns = [(code, LOSS_KINDS[code].name, count) for code, count in counts.items()]
         context |= {"project": projects[0], "suggestion": suggestion, "concerns": concerns}
     return render(request, "repair/project_instructions.html", context)

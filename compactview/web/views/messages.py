@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from compactview.history.content import Item
 from compactview.history.values import as_text
-from compactview.reports.conversations.files import as_file
+from compactview.reports.conversations.attachments import as_file
 from compactview.web import downloads
 from compactview.web.fragments import is_fragment
 from compactview.web.lookups import find_entry

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.reports.compactions.outcomes import outcomes
 from compactview.reports.costs.ledger import Ledger
 from compactview.store.models.triage import WORST_FIRST
@@ -16,7 +16,7 @@ WORST_FINDINGS = 6
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     selection = filters(request, SelectionForm).whole_project
-    totals = stored.totals(selection.conversations())
+    totals = json_report.totals(selection.conversations())
     if not totals.calls:
         return render(request, "welcome.html", {"analysing": selection.waiting().exists()})
     findings = selection.with_text().findings().open()

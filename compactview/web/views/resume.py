@@ -8,9 +8,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from compactview.history.text import clean, one_line
-from compactview.repair.resume import DEFAULT_MESSAGE, CannotResume, Lost, Resumption
-from compactview.reports.conversations.files import is_picture
-from compactview.reports.repair.resuming import resumption
+from compactview.repair.resume import DEFAULT_MESSAGE, CannotResume, LostItem, Resumption
+from compactview.reports.conversations.attachments import is_picture
+from compactview.reports.repair.resume import resumption
 from compactview.store.models import Conversation
 from compactview.web import downloads
 from compactview.web.filters import page_of
@@ -74,7 +74,7 @@ def _chosen(request: HttpRequest, resumed: Resumption) -> frozenset[str]:
     return frozenset(" ".join(request.GET.getlist("restore")).split()) & {lost.id for lost in resumed.lost}
 
 
-def _row(lost: Lost) -> dict[str, Any]:
+def _row(lost: LostItem) -> dict[str, Any]:
     entry = lost.entry
     place = [entry.step.id, entry.step.entries.index(entry)]
     pictured = lost.item is not None and is_picture(entry.items[lost.item])

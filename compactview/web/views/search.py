@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.history.text import folded
-from compactview.reports.conversations.sight import Ends
+from compactview.reports.conversations.visibility import FinalContexts
 from compactview.reports.search import hits as searching
 from compactview.reports.search.hits import MAX_QUERY_LENGTH, VOICES, Match, Query
 from compactview.reports.search.traces import Trace, traces
@@ -64,9 +64,12 @@ def search(request: HttpRequest) -> HttpResponse:
 def _in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
     page = page_of(request, results.conversations, CONVERSATIONS_PER_PAGE)
     matches = searching.matches_in(results.query, list(page))
-    places, ends = [place for match in matches for place in match.places[:HITS_PER_CONVERSATION]], Ends()
-    hits = searching.hits(results.query, places, ends)
-    return {"page": page, "groups": _groups(matches, hits, _traces(results.query, matches, ends))}
+    places, final_contexts = (
+        [place for match in matches for place in match.places[:HITS_PER_CONVERSATION]],
+        FinalContexts(),
+    )
+    hits = searching.hits(results.query, places, final_contexts)
+    return {"page": page, "groups": _groups(matches, hits, _traces(results.query, matches, final_contexts))}
 
 
 def _in_one(request: HttpRequest, selection: Selection, results: searching.Results, at: int | None) -> dict[str, Any]:
@@ -75,15 +78,21 @@ def _in_one(request: HttpRequest, selection: Selection, results: searching.Resul
         return {}
     call = conversation.call_set.filter(is_recorded=True, number=at).first() if at else None
     matches = searching.matches_in(results.query, [conversation.id])
-    page, ends = page_of(request, matches[0].places, HITS_PER_PAGE), Ends()
-    group = {"conversation": conversation, "hits": searching.hits(results.query, list(page), ends)}
-    group["trace"] = _traces(results.query, matches, ends, call).get(conversation.id)
+    page, final_contexts = page_of(request, matches[0].places, HITS_PER_PAGE), FinalContexts()
+    group = {"conversation": conversation, "hits": searching.hits(results.query, list(page), final_contexts)}
+    group["trace"] = _traces(results.query, matches, final_contexts, call).get(conversation.id)
     return {"page": page, "groups": [group], "chosen": True, "missing_call": at if call is None else None}
 
 
-def _traces(query: Query, matches: list[Match], ends: Ends, at: Call | None = None) -> dict[str, Trace]:
+def _traces(
+    query: Query, matches: list[Match], final_contexts: FinalContexts, at: Call | None = None
+) -> dict[str, Trace]:
     """Only a phrase has a trace: scattered words say nothing about what a summary kept."""
-    return {} if len(query.terms) > 1 else {found.conversation.id: found for found in traces(query, matches, at, ends)}
+    return (
+        {}
+        if len(query.terms) > 1
+        else {found.conversation.id: found for found in traces(query, matches, at, final_contexts)}
+    )
 
 
 def _groups(matches: list[Match], hits: list[searching.Hit], traced: dict[str, Trace]) -> list[dict[str, Any]]:

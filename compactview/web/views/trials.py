@@ -12,11 +12,16 @@ from django_htmx.http import HttpResponseClientRefresh
 from compactview.analysis.compactions.stop_reasons import Explanation
 from compactview.history.text import clean, one_line
 from compactview.history.values import public_id
-from compactview.repair.api import KEY_VARIABLE, Api, Unavailable
-from compactview.repair.failures import INTERRUPTED, explain_error, explain_stop
-from compactview.repair.retrials import CannotTry, Choices, fingerprint
+from compactview.repair.trials.api import KEY_VARIABLE, Api, Unavailable
+from compactview.repair.trials.failures import INTERRUPTED, explain_error, explain_stop
+from compactview.repair.trials.requests import CannotTry, Choices, fingerprint
 from compactview.reports.conversations.originals import entries_at
-from compactview.reports.repair import repairs
+from compactview.reports.repair.compactions import (
+    ReanalysedCompaction,
+    suggest_for_project,
+    total_trial_cost,
+    trials_in,
+)
 from compactview.store import trials as running
 from compactview.store.models import Compaction, Trial
 from compactview.web import downloads
@@ -47,16 +52,18 @@ def try_again(request: HttpRequest, id: str) -> HttpResponse:
         "key_variable": KEY_VARIABLE,
     }
     try:
-        if api and (response := _set_up(request, api, repairs.Case(found), context)):
+        if api and (response := _set_up(request, api, ReanalysedCompaction(found), context)):
             return response
     except CannotTry as error:
         context["obstacle"] = str(error)
     return render(request, "repair/try_again.html", context)
 
 
-def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[str, Any]) -> HttpResponse | None:
+def _set_up(
+    request: HttpRequest, api: Api, reanalysed: ReanalysedCompaction, context: dict[str, Any]
+) -> HttpResponse | None:
     """Adds the form and its preview to the context, unless there is something else to answer with."""
-    retrial, start = case.retrial, _starting_point(request, case)
+    builder, start = reanalysed.builder, _starting_point(request, reanalysed)
     data, models = request.POST if request.method == "POST" else None, known_models(api)
     if data is not None:
         try:
@@ -64,20 +71,20 @@ def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[st
         except Unavailable as error:
             start = start._replace(model=data.get("model", ""))
             context |= _failure(error)
-    context["form"] = form = TrialForm(retrial, models, start, data)
+    context["form"] = form = TrialForm(builder, models, start, data)
     context["asks_for_models"] = models is None and data is None
     if data is None or not form.is_valid() or models is None:
         return None
     choices, asked = form.choices, form.cleaned_data
-    outgoing = retrial.request(choices)
+    outgoing = builder.request(choices)
     if "download" in data:
-        return downloads.api_request(outgoing, f"trial-{case.stored.id}.json")
+        return downloads.api_request(outgoing, f"trial-{reanalysed.stored.id}.json")
     if "send" in data and asked["ticket"] and asked["previewed"] == fingerprint(outgoing):
         trial = Trial(
-            id=public_id(case.stored.id, asked["ticket"], asked["previewed"]),
-            project=case.stored.conversation.project,
-            compaction_id=case.stored.id,
-            call_id=case.stored.call_id,
+            id=public_id(reanalysed.stored.id, asked["ticket"], asked["previewed"]),
+            project=reanalysed.stored.conversation.project,
+            compaction_id=reanalysed.stored.id,
+            call_id=reanalysed.stored.call_id,
             fingerprint=asked["previewed"],
             **choices._asdict(),
         )
@@ -87,14 +94,17 @@ def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[st
             context["held_back"] = str(error)
     elif "send" in data:
         context["held_back"] = "Nothing was sent, because the request has changed since its preview. Here it is now."
-    quote, window = retrial.quote(choices, case.preferences.prices), form.models[choices.model].max_input_tokens
+    quote, window = (
+        builder.estimate_cost(choices, reanalysed.preferences.prices),
+        form.models[choices.model].max_input_tokens,
+    )
     context["preview"] = {
         "choices": choices,
         "host": api.host,
-        "kept": len(retrial.history) - choices.cut,
+        "kept": len(builder.history) - choices.cut,
         "quote": quote,
         "window": window if window and quote.input > window else None,
-        "differences": retrial.differences(choices),
+        "differences": builder.differences(choices),
         "outline": request_outline(outgoing),
         "fingerprint": fingerprint(outgoing),
         "ticket": new_ticket(),
@@ -102,20 +112,20 @@ def _set_up(request: HttpRequest, api: Api, case: repairs.Case, context: dict[st
     return None
 
 
-def _starting_point(request: HttpRequest, case: repairs.Case) -> Choices:
+def _starting_point(request: HttpRequest, reanalysed: ReanalysedCompaction) -> Choices:
     """Unless the query's `like` names another, it is what the page of suggestions proposes."""
-    like, project = request.GET.get("like", ""), case.stored.conversation.project
-    if like and (earlier := _trials_of(case.stored).filter(pk=one_line(like)).first()):
+    like, project = request.GET.get("like", ""), reanalysed.stored.conversation.project
+    if like and (earlier := _trials_of(reanalysed.stored).filter(pk=one_line(like)).first()):
         return Choices(*(getattr(earlier, name) for name in Choices._fields))
     if like == "recorded":
-        start = case.retrial.as_recorded
+        start = reanalysed.builder.as_recorded
     elif like == "project":
-        suggestion = repairs.suggest_for_project(filters(request, SelectionForm).selection, project).suggestion
-        start = case.retrial.as_recorded._replace(instructions=suggestion.text)
-    elif case.correction:
-        start = case.correction.choices
+        suggestion = suggest_for_project(filters(request, SelectionForm).selection, project).suggestion
+        start = reanalysed.builder.as_recorded._replace(instructions=suggestion.text)
+    elif reanalysed.correction:
+        start = reanalysed.correction.choices
     else:
-        start = case.retrial.as_recorded._replace(instructions=case.suggestion.text)
+        start = reanalysed.builder.as_recorded._replace(instructions=reanalysed.suggestion.text)
     # The samples' signatures are made up.
     return start._replace(summary_as_text=start.summary_as_text or project.synthetic)
 
@@ -141,19 +151,19 @@ def trial(request: HttpRequest, id: str, trial: str) -> HttpResponse:
     if tried.summary:
         context["new_summary"] = _prose(tried.summary)
         try:
-            context |= _beside_the_recorded(request, repairs.Case(found), tried)
+            context |= _beside_the_recorded(request, ReanalysedCompaction(found), tried)
         except CannotTry as error:
             context["obstacle"] = str(error)
     return render(request, "repair/trial.html", context)
 
 
-def _beside_the_recorded(request: HttpRequest, case: repairs.Case, tried: Trial) -> dict[str, Any]:
-    old, losses = case.compaction.summary, case.compared_with(tried)
+def _beside_the_recorded(request: HttpRequest, reanalysed: ReanalysedCompaction, tried: Trial) -> dict[str, Any]:
+    old, losses = reanalysed.compaction.summary, reanalysed.compared_with(tried)
     page = page_of(request, losses.rows, LOSSES_PER_PAGE)
-    entries = entries_at(case.stored.conversation, (row.position for row in page))
+    entries = entries_at(reanalysed.stored.conversation, (row.position for row in page))
     return {
         "old_summary": _prose(old.message.text) if old else None,
-        "recorded_cut": case.retrial.recorded_cut,
+        "recorded_cut": reanalysed.builder.recorded_cut,
         "losses": losses,
         "page": page,
         "rows": [(row, entries.get(row.position)) for row in page],
@@ -183,7 +193,7 @@ def progress(request: HttpRequest, id: str, trial: str) -> HttpResponse:
 @require_safe
 def costs(request: HttpRequest) -> HttpResponse:
     selection = filters(request, SelectionForm).selection
-    listed = repairs.trials(selection)
+    listed = trials_in(selection)
     page = page_of(request, listed.select_related("project").defer("instructions", "summary"))
     rows = [(each, selection.may_read(each.project_id)) for each in page]
-    return render(request, "repair/trial_costs.html", {"page": page, "rows": rows, "spent": repairs.spent_on(listed)})
+    return render(request, "repair/trial_costs.html", {"page": page, "rows": rows, "spent": total_trial_cost(listed)})

@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError
 from django.test import Client as Browser
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest import importing
 from compactview.store.models import ImportedFile, Project, Record
@@ -30,7 +30,7 @@ def test_calls_sent_one_by_one_give_the_report_of_check():
     for record in records:
         assert post(log([record])).json() == {"added": 1, "duplicates": 0, "problems": []}
     Analyst().settle()
-    assert placeless(stored.report()) == placeless(check(records))
+    assert placeless(json_report.report()) == placeless(check(records))
 
 
 @pytest.mark.parametrize("headers", [GZIP, None], ids=["declared", "undeclared"])

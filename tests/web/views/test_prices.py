@@ -1,6 +1,6 @@
 import pytest
 
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.store.derive.pending import Analyst
 from compactview.store.models import OwnPrice
 from tests.builders import MODEL, Client, store, usage
@@ -18,7 +18,7 @@ def one_unpriced_call(db):
 
 def cost():
     Analyst().settle()
-    return stored.report()["totals"]["cost_usd"]
+    return json_report.report()["totals"]["cost_usd"]
 
 
 def test_an_unpriced_model_is_listed_as_such(client):

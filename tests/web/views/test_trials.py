@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from compactview.analysis.compactions.api_errors import ERROR_CODES
 from compactview.analysis.compactions.stop_reasons import STOP_REASONS
-from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
-from compactview.reports import stored
+from compactview.repair.trials.api import KEY_VARIABLE, URL_VARIABLE
+from compactview.reports import json_report
 from compactview.sources.exports import annotations, export
 from compactview.store import trials
 from compactview.store.annotations.annotations import exported
@@ -228,14 +228,14 @@ def test_a_call_that_broke_off_has_an_unknown_cost(client, api, form, events):
 
 
 def test_its_cost_is_shown_apart_from_the_teams(client, api, form):
-    before = stored.report()
+    before = json_report.report()
     run(client, form)
     trial = Trial.objects.get()
     # $4 a million tokens in, $20 out.
     assert trial.cost == 4000 * trial.input + 20_000 * trial.output > 0
     assert client.get("/costs/trials/").context["spent"] == {"count": 1, "known": trial.cost, "unknown": 0}
     assert client.get("/costs/trials/?project=other").context["spent"]["count"] == 0
-    assert stored.report() == before
+    assert json_report.report() == before
 
 
 def test_a_trial_is_found_only_under_its_own_compaction(client, api, form):

@@ -1,6 +1,6 @@
 import pytest
 
-from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE, Api, Unavailable
+from compactview.repair.trials.api import KEY_VARIABLE, URL_VARIABLE, Api, Unavailable
 from tests.builders import user
 from tests.fake_api import MODEL, ON_DEMAND, Reply, server
 

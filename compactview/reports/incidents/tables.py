@@ -7,40 +7,42 @@ from django.db.models import Sum
 from compactview.history.text import counted, moment
 from compactview.pricing.money import dollars
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
-from compactview.reports.incidents.case import Case
-from compactview.reports.incidents.outlines import Paragraph, Part, Table
+from compactview.reports.incidents.document import Paragraph, Part, Table
+from compactview.reports.incidents.incident import Incident
 from compactview.store.derive.preferences import price_basis
 from compactview.store.models import Call, Compaction, UsageIteration
 
 
-def timeline(case: Case) -> Iterator[Part]:
-    events = sorted(_events(case), key=lambda event: (event[0].step, event[1]))
+def timeline(incident: Incident) -> Iterator[Part]:
+    events = sorted(_events(incident), key=lambda event: (event[0].step, event[1]))
     rows = [(moment(call.started_at), str(call.number) if call.is_recorded else "", text) for call, _, text in events]
     yield Table(("When", "Call", "What happened"), rows)
-    attempts = case.compactions[-1].number if case.compactions else 0
-    failures = case.conversation.call_set.exclude(error="").filter(summarises=False).count()
-    if attempts > len(case.compactions) or failures > len(case.failed_calls):
+    attempts = incident.compactions[-1].number if incident.compactions else 0
+    failures = incident.conversation.call_set.exclude(error="").filter(summarises=False).count()
+    if attempts > len(incident.compactions) or failures > len(incident.failed_calls):
         listed = f"{counted(attempts, 'compaction')} and {counted(failures, 'failed call')}"
         yield Paragraph(f"Of {listed}, only the latest are listed.", tone="muted")
 
 
-def _events(case: Case) -> Iterator[tuple[Call, int, str]]:
+def _events(incident: Incident) -> Iterator[tuple[Call, int, str]]:
     """Each with its place among the events of its call."""
-    calls = case.conversation.call_set.order_by("step")
+    calls = incident.conversation.call_set.order_by("step")
     first, last = calls.earliest("step"), calls.latest("step")
     yield first, -1, "The first recorded call."
-    for position, entry in case.evidence.items():
-        if "holds the phrase" in case.reasons[position]:
-            yield case.calls[entry.call_id], position, f"Message {entry.origin} holds the phrase."
-    for compaction in case.compactions:
-        own = [str(number) for number, f in enumerate(case.findings, 1) if f.compaction_id == compaction.id]
+    for position, entry in incident.evidence.items():
+        if "holds the phrase" in incident.reasons[position]:
+            yield incident.calls[entry.call_id], position, f"Message {entry.origin} holds the phrase."
+    for compaction in incident.compactions:
+        own = [str(number) for number, f in enumerate(incident.findings, 1) if f.compaction_id == compaction.id]
         text = _described(compaction)
-        text += " It dropped the phrase." if case.trace and case.trace.compaction == compaction else ""
+        text += " It dropped the phrase." if incident.trace and incident.trace.compaction == compaction else ""
         text += f" See finding{'s' * (len(own) > 1)} {', '.join(own)}." if own else ""
         yield compaction.call, compaction.position, text
-    yield from ((call, case.conversation.message_count, f"The call failed: {call.error}") for call in case.failed_calls)
+    yield from (
+        (call, incident.conversation.message_count, f"The call failed: {call.error}") for call in incident.failed_calls
+    )
     if last != first:
-        yield last, case.conversation.message_count + 1, "The last recorded call."
+        yield last, incident.conversation.message_count + 1, "The last recorded call."
 
 
 def _described(compaction: Compaction) -> str:
@@ -62,8 +64,8 @@ def _described(compaction: Compaction) -> str:
     return f"Compaction {compaction.number} ({compaction.kind}): {', '.join(facts)}."
 
 
-def cost(case: Case) -> Iterator[Part]:
-    conversation, totals = case.conversation, case.conversation.totals
+def cost(incident: Incident) -> Iterator[Part]:
+    conversation, totals = incident.conversation, incident.conversation.totals
     at_least = "at least " if totals.cost is not None and (totals.unknown_calls or totals.lower_bound_calls) else ""
     rows = [(f"All {counted(totals.calls, 'call')}", at_least + dollars(totals.cost))]
     sums = conversation.usageiteration_set.values_list("purpose").annotate(Sum("cost"))

@@ -8,10 +8,10 @@ from compactview.history.annotations import STATUS_NAMES
 from compactview.history.phrases import wording
 from compactview.history.text import clean, counted, moment
 from compactview.pricing.money import dollars
-from compactview.reports.incidents import figures
-from compactview.reports.incidents.case import Case
+from compactview.reports.incidents import tables
+from compactview.reports.incidents.document import Heading, Paragraph, Part, Table, Verbatim, map_text
 from compactview.reports.incidents.evidence import evidence
-from compactview.reports.incidents.outlines import Heading, Paragraph, Part, Table, Verbatim, reworded
+from compactview.reports.incidents.incident import Incident
 from compactview.reports.search.traces import Fate, Mentions, Trace
 from compactview.store.archive.loading import Loader
 from compactview.store.models import Mark, Mute
@@ -25,29 +25,29 @@ _FATES: dict[Fate, str] = {
 }
 
 
-def incident_report(case: Case, address: str, *, masked: bool = True) -> list[Part]:
+def incident_report(incident: Incident, address: str, *, masked: bool = True) -> list[Part]:
     """`address` is where the conversation can be seen."""
-    loaded = Loader(case.conversation.project).messages(case.evidence.values())
-    texts = [case.conversation.title, *map(wording, loaded)] if masked else []
+    loaded = Loader(incident.conversation.project).messages(incident.evidence.values())
+    texts = [incident.conversation.title, *map(wording, loaded)] if masked else []
     known = {text[secret.start : secret.stop] for text in texts for secret in secrets.find(text)}
     hide = partial(secrets.mask, known=known) if masked else str
     sections = {
-        "Trace": _trace(case, case.trace) if case.trace else (),
-        "Timeline": figures.timeline(case),
-        "Findings": _findings(case),
-        "Notes": _notes(case),
-        "Cost": figures.cost(case),
-        "Evidence": evidence(case, dict(zip(case.evidence, loaded, strict=True)), hide),
+        "Trace": _trace(incident, incident.trace) if incident.trace else (),
+        "Timeline": tables.timeline(incident),
+        "Findings": _findings(incident),
+        "Notes": _notes(incident),
+        "Cost": tables.cost(incident),
+        "Evidence": evidence(incident, dict(zip(incident.evidence, loaded, strict=True)), hide),
     }
-    parts = list(_opening(case, address, masked=masked))
+    parts = list(_opening(incident, address, masked=masked))
     for name, section in sections.items():
         if content := list(section):
             parts += [Heading(2, name), *content]
-    return [reworded(part, lambda text: hide(clean(text))) for part in parts]
+    return [map_text(part, lambda text: hide(clean(text))) for part in parts]
 
 
-def _opening(case: Case, address: str, *, masked: bool) -> Iterator[Part]:
-    conversation = case.conversation
+def _opening(incident: Incident, address: str, *, masked: bool) -> Iterator[Part]:
+    conversation = incident.conversation
     yield Heading(1, f"Incident report: {conversation.heading}")
     facts = [conversation.project.name, conversation.user, conversation.label, conversation.model]
     facts += [counted(conversation.calls, "call"), counted(conversation.compaction_count, "compaction"), address]
@@ -63,8 +63,8 @@ def _opening(case: Case, address: str, *, masked: bool) -> Iterator[Part]:
         yield Paragraph("This report may hold credentials.", "Secrets are not masked.", tone="error")
 
 
-def _trace(case: Case, trace: Trace) -> Iterator[Part]:
-    yield Verbatim(case.phrase)
+def _trace(incident: Incident, trace: Trace) -> Iterator[Part]:
+    yield Verbatim(incident.phrase)
     facts = [f"That is as of call {trace.call.number}." if trace.call else "No ordinary call was recorded."]
     facts += [f"Compaction {trace.compaction.number} dropped it."] if trace.compaction else []
     facts += ["It is in the system prompt."] if trace.in_system_prompt else []
@@ -90,29 +90,29 @@ def _messages(numbers: list[int]) -> str:
     return f"message{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
-def _findings(case: Case) -> Iterator[Part]:
-    for number, finding in enumerate(case.findings, 1):
+def _findings(incident: Incident) -> Iterator[Part]:
+    for number, finding in enumerate(incident.findings, 1):
         yield Heading(3, f"Finding {number}: {finding.rule.title if finding.rule else finding.code}")
         place = f"compaction {finding.compaction.number}" if finding.compaction else f"call {finding.call.number}"
         facts = [STATUS_NAMES[finding.status], finding.severity, finding.code, place]
         yield Paragraph(" · ".join(facts + [dollars(finding.cost)] * bool(finding.cost)), tone="muted")
         yield Paragraph(finding.message)
         yield Paragraph(finding.fix, "Fix.")
-        if numbers := [case.evidence[p].origin for p in case.positions_of(finding) if p in case.evidence]:
+        if numbers := [incident.evidence[p].origin for p in incident.positions_of(finding) if p in incident.evidence]:
             yield Paragraph(f"See {_messages(numbers)} below.", "Evidence.")
-    if not case.findings:
+    if not incident.findings:
         yield Paragraph("No rule found anything in this conversation.")
-    elif left_out := case.conversation.finding_set.count() - len(case.findings):
+    elif left_out := incident.conversation.finding_set.count() - len(incident.findings):
         yield Paragraph(f"Left out for length: {counted(left_out, 'more finding')}.", tone="muted")
 
 
-def _notes(case: Case) -> Iterator[Part]:
+def _notes(incident: Incident) -> Iterator[Part]:
     notes: list[tuple[Mark | Mute, str]] = [
         (mark, f"Finding {number}: {STATUS_NAMES[mark.status].lower()}.")
-        for number, finding in enumerate(case.findings, 1)
-        for mark in case.marks[finding.id]
+        for number, finding in enumerate(incident.findings, 1)
+        for mark in incident.marks[finding.id]
     ]
-    mutes = case.conversation.project.mute_set.filter(code__in={finding.code for finding in case.findings})
+    mutes = incident.conversation.project.mute_set.filter(code__in={finding.code for finding in incident.findings})
     notes += [(mute, f"Muted: {mute.code}.") for mute in mutes]
     for made, what in sorted(notes, key=lambda note: note[0].at):
         yield Paragraph(", ".join(filter(None, [made.by, moment(made.at)])), what)

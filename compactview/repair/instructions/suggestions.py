@@ -46,7 +46,7 @@ _ADVICE = {code: rule.summary_advice for code, rule in RULES.items() if rule.sum
     ),
 }
 # Every kind of loss that instructions can prevent, the most harmful first.
-CONCERNS = dict(sorted(_ADVICE.items(), key=lambda item: item[1].order))
+LOSS_KINDS = dict(sorted(_ADVICE.items(), key=lambda item: item[1].order))
 
 
 class Suggestion(NamedTuple):
@@ -57,8 +57,8 @@ class Suggestion(NamedTuple):
 
 
 def suggest(lost: Mapping[str, Collection[str]], own: str = "") -> Suggestion:
-    """`lost` maps each of the `CONCERNS` that occurred to the passages to name. `own` are the instructions in use."""
-    wanted = {code: list(dict.fromkeys(filter(None, map(_quoted, lost[code])))) for code in CONCERNS if code in lost}
+    """`lost` maps each of the `LOSS_KINDS` that occurred to the passages to name. `own` are the instructions in use."""
+    wanted = {code: list(dict.fromkeys(filter(None, map(_quoted, lost[code])))) for code in LOSS_KINDS if code in lost}
     quotes: dict[str, list[str]] = {code: [] for code in wanted}
     own = _without_ours(own)
     own_left_out = len(_text(quotes, own)) > MAX_INSTRUCTIONS - len(_QUOTES_NOTE) - _QUOTE_LENGTH
@@ -80,12 +80,12 @@ def _quoted(passage: str) -> str:
 
 def _without_ours(own: str) -> str:
     """An application that has taken up a suggestion keeps its quotes and additions, and gets the rest only once."""
-    ours = {*_text({code: [""] for code in CONCERNS}, " ").splitlines()} - {""}
+    ours = {*_text({code: [""] for code in LOSS_KINDS}, " ").splitlines()} - {""}
     return "\n".join(line for line in clean(own).splitlines() if line not in ours).strip()
 
 
 def _text(quotes: Mapping[str, Iterable[str]], own: str) -> str:
-    care = [line for code, listed in quotes.items() for line in (f"- {CONCERNS[code].advice}", *listed)]
+    care = [line for code, listed in quotes.items() for line in (f"- {LOSS_KINDS[code].advice}", *listed)]
     parts = (
         _OPENING,
         _SECTIONS,

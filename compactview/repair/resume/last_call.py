@@ -24,10 +24,10 @@ def _is_aside(step: Step, main: Step) -> bool:
     # A client may change its prompt at a swap, and for the summary. A thread sends it only once.
     if step.summarises or step.carried is not main.carried or step.call.thread_parent or not step.call.preamble:
         return False
-    return step.call.system[:_OPENING] != opener(main).call.system[:_OPENING]
+    return step.call.system[:_OPENING] != preamble_step(main).call.system[:_OPENING]
 
 
-def history_step(conversation: AnalysedConversation, last: Step) -> Step:
+def step_with_history(conversation: AnalysedConversation, last: Step) -> Step:
     """The call that holds the whole history. A request for a summary may leave the latest turns out."""
     if not last.call.asks_for_summary:
         return last
@@ -49,12 +49,12 @@ def lineage(step: Step | None) -> Iterator[Step]:
         step = step.source or (step.carried.step if step.carried and step.carried.step is not step else None)
 
 
-def opener(step: Step) -> Step:
+def preamble_step(step: Step) -> Step:
     """The call that sent the system prompt and the tools, which a thread keeps on the server."""
     return next((earlier for earlier in lineage(step) if not earlier.call.thread_parent), step)
 
 
-def require_whole(step: Step) -> None:
+def require_complete_history(step: Step) -> None:
     call = step.call
     if call.context is None:
         raise CannotResume("The last call's request was not recorded, and a response does not hold the history.")

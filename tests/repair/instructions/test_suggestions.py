@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from compactview.repair.instructions import CONCERNS, MAX_QUOTES, suggest
+from compactview.repair.instructions.suggestions import LOSS_KINDS, MAX_QUOTES, suggest
 
 RULE = "Never run migrations against orders-prod."
 
@@ -49,7 +49,7 @@ def test_a_suggestion_that_was_taken_up_is_not_repeated():
 
 
 @given(
-    st.dictionaries(st.sampled_from(list(CONCERNS)), st.tuples(st.text(), st.integers(0, 2 * MAX_QUOTES))),
+    st.dictionaries(st.sampled_from(list(LOSS_KINDS)), st.tuples(st.text(), st.integers(0, 2 * MAX_QUOTES))),
     st.integers(0, 20_000),
 )
 def test_any_losses_fit_the_limit(lost, own):

@@ -19,7 +19,7 @@ MAX_ORIGINALS = 100
 
 
 @dataclass
-class Case:
+class Incident:
     conversation: Conversation
     phrase: str = ""
     trace: Trace | None = None

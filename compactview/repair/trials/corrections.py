@@ -8,10 +8,10 @@ from compactview.analysis.rules import RULES
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS, conflicts
 from compactview.history.text import counted
 from compactview.history.values import Json, as_dict, as_dicts, as_text
-from compactview.repair.failures import is_too_long, refuses_block
 from compactview.repair.resume import NextRequest, turns
 from compactview.repair.resume.parameters import DEFAULT_MAX_TOKENS, betas_for, parameters_of
-from compactview.repair.retrials import Choices, Retrial, with_betas
+from compactview.repair.trials.failures import is_too_long, refuses_block
+from compactview.repair.trials.requests import Choices, TrialBuilder, with_betas
 
 # How much of a history that was too long to try next.
 _SHORTER = 0.7
@@ -24,32 +24,32 @@ class Correction(NamedTuple):
     request: NextRequest
 
 
-def correct(retrial: Retrial, suggested: str, codes: Collection[str]) -> Correction:
+def correct(builder: TrialBuilder, suggested: str, codes: Collection[str]) -> Correction:
     """`suggested` are instructions that forbid tool calls. `codes` name the findings on the failed call."""
-    choices, changes = retrial.as_recorded, []
-    for change, values in _changes(retrial, suggested):
+    choices, changes = builder.as_recorded, []
+    for change, values in _changes(builder, suggested):
         choices = choices._replace(**values)
         changes.append(change)
-    if retrial.compaction.mechanism == "threshold":
-        return Correction(changes, choices, _with_threshold(retrial, choices))
+    if builder.compaction.mechanism == "threshold":
+        return Correction(changes, choices, _with_threshold(builder, choices))
     corrected = [rule for code, rule in RULES.items() if code in codes and rule.correction]
     rebuilds_messages = any(rule.correction_rebuilds_messages for rule in corrected)
     changes += [rule.correction for rule in corrected]
-    refused = conflicts(retrial.call, carries_signed_block=False)
+    refused = conflicts(builder.call, carries_signed_block=False)
     changes += [f"Left out: {conflict}." for conflict in refused if "not allowed" in conflict]
-    trial = retrial.request(choices).body
-    body = _allowed(parameters_of(retrial.compaction.step, signed=True)[0])
+    trial = builder.request(choices).body
+    body = _allowed(parameters_of(builder.compaction.step, signed=True)[0])
     body |= {name: trial[name] for name in ("max_tokens", "compaction", "messages")}
-    call = retrial.call
+    call = builder.call
     if call.context and not (rebuilds_messages or choices.summary_as_text or call.thread_parent):
         # The start of the very same history, after which its thinking still holds.
         sent = [part for message in call.context.messages() for part in message.parts]
-        body["messages"] = turns.bodies(sent[: len(sent) - (retrial.recorded_cut - choices.cut)])
+        body["messages"] = turns.bodies(sent[: len(sent) - (builder.recorded_cut - choices.cut)])
     return Correction(changes, choices, with_betas(body, call))
 
 
-def _changes(retrial: Retrial, suggested: str) -> Iterator[tuple[str, Json]]:
-    compaction, error, was = retrial.compaction, retrial.call.error, retrial.as_recorded
+def _changes(builder: TrialBuilder, suggested: str) -> Iterator[tuple[str, Json]]:
+    compaction, error, was = builder.compaction, builder.call.error, builder.as_recorded
     reason = compaction.stop_reason if compaction.mechanism == "on-demand" else ""
     if reason == "tool_use" or (compaction.mechanism == "threshold" and compaction.stop_reason != "refusal"):
         yield "The instructions forbid tool calls.", {"instructions": suggested}
@@ -60,22 +60,22 @@ def _changes(retrial: Retrial, suggested: str) -> Iterator[tuple[str, Json]]:
     if reason == "max_tokens":
         raised = max(2 * was.max_tokens, DEFAULT_MAX_TOKENS)
         yield f"max_tokens is raised from {was.max_tokens:,} to {raised:,}.", {"max_tokens": raised}
-    if error and refuses_block(error) and retrial.history[0].written_by is None:
+    if error and refuses_block(error) and builder.history[0].written_by is None:
         yield "The earlier summary is sent as text: its intact block was not recorded.", {"summary_as_text": True}
     too_much = error and (is_too_long(error) or error.code == "compaction_too_many_tool_references")
     shorter = too_much or reason == "model_context_window_exceeded"
-    cut = retrial.cut_near(_share_of(retrial, _SHORTER)) if shorter else was.cut
-    if cut < retrial.recorded_cut:
+    cut = builder.nearest_cut(_share_of(builder, _SHORTER)) if shorter else was.cut
+    if cut < builder.recorded_cut:
         why = "so that it fits" if shorter else "on a finished turn"
         yield (
-            f"It stops {counted(retrial.recorded_cut - cut, 'message')} earlier, {why}. Keep the rest as a tail.",
+            f"It stops {counted(builder.recorded_cut - cut, 'message')} earlier, {why}. Keep the rest as a tail.",
             {"cut": cut},
         )
 
 
-def _share_of(retrial: Retrial, share: float) -> int:
+def _share_of(builder: TrialBuilder, share: float) -> int:
     """How many messages make up this share of the history's size."""
-    sizes = [entry.message.size for entry in retrial.history[: retrial.recorded_cut]]
+    sizes = [entry.message.size for entry in builder.history[: builder.recorded_cut]]
     room = share * sum(sizes)
     return sum(total <= room for total in accumulate(sizes))
 
@@ -88,8 +88,8 @@ def _allowed(parameters: Json) -> Json:
     return allowed | ({"output_config": output} if output else {})
 
 
-def _with_threshold(retrial: Retrial, choices: Choices) -> NextRequest:
-    body = parameters_of(retrial.compaction.step, signed=False)[0]
+def _with_threshold(builder: TrialBuilder, choices: Choices) -> NextRequest:
+    body = parameters_of(builder.compaction.step, signed=False)[0]
     management = as_dict(body.get("context_management"))
     edits = [
         edit | {"instructions": choices.instructions or None}
@@ -97,6 +97,6 @@ def _with_threshold(retrial: Retrial, choices: Choices) -> NextRequest:
         else edit
         for edit in as_dicts(management.get("edits"))
     ]
-    messages = turns.bodies(entry.message for entry in retrial.history)
+    messages = turns.bodies(entry.message for entry in builder.history)
     body |= {"context_management": management | {"edits": edits}, "messages": messages}
-    return NextRequest(body, betas_for(body, retrial.call))
+    return NextRequest(body, betas_for(body, builder.call))

@@ -10,7 +10,7 @@ from compactview.repair.resume import Resumption
 from tests.builders import THRESHOLD as EDITS
 from tests.builders import assistant, image, reviews, system, user
 from tests.fake_api import MODEL, ON_DEMAND, THRESHOLD, Reply
-from tests.repair.resuming import assert_valid
+from tests.repair.resume.helpers import assert_valid
 
 ASKED = {"model": MODEL, "max_tokens": 1000, "betas": [ON_DEMAND]}
 

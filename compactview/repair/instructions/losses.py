@@ -1,7 +1,7 @@
 """What a summary leaves out of a compaction's history, judged alike for the recorded summary and for any other."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.meaning.retellings import inherited_rules, retelling
@@ -10,9 +10,10 @@ from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.rules import lost_instruction, lost_open_task, lost_pinned_fact, lost_system_message
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.phrases import searchable
-from compactview.history.text import folded
+from compactview.history.text import folded, one_line
+from compactview.repair.instructions.suggestions import LOSS_KINDS
 
-_CONCERN_OF = {
+_CODE_BY_KIND = {
     "rule": lost_instruction.RULE.code,
     "open task": lost_open_task.RULE.code,
     "decision": "decision",
@@ -20,28 +21,28 @@ _CONCERN_OF = {
 }
 
 
-class Gap(NamedTuple):
-    # A key of `instructions.CONCERNS`.
-    concern: str
+class Loss(NamedTuple):
+    # A key of `instructions.LOSS_KINDS`.
+    code: str
     wording: str
     position: int
 
 
-class Gaps(NamedTuple):
-    found: list[Gap]
+class Losses(NamedTuple):
+    found: list[Loss]
     # Why rules, tasks and decisions were not looked for; empty if they were.
     not_compared: str
     # The positions of the messages that were kept as they are.
     tail: frozenset[int]
 
 
-def gaps(
+def find_losses(
     compaction: AnalysedCompaction,
     summary: str,
     summarised: Sequence[TimelineEntry],
     tail: Sequence[TimelineEntry],
     pins: Sequence[str],
-) -> Gaps:
+) -> Losses:
     recorded = retelling(compaction)
     own = {id(entry.message) for entry in (*summarised, *tail) if entry.position not in compaction.uncertain}
     # What the client sent after the swap would have followed any other summary too.
@@ -53,21 +54,21 @@ def gaps(
         recorded.system if recorded else compaction.step.call.system,
         inherited=inherited_rules(compaction),
     )
-    found = [*as_gaps(retold, retold.untraced()), *_pins(retold, summarised, pins)]
-    return Gaps(found, retold.not_compared, frozenset(entry.position for entry in tail))
+    found = [*as_losses(retold, retold.untraced()), *_pins(retold, summarised, pins)]
+    return Losses(found, retold.not_compared, frozenset(entry.position for entry in tail))
 
 
-def as_gaps(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Gap]:
+def as_losses(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Loss]:
     """What it has no trace of, and then the system messages that it lost."""
-    yield from (Gap(_CONCERN_OF[item.kind], item.wording, item.position) for item in untraced)
+    yield from (Loss(_CODE_BY_KIND[item.kind], item.wording, item.position) for item in untraced)
     remaining_text = RemainingText([retold.summary, retold.system, *(message.text for message in retold.kept)])
     for position, message in retold.replaced.items():
         lasting = message.voice == "system" and not message.is_for_one_turn
         if lasting and message.text.strip() and not remaining_text.has(message.text):
-            yield Gap(lost_system_message.RULE.code, message.text, position)
+            yield Loss(lost_system_message.RULE.code, message.text, position)
 
 
-def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence[str]) -> Iterator[Gap]:
+def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence[str]) -> Iterator[Loss]:
     if not pins:
         return
     left = [folded(retold.summary), folded(retold.system), *map(searchable, retold.kept)]
@@ -76,4 +77,51 @@ def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence
         phrase = folded(pin)
         holder = next((position for position, text in said.items() if phrase in text), None)
         if holder is not None and not any(phrase in text for text in left):
-            yield Gap(lost_pinned_fact.RULE.code, pin, holder)
+            yield Loss(lost_pinned_fact.RULE.code, pin, holder)
+
+
+Verdict = Literal["lost", "traced", "tail", "unknown"]
+
+# These are sought by their meaning, which takes a summary in the history's language.
+_NEED_ONE_LANGUAGE = (lost_instruction.RULE.code, lost_open_task.RULE.code, "decision")
+
+
+class Row(NamedTuple):
+    kind: str
+    wording: str
+    position: int
+    old: Verdict
+    new: Verdict
+
+
+class Comparison(NamedTuple):
+    rows: list[Row]
+    # How many things each lost.
+    old: int | None
+    new: int
+    not_compared: list[str]
+
+
+def compare(old: Losses | None, new: Losses) -> Comparison:
+    lost = [{(loss.code, loss.wording): loss for loss in side.found} if side else {} for side in (old, new)]
+    either = sorted((lost[0] | lost[1]).items(), key=lambda item: list(LOSS_KINDS).index(item[1].code))
+    rows = [
+        Row(
+            LOSS_KINDS[loss.code].name,
+            one_line(loss.wording, 600),
+            loss.position,
+            _verdict(loss, old, lost[0]),
+            _verdict(loss, new, lost[1]),
+        )
+        for _, loss in either
+    ]
+    reasons = dict.fromkeys(side.not_compared for side in (old, new) if side and side.not_compared)
+    return Comparison(rows, len(lost[0]) if old else None, len(lost[1]), list(reasons))
+
+
+def _verdict(loss: Loss, side: Losses | None, lost: Collection[tuple[str, str]]) -> Verdict:
+    if (loss.code, loss.wording) in lost:
+        return "lost"
+    if side is not None and loss.position in side.tail:
+        return "tail"
+    return "unknown" if side is None or (side.not_compared and loss.code in _NEED_ONE_LANGUAGE) else "traced"

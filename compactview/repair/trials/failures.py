@@ -4,7 +4,7 @@ from compactview.analysis.compactions import api_errors
 from compactview.analysis.compactions.stop_reasons import STOP_REASONS, UNFAMILIAR, Explanation
 from compactview.analysis.rules import block_altered, compacted_too_late
 from compactview.history.calls import ApiError
-from compactview.repair.api import KEY_VARIABLE, URL_VARIABLE
+from compactview.repair.trials.api import KEY_VARIABLE, URL_VARIABLE
 
 INTERRUPTED = Explanation(
     "the server stopped while it was waiting for the API",

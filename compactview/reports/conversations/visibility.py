@@ -10,11 +10,11 @@ from compactview.analysis.timeline.positions import Positions
 from compactview.store.models import Call, Compaction, Conversation
 
 # A conversation's id, and the name of one of its agents. The main agent's is empty.
-Thread = tuple[str, str]
+AgentKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Sight:
+class VisibleContext:
     call: Call
     # Its context and its reply, with the tool results that were cleared.
     context: Positions
@@ -25,7 +25,7 @@ class Sight:
         return position in self.context and position not in self.call.cleared
 
     @property
-    def horizon(self) -> int:
+    def last_position(self) -> int:
         """Messages after this position came later."""
         return max((stop - 1 for _, stop in self.context.runs), default=0)
 
@@ -33,52 +33,52 @@ class Sight:
         return None if self.sees(position) else next((c for c in self.compactions if position in c.replaced), None)
 
 
-class Ends:
-    """What each thread saw at its end. It remembers, since the hits and the traces of a page ask about the same."""
+class FinalContexts:
+    """What each key saw at its end. It remembers, since the hits and the traces of a page ask about the same."""
 
     def __init__(self) -> None:
-        self._known: dict[Thread, Sight | None] = {}
+        self._known: dict[AgentKey, VisibleContext | None] = {}
 
-    def of(self, threads: Collection[Thread]) -> dict[Thread, Sight]:
-        if new := set(threads) - self._known.keys():
+    def of(self, agent_keys: Collection[AgentKey]) -> dict[AgentKey, VisibleContext]:
+        if new := set(agent_keys) - self._known.keys():
             found = _at_the_end(new)
-            self._known |= {thread: found.get(thread) for thread in new}
-        return {thread: seen for thread in threads if (seen := self._known[thread])}
+            self._known |= {key: found.get(key) for key in new}
+        return {key: seen for key in agent_keys if (seen := self._known[key])}
 
 
-def _at_the_end(threads: Collection[Thread]) -> dict[Thread, Sight]:
-    """At the latest ordinary call of each thread that has one."""
+def _at_the_end(agent_keys: Collection[AgentKey]) -> dict[AgentKey, VisibleContext]:
+    """At the latest ordinary call of each key that has one."""
     ordinary = Call.objects.filter(error="", summarises=False, is_recorded=True).exclude(
         seen=Positions(), reply=Positions()
     )
     latest = ordinary.filter(conversation=OuterRef("pk")).order_by("-step").values("pk")
     by_agent = defaultdict(list)
-    for conversation, agent in threads:
+    for conversation, agent in agent_keys:
         by_agent[agent].append(conversation)
-    ends = any_of(
+    final_contexts = any_of(
         Q(pk__in=Conversation.objects.filter(pk__in=ids).values(end=Subquery(latest.filter(agent=agent)[:1])))
         for agent, ids in by_agent.items()
     )
-    return at_calls(list(Call.objects.filter(ends)))
+    return at_calls(list(Call.objects.filter(final_contexts)))
 
 
-def at_calls(calls: Sequence[Call]) -> dict[Thread, Sight]:
+def at_calls(calls: Sequence[Call]) -> dict[AgentKey, VisibleContext]:
     done = Compaction.objects.filter(conversation__in={call.conversation_id for call in calls}, outcome="ok")
     listed = done.annotate(agent=F("call__agent"), step=F("call__step"), read_at=F("next_call__step"))
-    in_effect: dict[Thread, list[Compaction]] = defaultdict(list)
+    in_effect: dict[AgentKey, list[Compaction]] = defaultdict(list)
     steps = {(call.conversation_id, call.agent): call.step for call in calls}
     for found in listed.defer("files", "instructions").order_by("number"):
         since = found.step if found.kind == "threshold" and found.swapped else found.read_at
         if since is not None and since <= steps.get((found.conversation_id, found.agent), 0):
             in_effect[found.conversation_id, found.agent].append(found)
-    return {thread: _sight(call, in_effect[thread]) for thread, call in zip(steps, calls, strict=True)}
+    return {key: _visible_context(call, in_effect[key]) for key, call in zip(steps, calls, strict=True)}
 
 
 def any_of(conditions: Iterable[Q]) -> Q:
     return Q(Q(pk__in=[]), *conditions, _connector=Q.OR)
 
 
-def _sight(call: Call, compactions: list[Compaction]) -> Sight:
+def _visible_context(call: Call, compactions: list[Compaction]) -> VisibleContext:
     context = call.seen.plus(call.reply)
     for found in compactions:
         # A threshold compaction swaps inside the reply. A paused one is not read until the next call.
@@ -92,7 +92,7 @@ def _sight(call: Call, compactions: list[Compaction]) -> Sight:
         if _leads_to(found, later):
             behind.append(found)
             later = found.before
-    return Sight(call, context, behind[::-1])
+    return VisibleContext(call, context, behind[::-1])
 
 
 def _leads_to(compaction: Compaction, context: Positions) -> bool:

@@ -9,11 +9,10 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 
 from compactview.analysis.rules import lost_instruction, lost_pinned_fact, lost_system_message
 from compactview.history.text import folded
-from compactview.repair.comparisons import Comparison, compare
-from compactview.repair.corrections import Correction, correct
-from compactview.repair.gaps import Gaps, as_gaps, gaps
-from compactview.repair.instructions import CONCERNS, Suggestion, suggest
-from compactview.repair.retrials import CannotTry, Retrial
+from compactview.repair.instructions.losses import Comparison, Losses, as_losses, compare, find_losses
+from compactview.repair.instructions.suggestions import LOSS_KINDS, Suggestion, suggest
+from compactview.repair.trials.corrections import Correction, correct
+from compactview.repair.trials.requests import CannotTry, TrialBuilder
 from compactview.reports.compactions.untraced import untraced
 from compactview.reports.selection import Selection
 from compactview.store.derive.preferences import preferences_of
@@ -23,15 +22,15 @@ from compactview.store.models import Compaction, Finding, Project, Trial
 # How many of a project's latest findings are searched for passages that several conversations lost.
 MAX_FINDINGS = 2000
 _DISMISSED = ("false-alarm", "muted")
-_ATTACHMENTS = [code for code, concern in CONCERNS.items() if not concern.quotes]
+_ATTACHMENTS = [code for code, code in LOSS_KINDS.items() if not code.quotes]
 
 
-class Advice:
+class CompactionInstructions:
     """Instructions for one stored compaction. Reads only what it replaced, however long the conversation is."""
 
     def __init__(self, stored: Compaction) -> None:
         listing = untraced(stored, hindsight=False) if stored.outcome == "ok" and stored.block else None
-        self.rests_on_summary = listing is not None and not listing.purged
+        self.has_summary = listing is not None and not listing.purged
         findings = Finding.objects.filter(compaction=stored)
         gone = set(findings.exclude(severity="info").values_list("code", flat=True))
         named: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in gone}
@@ -40,8 +39,8 @@ class Advice:
             if lost_system_message.RULE.code in gone:
                 # The next request may have restated it, but the later ones did not.
                 retold = replace(retold, kept=[message for message in retold.kept if message.voice != "system"])
-            for gap in as_gaps(retold, listing.ranked):
-                named.setdefault(gap.concern, []).append(gap.wording)
+            for loss in as_losses(retold, listing.ranked):
+                named.setdefault(loss.code, []).append(loss.wording)
         if pins := preferences_of(stored.conversation.project).pins:
             named[lost_pinned_fact.RULE.code] = list(pins)
         dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
@@ -50,7 +49,7 @@ class Advice:
         self.suggestion = suggest(self.lost, stored.instructions)
 
 
-class Case:
+class ReanalysedCompaction:
     """One stored compaction, analysed afresh. Raises CannotTry if the stored rows are behind the archive."""
 
     def __init__(self, stored: Compaction) -> None:
@@ -65,25 +64,25 @@ class Case:
         self.compaction = found
 
     @cached_property
-    def retrial(self) -> Retrial:
-        return Retrial(self.compaction)
+    def builder(self) -> TrialBuilder:
+        return TrialBuilder(self.compaction)
 
     @cached_property
-    def gaps(self) -> Gaps | None:
+    def recorded_losses(self) -> Losses | None:
         """Of the recorded summary, if there is one."""
         summary = self.compaction.summary
-        return self._gaps(summary.message.text, self.retrial.recorded_cut) if summary else None
+        return self._losses_of(summary.message.text, self.builder.recorded_cut) if summary else None
 
     def compared_with(self, trial: Trial) -> Comparison:
-        return compare(self.gaps, self._gaps(trial.summary, trial.cut))
+        return compare(self.recorded_losses, self._losses_of(trial.summary, trial.cut))
 
-    def _gaps(self, summary: str, cut: int) -> Gaps:
-        history = self.retrial.history
-        return gaps(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
+    def _losses_of(self, summary: str, cut: int) -> Losses:
+        history = self.builder.history
+        return find_losses(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
 
     @cached_property
     def suggestion(self) -> Suggestion:
-        return Advice(self.stored).suggestion
+        return CompactionInstructions(self.stored).suggestion
 
     @cached_property
     def correction(self) -> Correction | None:
@@ -91,7 +90,7 @@ class Case:
         if self.stored.outcome not in ("no-summary", "rejected") or self.compaction.mechanism == "client":
             return None
         codes = set(self.stored.call.finding_set.values_list("code", flat=True))
-        return correct(self.retrial, self.suggestion.text, codes)
+        return correct(self.builder, self.suggestion.text, codes)
 
 
 class ProjectSuggestion(NamedTuple):
@@ -102,7 +101,7 @@ class ProjectSuggestion(NamedTuple):
 
 def suggest_for_project(selection: Selection, project: Project) -> ProjectSuggestion:
     """Every conversation will be summarised with it, so it quotes only pins and what several of them lost."""
-    findings = selection.findings().open().filter(conversation__project=project, code__in=CONCERNS)
+    findings = selection.findings().open().filter(conversation__project=project, code__in=LOSS_KINDS)
     found = dict(findings.values_list("code").annotate(Count("pk")).order_by())
     lost: dict[str, list[str]] = {code: [] for code in found}
     worded = findings.filter(code__in=(lost_instruction.RULE.code, lost_system_message.RULE.code))
@@ -117,12 +116,12 @@ def suggest_for_project(selection: Selection, project: Project) -> ProjectSugges
             lost[code].append(spellings[passage])
     if pins := preferences_of(project).pins:
         lost[lost_pinned_fact.RULE.code] = list(pins)
-    return ProjectSuggestion(suggest(lost), {code: found[code] for code in CONCERNS if code in found})
+    return ProjectSuggestion(suggest(lost), {code: found[code] for code in LOSS_KINDS if code in found})
 
 
-def trials(selection: Selection) -> QuerySet[Trial]:
+def trials_in(selection: Selection) -> QuerySet[Trial]:
     return Trial.objects.filter(project__in=selection.projects()).order_by("-started_at", "pk")
 
 
-def spent_on(listed: QuerySet[Trial]) -> dict[str, int]:
+def total_trial_cost(listed: QuerySet[Trial]) -> dict[str, int]:
     return listed.aggregate(count=Count("pk"), known=Sum("cost", default=0), unknown=Count("pk", Q(cost=None)))

@@ -8,7 +8,7 @@ from compactview.repair.resume import CannotResume, Resumption
 from tests.analysis import clients
 from tests.builders import THRESHOLD, Client, assistant, document, findings, image, reviews, system, text, user
 from tests.fake_api import ON_DEMAND
-from tests.repair.resuming import assert_valid
+from tests.repair.resume.helpers import assert_valid
 from tests.transcripts import Session
 
 

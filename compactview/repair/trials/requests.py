@@ -1,6 +1,7 @@
 """A compaction's history as a new request for a summary."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -16,9 +17,8 @@ from compactview.history.usage import Tokens, Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, encode, public_id
 from compactview.pricing.bills import Cost, rates_for
 from compactview.pricing.price_lists import PriceList
-from compactview.repair.cuts import cut_points
 from compactview.repair.resume import NextRequest, turns
-from compactview.repair.resume.ends import opener
+from compactview.repair.resume.last_call import preamble_step
 from compactview.repair.resume.parameters import DEFAULT_MAX_TOKENS, betas_for
 
 # About what a screenshot or a page costs.
@@ -40,14 +40,14 @@ class Choices(NamedTuple):
     summary_as_text: bool = False
 
 
-class Quote(NamedTuple):
+class CostEstimate(NamedTuple):
     input: int
     # With a summary as long as the old one, and with all of `max_tokens` used. None for a model without a price.
     likely: int | None
     highest: int | None
 
 
-class Retrial:
+class TrialBuilder:
     """Raises CannotTry."""
 
     def __init__(self, compaction: AnalysedCompaction) -> None:
@@ -58,7 +58,7 @@ class Retrial:
         replaced = list(compaction.replaced) or before
         tail = before[before.index(replaced[-1]) + 1 :] if replaced and replaced[-1] in before else []
         self.history = [entry for entry in compaction.timeline.at(replaced + tail) if not _is_null_block(entry)]
-        self._preamble = opener(compaction.step).call.preamble
+        self._preamble = preamble_step(compaction.step).call.preamble
         if not self.history:
             raise CannotTry("The history before this compaction is not in the recording.")
         if any(message.is_missing for message in (self._preamble, *(e.message for e in self.history)) if message):
@@ -75,10 +75,10 @@ class Retrial:
             as_text(self.call.parameters.get("model")) or self.call.model,
             as_count(self.call.parameters.get("max_tokens")) or DEFAULT_MAX_TOKENS,
             self.compaction.instructions,
-            self.cut_near(self.recorded_cut),
+            self.nearest_cut(self.recorded_cut),
         )
 
-    def cut_near(self, count: int) -> int:
+    def nearest_cut(self, count: int) -> int:
         return max((cut for cut in self.cuts if cut <= count), default=self.cuts[0])
 
     @property
@@ -120,7 +120,7 @@ class Retrial:
         }
         return [note for note, applies in notes.items() if applies]
 
-    def quote(self, choices: Choices, prices: PriceList) -> Quote:
+    def estimate_cost(self, choices: Choices, prices: PriceList) -> CostEstimate:
         """Worked out here, since asking the API to count would send the history before the user has agreed."""
         fixed = len(encode(self._system_and_tools())) // CHARACTERS_PER_TOKEN
         sizes = [_tokens(self._as_sent(entry, choices)) for entry in self.history]
@@ -133,10 +133,10 @@ class Retrial:
         )
         rates = rates_for(today, prices, prompt)
         if rates is None:
-            return Quote(prompt, None, None)
+            return CostEstimate(prompt, None, None)
         old = self.compaction.summary
         outputs = (min(_tokens(old.message) if old else _USUAL_SUMMARY_TOKENS, choices.max_tokens), choices.max_tokens)
-        return Quote(prompt, *(sum(Cost.of(Tokens(prompt, output), rates)) for output in outputs))
+        return CostEstimate(prompt, *(sum(Cost.of(Tokens(prompt, output), rates)) for output in outputs))
 
     def _system_and_tools(self) -> Json:
         """Without cache marks, since a write costs more than the plain input that was quoted."""
@@ -190,3 +190,21 @@ def _unmarked(part: Json) -> Json:
 def _tokens(message: Message) -> int:
     files = sum(item.kind in ("image", "document") for item in items(message))
     return len(full_text(message)) // CHARACTERS_PER_TOKEN + files * _TOKENS_PER_FILE
+
+
+def cut_points(history: Sequence[Message]) -> list[int]:
+    """Each is a number of messages that the API will summarise, and after which the rest can follow the summary."""
+    points = []
+    waiting: set[str] = set()
+    said_something = False
+    for count, message in enumerate(history, 1):
+        # A call that a later turn has passed over is never answered, and blocks nothing.
+        if message.voice == "assistant" and history[count - 2].role == "user":
+            waiting.clear()
+        waiting = (waiting | message.tool_calls.keys()) - message.tool_results.keys()
+        said_something = said_something or (message.voice not in ("system", "summary") and bool(message.blocks))
+        following = history[count].role if count < len(history) else None
+        # A tail that opens with a system message, or in the middle of a turn, loses its thinking.
+        if said_something and not waiting and following not in ("system", message.role):
+            points.append(count)
+    return points

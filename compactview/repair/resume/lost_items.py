@@ -16,7 +16,7 @@ from compactview.repair.resume.swaps import Swap
 TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 
 
-class Lost(NamedTuple):
+class LostItem(NamedTuple):
     # From the content alone, so a link with ticks still means the same after more calls.
     id: str
     kind: ItemKind | Literal["rule"]
@@ -28,13 +28,13 @@ class Lost(NamedTuple):
     body: Json
 
 
-def lost_in(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[Lost]:
+def lost_items(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
     """Oldest first, over every compaction that the summary stands on, without what the tail still holds."""
     if swap.summary is None:
         return []
     keeps_tools = bool(as_dict(swap.summary.message.block).get("tool_changes"))
     gone = timeline.at(sorted({position for compaction in swap.compactions for position in compaction.replaced}))
-    found: dict[str, Lost] = {}
+    found: dict[str, LostItem] = {}
     for lost in (lost for entry in gone for lost in _held_by(entry, keeps_tools)):
         # Of a thing that was said twice, the later place decides what it overrides.
         found.pop(lost.id, None)
@@ -46,12 +46,12 @@ def lost_in(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> 
     return [*filter(None, current), *_rules(swap, timeline, findings)]
 
 
-def _held_by(entry: TimelineEntry, keeps_tools: bool) -> Iterator[Lost]:
+def _held_by(entry: TimelineEntry, keeps_tools: bool) -> Iterator[LostItem]:
     message = entry.message
     if message.role != "system":
         for index, item in enumerate(entry.items):
             if item.kind in ("image", "document", "upload") and as_dict(item.block.get("source")).get("data") != "":
-                yield Lost(public_id(item.identity), item.kind, one_line(item.label), entry, index, item.block)
+                yield LostItem(public_id(item.identity), item.kind, one_line(item.label), entry, index, item.block)
     elif not message.is_for_one_turn and message.block is None:
         body = message.body
         if keeps_tools and any(block_type(block) in TOOL_CHANGES for block in message.blocks):
@@ -59,10 +59,10 @@ def _held_by(entry: TimelineEntry, keeps_tools: bool) -> Iterator[Lost]:
         if body.get("content") or body.get("output_config"):
             said = next(iter(entry.items), None)
             identity, label = (said.identity, said.label) if said else (canonical(body), "A change of tools")
-            yield Lost(public_id(identity), "system-message", one_line(label, 500), entry, None, body)
+            yield LostItem(public_id(identity), "system-message", one_line(label, 500), entry, None, body)
 
 
-def _without_effort(lost: Lost) -> Lost | None:
+def _without_effort(lost: LostItem) -> LostItem | None:
     """Restated after the tail, an old effort would override the newer one there."""
     if lost.kind != "system-message":
         return lost
@@ -70,7 +70,7 @@ def _without_effort(lost: Lost) -> Lost | None:
     return lost._replace(body=body) if body.get("content") else None
 
 
-def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[Lost]:
+def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
     compactions = swap.compactions
     evidence = [
         evidence_item
@@ -87,5 +87,5 @@ def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> l
         rule = evidence_item["label"] or entry.message.words
         if rule and not entry.is_summary and folded(rule) not in said:
             id_ = public_id("rule", folded(rule))
-            found[id_] = Lost(id_, "rule", rule, entry, None, {})
+            found[id_] = LostItem(id_, "rule", rule, entry, None, {})
     return list(found.values())

@@ -2,13 +2,13 @@
 
 from copy import deepcopy
 
-from compactview.repair.retrials import Retrial
+from compactview.repair.trials.requests import TrialBuilder
 from tests.builders import findings, reviews
 from tests.fake_api import validation
 
 
-def retrial(records, number=-1):
-    return Retrial([each for review in reviews(records) for each in review.conversation.compactions][number])
+def trial_builder(records, number=-1):
+    return TrialBuilder([each for review in reviews(records) for each in review.conversation.compactions][number])
 
 
 def assert_valid(request):

@@ -58,7 +58,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])")
 _LIST_START = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
 
 
-def reworded(part: _Part, change: Callable[[str], str]) -> _Part:
+def map_text(part: _Part, change: Callable[[str], str]) -> _Part:
     def changed(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [changed(item) for item in value]
@@ -74,21 +74,21 @@ def as_markdown(parts: Iterable[Part]) -> str:
 def _lines(part: Part) -> Iterator[str]:
     match part:
         case Heading(level, text):
-            yield f"{'#' * level} {_inert(text)}"
+            yield f"{'#' * level} {_escape(text)}"
         case Paragraph(text, lead):
-            yield f"**{_inert(lead)}** {_inert(text)}" if lead else _LIST_START.sub(r"\1\\", _inert(text))
+            yield f"**{_escape(lead)}** {_escape(text)}" if lead else _LIST_START.sub(r"\1\\", _escape(text))
         case Table(head, rows, has_figures):
             rule = ["---"] * (len(head) - 1) + ["--:" if has_figures else "---"]
-            yield from (f"| {' | '.join(map(_inert, row))} |" for row in (head, rule, *rows))
+            yield from (f"| {' | '.join(map(_escape, row))} |" for row in (head, rule, *rows))
         case Verbatim(text):
             text = clean(text)
             fence = "`" * (max(map(len, re.findall("`+", text + "\n``"))) + 1)
             yield from (f"{fence}text", text, fence)
         case Picture(label):
-            yield f"*{_inert(label)}: the picture is in the HTML report.*"
+            yield f"*{_escape(label)}: the picture is in the HTML report.*"
 
 
-def _inert(text: str) -> str:
+def _escape(text: str) -> str:
     return _WORD.sub(
         lambda word: f"`{word[0]}`" if _LINKABLE.search(word[0]) else _MARKUP.sub(r"\\\g<0>", word[0]),
         " ".join(clean(text).split()),

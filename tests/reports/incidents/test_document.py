@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from compactview.reports.incidents.outlines import Heading, Paragraph, Table, Verbatim, as_markdown
+from compactview.reports.incidents.document import Heading, Paragraph, Table, Verbatim, as_markdown
 
 PIECES = [*"`*_[]()<>|~&#!\\-+=.:@ \n", "```", "1.", "a", "http://a.invalid/b", "www.a.invalid", "<img src=x>", "&lt;"]
 hostile = st.lists(st.sampled_from(PIECES), max_size=12).map("".join).filter(str.strip)

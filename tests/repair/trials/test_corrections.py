@@ -1,15 +1,15 @@
 import pytest
 
-from compactview.repair.corrections import correct
+from compactview.repair.trials.corrections import correct
 from tests.builders import Client, assistant, codes, user
-from tests.repair.trying import assert_valid, retrial
+from tests.repair.trials.helpers import assert_valid, trial_builder
 
 SUMMARIZE = {"type": "summarize"}
 SUGGESTED = "Summarise, and call no tool."
 
 
 def corrected(agent):
-    correction = correct(retrial(agent.records), SUGGESTED, codes(agent.records))
+    correction = correct(trial_builder(agent.records), SUGGESTED, codes(agent.records))
     assert_valid(correction.request)
     return correction.request.body, " ".join(correction.changes)
 
