@@ -1,1 +1,1 @@
-"""From a finding to the next request: better instructions, a trial of them, and a way to resume."""
+"""Builds what a user needs to fix a compaction: better instructions, a trial of them, and a request to resume."""

@@ -1,4 +1,7 @@
-"""Figures for plotly.js. A trace's `meta` names its colour token, which the page resolves for light or dark."""
+"""Builds the plotly.js figures that several pages share.
+
+A trace's `meta` names a colour token, which the page resolves for the light or the dark theme.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,13 +21,13 @@ _RECENT = timedelta(weeks=5)
 
 
 def figure(traces: Sequence[Any], **layout: Any) -> Json:
-    """Not through `go.Figure`, which would check and copy every point again, and add 7 kB of default theme."""
+    """Return a figure as JSON. `go.Figure` is avoided because it validates every point again and adds a 7 kB theme."""
     drawn = go.Layout(template={}, **layout).to_plotly_json()
     return {"data": [trace.to_plotly_json() for trace in traces], "layout": drawn}
 
 
 def dollar_axis(amounts: Iterable[float | None], *, from_zero: bool = True) -> Json:
-    """Whole dollars or cents, with more digits only where the ticks could not be told apart."""
+    """Return an axis in whole dollars or cents, with more digits only if its ticks would otherwise look the same."""
     known = [amount for amount in amounts if amount is not None] + [0.0] * from_zero
     span = max(known, default=0) - min(known, default=0)
     digits = 0 if span >= 10 else max(2, 1 - floor(log10(span or 1)))
@@ -48,8 +51,14 @@ def outcomes_by_day(days: Mapping[date, Counter[str]], link: DayLink) -> Json:
 
 
 def _daily_bars(
-    values: Mapping[date, Counter[str]], names: Mapping[str, str], link: DayLink, unit: int, shown: str, axis: Json
+    values: Mapping[date, Counter[str]],
+    names: Mapping[str, str],
+    link: DayLink,
+    unit: int,
+    hover_format: str,
+    axis: Json,
 ) -> Json:
+    """Draw a stacked bar for each day. `names` labels the series, and values are divided by `unit`."""
     days = sorted(values)
     bars = [
         go.Bar(
@@ -59,7 +68,7 @@ def _daily_bars(
             y=[values[day][key] / unit for day in days],
             customdata=[link(day, key) for day in days],
             width=0.8 * _DAY_MS,
-            hovertemplate=shown,
+            hovertemplate=hover_format,
         )
         for key, name in names.items()
         if any(values[day][key] for day in days)

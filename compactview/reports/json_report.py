@@ -1,4 +1,4 @@
-"""The report, from the store."""
+"""Builds the JSON report from the store, in the same form as `compactview check --json` builds it from files."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Days, months and time zones."""
+"""Handles the date ranges and time zones of reports."""
 
 from calendar import monthrange
 from datetime import date, datetime, timedelta, tzinfo
@@ -17,7 +17,7 @@ _SLOTS_A_DAY = 86_400 // SLOT_SECONDS
 
 
 class Period(NamedTuple):
-    """Both days are included."""
+    """A range of days that includes both `since` and `until`."""
 
     since: date
     until: date
@@ -28,12 +28,12 @@ class Period(NamedTuple):
 
     @property
     def months(self) -> int:
-        """0 unless it is made of whole calendar months."""
+        """The number of calendar months in the period, or 0 unless it consists of whole months."""
         whole = self.since.day == 1 and self.until == self.month_of(self.until).until
         return (self.until.year - self.since.year) * 12 + self.until.month - self.since.month + 1 if whole else 0
 
     def before(self) -> "Period":
-        """As many calendar months, or else as many days."""
+        """Return the preceding period of the same length, in calendar months if possible and otherwise in days."""
         until = self.since - timedelta(days=1)
         if not self.months:
             return Period(until - (self.until - self.since), until)
@@ -62,7 +62,11 @@ def zone_named(name: str) -> ZoneInfo:
 
 
 def day_number(zone: tzinfo, first_slot: int, last_slot: int) -> Combinable:
-    """The local day of `slot`, worked out in SQL, where the two databases share no time zone function."""
+    """Return an SQL expression for the local day of a row's `slot`, counted in days since 1970.
+
+    A slot is a time in units of `SLOT_SECONDS`. SQLite and PostgreSQL share no time zone function, so the zone's
+    changes of offset between the two slots are found here and written into a CASE.
+    """
 
     def offset(slot: int) -> int:
         return (datetime.fromtimestamp(slot * SLOT_SECONDS, zone).utcoffset() or timedelta()) // timedelta(
@@ -79,4 +83,5 @@ def day_number(zone: tzinfo, first_slot: int, last_slot: int) -> Combinable:
 
 
 def numbered_day(number: int) -> date:
+    """Return the date for a value of `day_number`."""
     return _EPOCH + timedelta(days=number)

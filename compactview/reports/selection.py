@@ -1,4 +1,4 @@
-"""Which conversations a page, a command or an API call is about."""
+"""Turns the filters of a page, command or API call into querysets, limited to what the viewer may see."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -24,6 +24,8 @@ from compactview.store.models.triage import FindingQuerySet
 
 @dataclass(frozen=True)
 class Selection:
+    """A set of filters. Empty values select everything."""
+
     project: str = ""
     user: str = ""
     model: str = ""
@@ -41,7 +43,7 @@ class Selection:
 
     @property
     def cuts_conversations(self) -> bool:
-        """Whether it can take some calls of a conversation and leave others."""
+        """Whether the filters can select some calls of a conversation and leave out others."""
         return bool(self.model or self.tag or self.since or self.until)
 
     def may_read(self, project_id: int) -> bool:
@@ -52,17 +54,20 @@ class Selection:
         return found.filter(name=self.project) if self.project else found
 
     def with_text(self) -> "Selection":
-        """Narrowed to the projects whose text the viewer may read."""
+        """Return the selection narrowed to the projects whose text the viewer may read."""
         if self.readable is None:
             return self
         return replace(self, visible=self.readable if self.visible is None else self.visible & self.readable)
 
     def waiting(self) -> QuerySet[RecordGroup]:
-        """What is stored in its projects but not analysed yet."""
+        """Return the record groups of the selected projects that are waiting to be analysed."""
         return pending.stale().filter(project__in=self.projects())
 
     def files(self) -> QuerySet[ImportedFile]:
-        """The name and the problems of a file can tell of any project that it fed."""
+        """Return the files that fed only visible projects.
+
+        A file's name and problems could reveal the other projects that it fed.
+        """
         if self.visible is None:
             return ImportedFile.objects.all()
         hidden = Project.objects.exclude(pk__in=self.visible)
@@ -91,7 +96,7 @@ class Selection:
         return found.filter(call__model=self.model) if self.model else found
 
     def findings(self) -> FindingQuerySet:
-        """Whatever their status. `.open()` leaves those that still need work."""
+        """Return the selected findings of any status. Call `.open()` for those that still need work."""
         found = Finding.objects.filter(self._calls("call__tags"), self._period("started_at"))
         return found.filter(call__model=self.model) if self.model else found
 
@@ -99,18 +104,20 @@ class Selection:
         return datetime.fromtimestamp(slot * SLOT_SECONDS, self.zone).date()
 
     def owner(self, path: str) -> Q:
-        """For a table that reaches `project` and `user` by this path."""
+        """Return the filters on project, user and access. `path` is the lookup prefix that leads to those fields."""
         wanted = {"project__name": self.project, "user": self.user}
         allowed = Q() if self.visible is None else Q(**{f"{path}project__in": self.visible})
         return allowed & Q(**{path + name: value for name, value in wanted.items() if value})
 
     def _calls(self, tags: str) -> Q:
+        """Return the filters for a model with a `conversation`. `tags` is the lookup path to the call's tags."""
         wanted = self.owner("conversation__")
         if self.conversation:
             wanted &= Q(conversation__in=Call.objects.filter(pk=self.conversation).values("conversation"))
         return wanted & has_tag(tags, self.tag) if self.tag else wanted
 
     def _period(self, column: str) -> Q:
+        """Return the date filter for a datetime column, or for the `slot` column."""
         days = {"gte": self.since, "lt": self.until and self.until + timedelta(days=1)}
         moments = {test: datetime.combine(day, time(), self.zone) for test, day in days.items() if day}
         return Q(

@@ -1,0 +1,1 @@
+"""Finds what a summary lost, and suggests instructions that would have kept it."""

@@ -1,4 +1,4 @@
-"""What a summary leaves out of a compaction's history, judged alike for the recorded summary and for any other."""
+"""Finds what a summary leaves out of a history, and compares the losses of a recorded summary and a trial's."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -22,7 +22,7 @@ _CODE_BY_KIND = {
 
 
 class Loss(NamedTuple):
-    # A key of `instructions.LOSS_KINDS`.
+    # A key of `suggestions.LOSS_KINDS`.
     code: str
     wording: str
     position: int
@@ -43,10 +43,11 @@ def find_losses(
     tail: Sequence[TimelineEntry],
     pins: Sequence[str],
 ) -> Losses:
+    """Return what would be lost if `summary` replaced the `summarised` messages and `tail` were kept."""
     recorded = retelling(compaction)
-    own = {id(entry.message) for entry in (*summarised, *tail) if entry.position not in compaction.uncertain}
+    history_ids = {id(entry.message) for entry in (*summarised, *tail) if entry.position not in compaction.uncertain}
     # What the client sent after the swap would have followed any other summary too.
-    afterwards = [message for message in recorded.kept if id(message) not in own] if recorded else []
+    afterwards = [message for message in recorded.kept if id(message) not in history_ids] if recorded else []
     retold = Retelling(
         {entry.position: entry.message for entry in summarised if not entry.is_summary},
         summary,
@@ -54,12 +55,12 @@ def find_losses(
         recorded.system if recorded else compaction.step.call.system,
         inherited=inherited_rules(compaction),
     )
-    found = [*as_losses(retold, retold.untraced()), *_pins(retold, summarised, pins)]
+    found = [*as_losses(retold, retold.untraced()), *_lost_pins(retold, summarised, pins)]
     return Losses(found, retold.not_compared, frozenset(entry.position for entry in tail))
 
 
 def as_losses(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Loss]:
-    """What it has no trace of, and then the system messages that it lost."""
+    """Yield a loss for each untraced item, and then one for each system message that no remaining text holds."""
     yield from (Loss(_CODE_BY_KIND[item.kind], item.wording, item.position) for item in untraced)
     remaining_text = RemainingText([retold.summary, retold.system, *(message.text for message in retold.kept)])
     for position, message in retold.replaced.items():
@@ -68,16 +69,17 @@ def as_losses(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Loss]
             yield Loss(lost_system_message.RULE.code, message.text, position)
 
 
-def _pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence[str]) -> Iterator[Loss]:
+def _lost_pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Sequence[str]) -> Iterator[Loss]:
+    """Yield the pinned phrases that a summarised message held and that no remaining text holds."""
     if not pins:
         return
     left = [folded(retold.summary), folded(retold.system), *map(searchable, retold.kept)]
     said = {entry.position: searchable(entry.message) for entry in summarised}
     for pin in pins:
         phrase = folded(pin)
-        holder = next((position for position, text in said.items() if phrase in text), None)
-        if holder is not None and not any(phrase in text for text in left):
-            yield Loss(lost_pinned_fact.RULE.code, pin, holder)
+        position = next((position for position, text in said.items() if phrase in text), None)
+        if position is not None and not any(phrase in text for text in left):
+            yield Loss(lost_pinned_fact.RULE.code, pin, position)
 
 
 Verdict = Literal["lost", "traced", "tail", "unknown"]
@@ -86,7 +88,7 @@ Verdict = Literal["lost", "traced", "tail", "unknown"]
 _NEED_ONE_LANGUAGE = (lost_instruction.RULE.code, lost_open_task.RULE.code, "decision")
 
 
-class Row(NamedTuple):
+class ComparisonRow(NamedTuple):
     kind: str
     wording: str
     position: int
@@ -95,18 +97,19 @@ class Row(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    rows: list[Row]
-    # How many things each lost.
+    rows: list[ComparisonRow]
+    # How many things each summary lost. `old` is None if the recorded compaction gave no summary.
     old: int | None
     new: int
     not_compared: list[str]
 
 
 def compare(old: Losses | None, new: Losses) -> Comparison:
+    """List everything that either summary lost, most harmful first, with what became of it in each."""
     lost = [{(loss.code, loss.wording): loss for loss in side.found} if side else {} for side in (old, new)]
     either = sorted((lost[0] | lost[1]).items(), key=lambda item: list(LOSS_KINDS).index(item[1].code))
     rows = [
-        Row(
+        ComparisonRow(
             LOSS_KINDS[loss.code].name,
             one_line(loss.wording, 600),
             loss.position,

@@ -1,4 +1,7 @@
-"""A summary prompt that names what was lost. `instructions` replace the API's own prompt, so it stands alone."""
+"""Writes compaction instructions that name what earlier summaries lost.
+
+The `instructions` parameter replaces the API's own summary prompt, so a suggestion has to be a complete prompt.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -57,34 +60,37 @@ class Suggestion(NamedTuple):
 
 
 def suggest(lost: Mapping[str, Collection[str]], own: str = "") -> Suggestion:
-    """`lost` maps each of the `LOSS_KINDS` that occurred to the passages to name. `own` are the instructions in use."""
+    """Return instructions that fit the API's length limit.
+
+    `lost` maps the codes of `LOSS_KINDS` to the passages to quote. `own` holds the application's current instructions.
+    """
     wanted = {code: list(dict.fromkeys(filter(None, map(_quoted, lost[code])))) for code in LOSS_KINDS if code in lost}
     quotes: dict[str, list[str]] = {code: [] for code in wanted}
-    own = _without_ours(own)
-    own_left_out = len(_text(quotes, own)) > MAX_INSTRUCTIONS - len(_QUOTES_NOTE) - _QUOTE_LENGTH
+    own = _without_suggested_lines(own)
+    own_left_out = len(_prompt(quotes, own)) > MAX_INSTRUCTIONS - len(_QUOTES_NOTE) - _QUOTE_LENGTH
     own = "" if own_left_out else own
-    # In turns, so that one long list does not crowd out the others.
+    # Take one quote from each kind in turn, so that one long list does not crowd out the others.
     for index in range(MAX_QUOTES):
         for code, listed in wanted.items():
             if index < len(listed):
                 quotes[code].append(listed[index])
-                if len(_text(quotes, own)) > MAX_INSTRUCTIONS:
+                if len(_prompt(quotes, own)) > MAX_INSTRUCTIONS:
                     quotes[code].pop()
     left_out = sum(len(wanted[code]) - len(quotes[code]) for code in wanted)
-    return Suggestion(_text(quotes, own), left_out, own_left_out)
+    return Suggestion(_prompt(quotes, own), left_out, own_left_out)
 
 
 def _quoted(passage: str) -> str:
     return f"  - “{line}”" if (line := one_line(passage, _QUOTE_LENGTH)) else ""
 
 
-def _without_ours(own: str) -> str:
-    """An application that has taken up a suggestion keeps its quotes and additions, and gets the rest only once."""
-    ours = {*_text({code: [""] for code in LOSS_KINDS}, " ").splitlines()} - {""}
+def _without_suggested_lines(own: str) -> str:
+    """Remove our standard lines from instructions built on an earlier suggestion, so that none is repeated."""
+    ours = {*_prompt({code: [""] for code in LOSS_KINDS}, " ").splitlines()} - {""}
     return "\n".join(line for line in clean(own).splitlines() if line not in ours).strip()
 
 
-def _text(quotes: Mapping[str, Iterable[str]], own: str) -> str:
+def _prompt(quotes: Mapping[str, Iterable[str]], own: str) -> str:
     care = [line for code, listed in quotes.items() for line in (f"- {LOSS_KINDS[code].advice}", *listed)]
     parts = (
         _OPENING,

@@ -1,4 +1,4 @@
-"""The next request of a recorded conversation, valid by the swap rules whatever its client did."""
+"""Builds a valid next request for a recorded conversation, even if its client mishandled a compaction."""
 
 from compactview.repair.resume.last_call import CannotResume
 from compactview.repair.resume.lost_items import LostItem

@@ -1,34 +1,41 @@
-"""Where a conversation stands: the call to go on from."""
+"""Finds the call that a conversation should be resumed from, and checks that its history was fully recorded."""
 
 from collections.abc import Iterator
 
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.timeline.steps import Step
 
-# System prompts that open alike are one agent's: a date or a list of files further down changes between calls.
-_OPENING = 40
+# Only the start of two system prompts is compared, because a date or a list of files further down can change between
+# the calls of one agent.
+_COMPARED_CHARACTERS = 40
 
 
 class CannotResume(Exception):
-    """The message names the reason and is shown to the user."""
+    """No next request can be built. The message gives the reason and is shown to the user."""
 
 
 def last_step(conversation: AnalysedConversation) -> Step:
-    """The latest call that is neither a subagent's nor made on the side, such as one that writes a title."""
+    """Return the main agent's latest step, skipping side calls such as one that writes a title."""
     steps = [step for step in conversation.steps if not step.call.agent] or conversation.steps
     main = next((step for step in reversed(steps) if step.continued), steps[0])
-    return next(step for step in reversed(steps) if step.number <= main.number or not _is_aside(step, main))
+    return next(step for step in reversed(steps) if step.number <= main.number or not _is_side_call(step, main))
 
 
-def _is_aside(step: Step, main: Step) -> bool:
-    # A client may change its prompt at a swap, and for the summary. A thread sends it only once.
+def _is_side_call(step: Step, main: Step) -> bool:
+    """Return whether `step` has another system prompt than `main`, and so does some other job."""
+    # The system prompt proves nothing here: a client may change it to ask for a summary or after a compaction, and a
+    # server-side thread sends it only once.
     if step.summarises or step.carried is not main.carried or step.call.thread_parent or not step.call.preamble:
         return False
-    return step.call.system[:_OPENING] != preamble_step(main).call.system[:_OPENING]
+    return step.call.system[:_COMPARED_CHARACTERS] != preamble_step(main).call.system[:_COMPARED_CHARACTERS]
 
 
 def step_with_history(conversation: AnalysedConversation, last: Step) -> Step:
-    """The call that holds the whole history. A request for a summary may leave the latest turns out."""
+    """Return the step that holds the whole history.
+
+    That is usually `last`. A request for a summary may leave out the latest turns, and the ordinary call before it is
+    then used.
+    """
     if not last.call.asks_for_summary:
         return last
     earlier = reversed(conversation.steps[: last.number - 1])
@@ -43,18 +50,22 @@ def step_with_history(conversation: AnalysedConversation, last: Step) -> Step:
 
 
 def lineage(step: Step | None) -> Iterator[Step]:
-    """The call and those that it descends from, latest first, across compactions."""
+    """Yield the step and those that it descends from, latest first, across compactions."""
     while step is not None:
         yield step
         step = step.source or (step.carried.step if step.carried and step.carried.step is not step else None)
 
 
 def preamble_step(step: Step) -> Step:
-    """The call that sent the system prompt and the tools, which a thread keeps on the server."""
+    """Return the step that sent the system prompt and tools.
+
+    In a server-side thread, only the first call sends them.
+    """
     return next((earlier for earlier in lineage(step) if not earlier.call.thread_parent), step)
 
 
 def require_complete_history(step: Step) -> None:
+    """Raise CannotResume unless the recording holds every message that the model was given at this step."""
     call = step.call
     if call.context is None:
         raise CannotResume("The last call's request was not recorded, and a response does not hold the history.")

@@ -1,4 +1,4 @@
-"""What the summaries took away and a request can bring back."""
+"""Lists the system messages, attachments and rules that compactions removed and a resumed request can restore."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -17,36 +17,42 @@ TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 
 
 class LostItem(NamedTuple):
-    # From the content alone, so a link with ticks still means the same after more calls.
+    """One thing that the user can choose to restore."""
+
+    # The id depends only on the content, so a link that names chosen items still works after more calls.
     id: str
     kind: ItemKind | Literal["rule"]
     label: str
     entry: TimelineEntry
-    # Which of the entry's items it is, if it is an attachment.
+    # For an attachment, its index in `entry.items`.
     item: int | None
-    # The system message, or the attachment's block. A rule is its label.
+    # The system message, or the attachment's content block. It is empty for a rule, whose text is `label`.
     body: Json
 
 
 def lost_items(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
-    """Oldest first, over every compaction that the summary stands on, without what the tail still holds."""
+    """Return what the current summary and its predecessors removed and the tail does not hold, oldest first."""
     if swap.summary is None:
         return []
     keeps_tools = bool(as_dict(swap.summary.message.block).get("tool_changes"))
     gone = timeline.at(sorted({position for compaction in swap.compactions for position in compaction.replaced}))
     found: dict[str, LostItem] = {}
-    for lost in (lost for entry in gone for lost in _held_by(entry, keeps_tools)):
-        # Of a thing that was said twice, the later place decides what it overrides.
+    for lost in (lost for entry in gone for lost in _restorable_in(entry, keeps_tools)):
+        # A repeated item takes its later place in the order, since later system messages override earlier ones.
         found.pop(lost.id, None)
         found[lost.id] = lost
-    present = {lost.id for entry in swap.tail for lost in _held_by(entry, keeps_tools)}
+    present = {lost.id for entry in swap.tail for lost in _restorable_in(entry, keeps_tools)}
     effort_is_set = any(entry.message.body.get("output_config") for entry in swap.tail)
     kept = (lost for lost in found.values() if lost.id not in present)
     current = [_without_effort(lost) if effort_is_set else lost for lost in kept]
-    return [*filter(None, current), *_rules(swap, timeline, findings)]
+    return [*filter(None, current), *_lost_rules(swap, timeline, findings)]
 
 
-def _held_by(entry: TimelineEntry, keeps_tools: bool) -> Iterator[LostItem]:
+def _restorable_in(entry: TimelineEntry, keeps_tools: bool) -> Iterator[LostItem]:
+    """Yield the attachments of a message, or the message itself if it is a lasting system message.
+
+    `keeps_tools` means that the compaction block carries the tool changes, so they need not be restored.
+    """
     message = entry.message
     if message.role != "system":
         for index, item in enumerate(entry.items):
@@ -63,14 +69,18 @@ def _held_by(entry: TimelineEntry, keeps_tools: bool) -> Iterator[LostItem]:
 
 
 def _without_effort(lost: LostItem) -> LostItem | None:
-    """Restated after the tail, an old effort would override the newer one there."""
+    """Remove the effort setting from a system message, which would override the newer one in the tail.
+
+    Returns None if nothing else is left of the message.
+    """
     if lost.kind != "system-message":
         return lost
     body = {name: value for name, value in lost.body.items() if name != "output_config"}
     return lost._replace(body=body) if body.get("content") else None
 
 
-def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
+def _lost_rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
+    """Return the user's rules that findings report as lost and that neither the summary nor the tail holds."""
     compactions = swap.compactions
     evidence = [
         evidence_item
@@ -86,6 +96,6 @@ def _rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> l
         entry = timeline[evidence_item["position"]]
         rule = evidence_item["label"] or entry.message.words
         if rule and not entry.is_summary and folded(rule) not in said:
-            id_ = public_id("rule", folded(rule))
-            found[id_] = LostItem(id_, "rule", rule, entry, None, {})
+            rule_id = public_id("rule", folded(rule))
+            found[rule_id] = LostItem(rule_id, "rule", rule, entry, None, {})
     return list(found.values())

@@ -1,4 +1,4 @@
-"""The request's other parameters, and the beta flags that it needs."""
+"""Chooses the parameters other than `messages` for a rebuilt request, and the beta flags that it needs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,20 +13,28 @@ from compactview.repair.resume.lost_items import TOOL_CHANGES
 from compactview.repair.resume.turns import blocks
 
 DEFAULT_MAX_TOKENS = 16_000
-_THREADS = "message-threads-"
+_THREADS_BETA = "message-threads-"
 # These concern one call or its transport, or name something that the server has since forgotten.
-_SPENT = frozenset({"compaction", "thread", "diagnostics", "stream", "betas", "anthropic_beta", "anthropic_version"})
+_NOT_REUSED = frozenset(
+    {"compaction", "thread", "diagnostics", "stream", "betas", "anthropic_beta", "anthropic_version"}
+)
 
 
 def parameters_step(step: Step) -> Step:
-    """The call whose parameters to reuse. A request for a summary has its own, and so has none of the forbidden."""
+    """Return the latest step whose parameters can be reused.
+
+    Requests for a summary have special ones and are skipped.
+    """
     return next((earlier for earlier in lineage(step) if not earlier.summarises), step)
 
 
 def parameters_of(step: Step, *, signed: bool) -> tuple[Json, list[str]]:
-    """Everything but `messages`, and what there is to say about it."""
+    """Return every parameter but `messages`, and notes that tell the user what was changed.
+
+    `signed` says whether the request will carry a signed compaction block, which rules some parameters out.
+    """
     call, preamble = step.call, preamble_step(step).call.preamble
-    given = {name: value for name, value in call.parameters.items() if name not in _SPENT and value is not None}
+    given = {name: value for name, value in call.parameters.items() if name not in _NOT_REUSED and value is not None}
     model = as_text(given.get("model")) or call.model
     if not model:
         raise CannotResume("The recording does not say which model was used.")
@@ -35,11 +43,12 @@ def parameters_of(step: Step, *, signed: bool) -> tuple[Json, list[str]]:
     notes = []
     if call.exchange is None:
         notes.append("A transcript holds neither the system prompt nor the tools. Add your own, and set max_tokens.")
-    if _drop(result, "container") if isinstance(given.get("container"), str) else _drop(result, "container", "id"):
+    container_id = ("container",) if isinstance(given.get("container"), str) else ("container", "id")
+    if _remove_field(result, *container_id):
         notes.append("The container's id is left out, since containers expire.")
     if given.get("mcp_servers"):
         notes.append("Credentials are never stored: add the MCP servers' tokens again.")
-    if signed and _drop(result, "output_config", "task_budget", "remaining"):
+    if signed and _remove_field(result, "output_config", "task_budget", "remaining"):
         notes.append("task_budget.remaining is left out: it is not allowed beside a signed block.")
     if edit := call.threshold_edit:
         edits = [other for other in call.edits if other is not edit]
@@ -56,24 +65,27 @@ def parameters_of(step: Step, *, signed: bool) -> tuple[Json, list[str]]:
     return result, notes
 
 
-def _drop(value: Json, name: str, *inner: str) -> bool:
-    """Removes a nested field, copying what lies on the way to it. False if it was not there."""
+def _remove_field(value: Json, name: str, *inner: str) -> bool:
+    """Remove a nested field and return whether it was there.
+
+    Inner objects are copied, so the recording is unchanged.
+    """
     if not inner:
         return value.pop(name, None) is not None
     copy = dict(as_dict(value.get(name)))
-    if not _drop(copy, *inner):
+    if not _remove_field(copy, *inner):
         return False
     value[name] = copy
     return True
 
 
 def betas_for(body: Json, recorded: Call) -> list[str]:
-    """The flags that the client sent, and those that this request cannot do without."""
-    sent = [flag for flag in recorded.betas or () if not flag.startswith(_THREADS)]
-    return list(dict.fromkeys([*_needed(body, sent), *sent]))
+    """Return the beta flags that the body needs, followed by those that the client sent."""
+    sent = [flag for flag in recorded.betas or () if not flag.startswith(_THREADS_BETA)]
+    return list(dict.fromkeys([*_required_betas(body, sent), *sent]))
 
 
-def _needed(body: Json, sent: Sequence[str]) -> Iterator[str]:
+def _required_betas(body: Json, sent: Sequence[str]) -> Iterator[str]:
     for edit in as_dicts(as_dict(body.get("context_management")).get("edits")):
         yield THRESHOLD if as_text(edit.get("type")).startswith("compact_") else "context-management-2025-06-27"
     if as_dict(body.get("output_config")).get("task_budget"):

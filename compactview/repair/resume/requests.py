@@ -1,4 +1,4 @@
-"""Puts the next request together."""
+"""Builds the request that resumes a conversation: the newest summary, the tail, restored items and a new message."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from compactview.repair.resume.lost_items import LostItem, lost_items
 from compactview.repair.resume.parameters import betas_for, parameters_of, parameters_step
 from compactview.repair.resume.swaps import swap_at
 
-# A request may not end on the model's own words.
+# The API refuses a request that ends with an assistant message, so this is sent if the user writes nothing.
 DEFAULT_MESSAGE = "Continue."
 
 
@@ -33,7 +33,11 @@ class NextRequest(NamedTuple):
 
 
 class Resumption:
-    """A conversation as it stands after a call, by default its last. Raises CannotResume."""
+    """The state of a conversation after a step, by default its last. Raises CannotResume.
+
+    `summary` and `tail` are the history to send, `lost` is what can be restored, and `notes` tell the user how the
+    request differs from what the client sent.
+    """
 
     def __init__(self, review: Review, after: Step | None = None) -> None:
         conversation, findings = review.conversation, review.findings()
@@ -49,7 +53,7 @@ class Resumption:
         self.parameters, remarks = parameters_of(self._parameters_step, signed=signed)
         self._turns = self._history(step, conversation.timeline)
         self.notes += remarks
-        self._note_doubts(step, findings)
+        self._add_warnings(step, findings)
         if after is None and any(not later.call.agent for later in conversation.steps[self.last.number :]):
             self.notes.append("Later calls have another system prompt, so they count as side calls and are left out.")
 
@@ -63,13 +67,13 @@ class Resumption:
 
     @property
     def restated(self) -> frozenset[str]:
-        """What is brought back unless the user says otherwise."""
+        """The ids of the items that are restored by default, which are the system messages."""
         return frozenset(lost.id for lost in self.lost if lost.kind == "system-message")
 
     def request(self, message: str = "", restore: Collection[str] | None = None) -> NextRequest:
-        """`restore` holds the ids of the lost things to bring back."""
+        """Build the request, ending with `message`. `restore` holds the ids of the lost items to put back."""
         chosen = [lost for lost in self.lost if lost.id in (self.restated if restore is None else restore)]
-        content = _brought_back(chosen)
+        content = _restored_blocks(chosen)
         if message.strip() or not self.awaits_reply:
             content.append(turns.text(message if message.strip() else DEFAULT_MESSAGE))
         new = [{"role": "user", "content": content}] if content else []
@@ -79,7 +83,7 @@ class Resumption:
 
     @property
     def _block(self) -> Json | None:
-        """As the API gave it. Where that was not recorded, as the client sent it, without fields of its own."""
+        """The block as the API gave it or, if that was not recorded, the client's copy without extra fields."""
         block = self.summary.message.block if self.summary else None
         if block is None or (self.summary and self.summary.is_reply):
             return block
@@ -94,36 +98,39 @@ class Resumption:
             raise CannotResume("The last request holds no messages to go on from.")
 
     def _history(self, step: Step, timeline: Timeline) -> list[Json]:
-        spellings = _spellings(step)
-        messages = [self._as_sent(entry, step, spellings) for entry in (self.summary, *self.tail) if entry]
+        """Return the summary and the tail as messages that the API accepts, and add a note for each change."""
+        as_sent = _messages_as_sent(step)
+        messages = [self._as_sent(entry, step, as_sent) for entry in (self.summary, *self.tail) if entry]
         history, missing = turns.paired(turns.without(turns.bodies(messages)))
         if missing:
             self.notes.append(f"{counted(missing, 'tool call')} had no result, and got an error result that says so.")
-        # Thinking is bound to all that came before it, so it holds only where none of that has changed.
+        # The API accepts a thinking block only if everything before it is unchanged.
         ending = step.ending
         newest = timeline.last_summary(ending)
         seen = timeline.at(ending.starting_at(newest.position) if newest else ending)
-        recorded = turns.bodies(spellings.get(entry.position, entry.message) for entry in seen)
+        recorded = turns.bodies(as_sent.get(entry.position, entry.message) for entry in seen)
         unchanged = turns.with_system_messages_placed(history)[: len(recorded)] == recorded
         if unchanged and step.accepted and not step.call.reconstructed and step is self._parameters_step:
             return history
-        bare = turns.without(history, turns.THINKING)
-        if bare != history:
+        without_thinking = turns.without(history, turns.THINKING)
+        if without_thinking != history:
             self.notes.append("Thinking blocks are left out: the API accepts them only after an unchanged history.")
-        return bare
+        return without_thinking
 
-    def _as_sent(self, entry: TimelineEntry, step: Step, spellings: dict[int, Message]) -> Message:
+    def _as_sent(self, entry: TimelineEntry, step: Step, as_sent: dict[int, Message]) -> Message:
+        """Return a message of the history in the form in which the new request sends it."""
         if entry is self.summary and (block := self._block):
             role = "user" if entry.message.role == "user" else "assistant"
             return Message({"role": role, "content": [block]}, entry.message.key, part=entry.message.part)
-        message = spellings.get(entry.position, entry.message)
+        message = as_sent.get(entry.position, entry.message)
         return (
             turns.from_transcript(message, cleared=entry.position in step.cleared)
             if step.call.reconstructed
             else message
         )
 
-    def _note_doubts(self, step: Step, findings: Sequence[RuleFinding]) -> None:
+    def _add_warnings(self, step: Step, findings: Sequence[RuleFinding]) -> None:
+        """Add a note for each reason why the API might refuse the new request."""
         error = step.call.error
         mistakes = {finding.code for finding in findings if finding.step is self.last and finding.severity == "error"}
         if warnings := [
@@ -137,14 +144,18 @@ class Resumption:
             self.notes.append("The client's beta flags were not recorded. Add any that its tools need.")
 
 
-def _spellings(step: Step) -> dict[int, Message]:
-    """The messages as this request wrote them. The timeline holds each as it was first seen."""
+def _messages_as_sent(step: Step) -> dict[int, Message]:
+    """Map positions to the messages exactly as this request wrote them.
+
+    The timeline holds each message as it was first seen, but clients change details such as `cache_control` later.
+    """
     context = step.call.context
     parts = [part for message in context.messages() for part in message.parts] if context else []
     return dict(zip(reversed(step.sent), reversed(parts), strict=False))
 
 
-def _brought_back(chosen: list[LostItem]) -> list[Json]:
+def _restored_blocks(chosen: list[LostItem]) -> list[Json]:
+    """Return the content blocks that put the chosen attachments and rules into the new user message."""
     content = []
     if attachments := [lost.body for lost in chosen if lost.item is not None]:
         content += [turns.text("Attached again, from earlier in this conversation:"), *attachments]

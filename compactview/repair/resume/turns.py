@@ -1,4 +1,4 @@
-"""Recorded messages as turns that the API accepts."""
+"""Turns recorded messages into a `messages` list that the API accepts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,7 +16,7 @@ def text(words: str) -> Json:
 
 
 def bodies(messages: Iterable[Message]) -> list[Json]:
-    """The messages for the wire, on which a block and the rest of its reply are one."""
+    """Return the messages as JSON. The timeline splits a reply at a compaction block, so its parts are joined again."""
     joined: list[Json] = []
     previous = None
     for message in messages:
@@ -33,12 +33,12 @@ def blocks(body: Json) -> list[Json]:
 
 
 def from_transcript(message: Message, *, cleared: bool) -> Message:
-    """Without what only the client that wrote the transcript understands."""
-    content = [_plain(block, cleared=cleared) for block in message.blocks]
+    """Replace the blocks that only a transcript can hold with text, and blank the tool results if `cleared`."""
+    content = [_api_block(block, cleared=cleared) for block in message.blocks]
     return message if content == message.blocks else Message(message.body | {"content": content})
 
 
-def _plain(block: Json, *, cleared: bool) -> Json:
+def _api_block(block: Json, *, cleared: bool) -> Json:
     kind = block_type(block)
     if kind == "attachment":
         return text(f"[Attached by the client]\n{block_text(block)}")
@@ -48,12 +48,12 @@ def _plain(block: Json, *, cleared: bool) -> Json:
     if kind == "tool_result" and cleared:
         return block | {"content": CLEARED}
     if kind == "tool_result" and isinstance(block.get("content"), list):
-        return block | {"content": [_plain(inner, cleared=False) for inner in blocks(block)]}
+        return block | {"content": [_api_block(inner, cleared=False) for inner in blocks(block)]}
     return block
 
 
 def without(turns: Iterable[Json], kinds: frozenset[str] = frozenset()) -> list[Json]:
-    """Drops these kinds of block and blank text, and then the messages that are left with nothing to say."""
+    """Drop blank text and these kinds of block, and then any message that is left empty."""
     result = []
     for turn in turns:
         held = blocks(turn)
@@ -68,41 +68,49 @@ def _is_blank(block: Json) -> bool:
 
 
 def paired(turns: Sequence[Json]) -> tuple[list[Json], int]:
-    """Every tool call followed by its result, and no result without its call. Also how many results were missing."""
+    """Make every tool call be followed by its result, and turn results without a call into text.
+
+    Returns the messages, and how many calls had no result and were given an error result.
+    """
     result: list[Json] = []
     waiting: list[str] = []
     answers: list[Json] = []
     missing = 0
-    for turn in [*_without_halves(turns), None]:
-        speaks = turn is None or turn.get("role") == "assistant"
-        if speaks and (answers or turn is None):
-            answered, unanswered = _answering(waiting, answers)
+    for turn in _without_unpaired_server_tools(turns):
+        if turn.get("role") != "assistant":
+            answers.append(turn)
+            continue
+        if answers:
+            answered, unanswered = _with_results_first(waiting, answers)
             result += answered
             missing += unanswered
             waiting, answers = [], []
-        if turn is not None and speaks:
-            result.append(turn)
-            waiting += [as_text(block.get("id")) for block in blocks(turn) if block_type(block) == "tool_use"]
-        elif turn is not None:
-            answers.append(turn)
-    return result, missing
+        result.append(turn)
+        waiting += [as_text(block.get("id")) for block in blocks(turn) if block_type(block) == "tool_use"]
+    answered, unanswered = _with_results_first(waiting, answers)
+    return result + answered, missing + unanswered
 
 
-def _without_halves(turns: Sequence[Json]) -> Iterator[Json]:
-    """A server tool's call or result without its other half. Only the API could complete the pair."""
+def _without_unpaired_server_tools(turns: Sequence[Json]) -> Iterator[Json]:
+    """Drop a server tool's call without its result, or the reverse. Only the API could supply the missing one."""
     spoken = [block for turn in turns if turn.get("role") == "assistant" for block in blocks(turn)]
     calls = {as_text(block.get("id")) for block in spoken if block_type(block) in TOOL_CALLS - {"tool_use"}}
     results = {as_text(block.get("tool_use_id")) for block in spoken if block_type(block).endswith("_tool_result")}
-    halves = (calls ^ results) - {""}
+    unpaired = (calls ^ results) - {""}
     for turn in turns:
-        if not halves or turn.get("role") != "assistant":
+        if not unpaired or turn.get("role") != "assistant":
             yield turn
-        elif kept := [b for b in blocks(turn) if as_text(b.get("tool_use_id") or b.get("id")) not in halves]:
+        elif kept := [
+            block for block in blocks(turn) if as_text(block.get("tool_use_id") or block.get("id")) not in unpaired
+        ]:
             yield turn if len(kept) == len(blocks(turn)) else turn | {"content": kept}
 
 
-def _answering(calls: list[str], turns: list[Json]) -> tuple[list[Json], int]:
-    """The turns between two replies, with the results of these calls first in the first of them."""
+def _with_results_first(calls: list[str], turns: list[Json]) -> tuple[list[Json], int]:
+    """Rearrange the messages between two replies so that they open with the results of `calls`.
+
+    Also returns how many of those results were missing.
+    """
     results = [block for turn in turns for block in blocks(turn) if block_type(block) == "tool_result"]
     by_call = {as_text(block.get("tool_use_id")): block for block in reversed(results)}
     opening = blocks(turns[0])[: len(results)] if turns else []
@@ -114,19 +122,19 @@ def _answering(calls: list[str], turns: list[Json]) -> tuple[list[Json], int]:
     ]
     used = {id(block) for block in ordered}
     others = ([block for block in blocks(turn) if id(block) not in used] for turn in turns)
-    rest = [turn | {"content": list(_quoted(content))} for turn, content in zip(turns, others, strict=True)]
+    rest = [turn | {"content": list(_results_as_text(content))} for turn, content in zip(turns, others, strict=True)]
     return without([{"role": "user", "content": ordered}, *rest]), len(set(calls) - by_call.keys())
 
 
-def _quoted(content: list[Json]) -> Iterator[Json]:
-    """A result whose call is gone is still worth reading."""
+def _results_as_text(content: list[Json]) -> Iterator[Json]:
+    """Replace each tool result with its content. The API refuses a result without a call, but it is worth keeping."""
     for block in content:
         is_result = block_type(block) == "tool_result"
         yield from [text("[The result of an earlier tool call]"), *blocks(block)] if is_result else [block]
 
 
 def with_system_messages_placed(turns: Iterable[Json]) -> list[Json]:
-    """A system message stands after a user's turn, and before the reply to it."""
+    """Move each system message to where the API allows it: after a user message and before the reply."""
     result: list[Json] = []
     held: list[Json] = []
     for turn in turns:

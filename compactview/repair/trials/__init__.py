@@ -1,0 +1,1 @@
+"""A trial sends a recorded history to the API again, to get a new summary with other instructions or settings."""

@@ -1,4 +1,7 @@
-"""The only calls that compactview makes to the API. No text that leaves this module holds the key."""
+"""Makes the only calls that compactview sends to the Anthropic API.
+
+The API key is removed from every response and error message before it leaves this module.
+"""
 
 import os
 from dataclasses import dataclass, field
@@ -31,6 +34,8 @@ class Model(NamedTuple):
 
 
 class Unavailable(Exception):
+    """The list of models could not be fetched."""
+
     def __init__(self, error: ApiError) -> None:
         self.error = error
 
@@ -42,37 +47,44 @@ class Api:
 
     @classmethod
     def from_environment(cls) -> "Api | None":
-        """Not a Django setting, since those get printed."""
+        """Return the configured API, or None without a key.
+
+        The key is not a Django setting, because settings get printed.
+        """
         key = os.environ.get(KEY_VARIABLE, "").strip()
         return cls(key, os.environ.get(URL_VARIABLE, "").strip() or DEFAULT_URL) if key else None
 
     @property
     def host(self) -> str:
+        """The host name to show to the user, without any credentials that the URL holds."""
         try:
             return urlsplit(self.url).netloc.rpartition("@")[2]
         except ValueError:
             return ""
 
     def models(self) -> list[Model]:
-        """Those that can write a summary on demand, the newest first."""
+        """Return the models that support on-demand compaction, newest first. Raises Unavailable."""
         import anthropic
 
         try:
             with self._client(MODELS_TIMEOUT) as client:
                 listed = as_dict(client.beta.models.with_raw_response.list(limit=1000).json())
         except anthropic.APIStatusError as error:
-            failed = self._read(error.response.text, error.status_code)
-            raise Unavailable(failed.error or self._broken(error)) from None
+            failed = self._parse_response(error.response.text, error.status_code)
+            raise Unavailable(failed.error or self._connection_error(error)) from None
         except Exception as error:
-            raise Unavailable(self._broken(error)) from None
+            raise Unavailable(self._connection_error(error)) from None
         return [
             Model(model["id"], as_count(model.get("max_tokens")), as_count(model.get("max_input_tokens")))
             for model in as_dicts(listed.get("data"))
-            if as_text(model.get("id")) and _summarises(model)
+            if as_text(model.get("id")) and _supports_compaction(model)
         ]
 
     def summarise(self, request: Json, betas: list[str]) -> Call:
-        """Sends the request once. Whatever happens, the result is a call: with a reply, an error, or half of one."""
+        """Send the request once and return it as a call.
+
+        A failure or a broken stream is described in the call's `error`.
+        """
         import anthropic
 
         received = bytearray()
@@ -90,10 +102,10 @@ class Api:
                     received += chunk
             broken = None
         except anthropic.APIStatusError as error:
-            return self._read(error.response.text, error.status_code)
+            return self._parse_response(error.response.text, error.status_code)
         except Exception as error:
-            broken = self._broken(error)
-        call = self._read(received.decode(errors="replace"))
+            broken = self._connection_error(error)
+        call = self._parse_response(received.decode(errors="replace"))
         call.model = call.model or request["model"]
         if broken and not call.finished:
             call.error = broken
@@ -113,8 +125,8 @@ class Api:
         client._custom_headers = {}
         return client
 
-    def _read(self, body: str, status: int | None = None) -> Call:
-        """As if it had been recorded, so that usage, errors and cut streams mean what they mean everywhere else."""
+    def _parse_response(self, body: str, status: int | None = None) -> Call:
+        """Parse a response with the exchange log's reader, so that usage and errors are read as in any recording."""
         origin, body = Origin("", None), body.replace(self.key, REMOVED)
         try:
             record = exchange.read({"response": body, "status": status}, origin, Pool())
@@ -125,11 +137,11 @@ class Api:
         error = ApiError(status, "", "", "" if status else "The answer was not a Messages response.")
         return Call(project="", origin=origin, records=(), name="", error=error, finished=False)
 
-    def _broken(self, error: Exception) -> ApiError:
+    def _connection_error(self, error: Exception) -> ApiError:
         said = " ".join(str(cause) for cause in (error, error.__cause__) if cause)
         return ApiError(None, "", "", scrub(said.replace(self.key, REMOVED)))
 
 
-def _summarises(model: Json) -> bool:
+def _supports_compaction(model: Json) -> bool:
     compaction = as_dict(as_dict(model.get("capabilities")).get("compaction"))
     return bool(compaction.get("supported") and as_dict(compaction.get("summarize")).get("supported"))

@@ -1,4 +1,4 @@
-"""The request that a failed attempt should have been."""
+"""Works out how the request of a failed compaction should be changed so that it succeeds."""
 
 from collections.abc import Collection, Iterator
 from itertools import accumulate
@@ -13,58 +13,62 @@ from compactview.repair.resume.parameters import DEFAULT_MAX_TOKENS, betas_for, 
 from compactview.repair.trials.failures import is_too_long, refuses_block
 from compactview.repair.trials.requests import Choices, TrialBuilder, with_betas
 
-# How much of a history that was too long to try next.
-_SHORTER = 0.7
+# When a history was too long, the corrected request keeps this share of it.
+_SHORTENED_SHARE = 0.7
 
 
 class Correction(NamedTuple):
-    # Empty where no change to the request is known to help.
+    # One sentence for each change. The list is empty if no change is known to help.
     changes: list[str]
     choices: Choices
     request: NextRequest
 
 
 def correct(builder: TrialBuilder, suggested: str, codes: Collection[str]) -> Correction:
-    """`suggested` are instructions that forbid tool calls. `codes` name the findings on the failed call."""
+    """Return the corrected request, with a description of each change.
+
+    `suggested` holds instructions that forbid tool calls. `codes` are the codes of the findings on the failed call.
+    """
     choices, changes = builder.as_recorded, []
     for change, values in _changes(builder, suggested):
         choices = choices._replace(**values)
         changes.append(change)
     if builder.compaction.mechanism == "threshold":
-        return Correction(changes, choices, _with_threshold(builder, choices))
+        return Correction(changes, choices, _threshold_request(builder, choices))
     corrected = [rule for code, rule in RULES.items() if code in codes and rule.correction]
     rebuilds_messages = any(rule.correction_rebuilds_messages for rule in corrected)
     changes += [rule.correction for rule in corrected]
     refused = conflicts(builder.call, carries_signed_block=False)
     changes += [f"Left out: {conflict}." for conflict in refused if "not allowed" in conflict]
     trial = builder.request(choices).body
-    body = _allowed(parameters_of(builder.compaction.step, signed=True)[0])
+    body = _without_conflicts(parameters_of(builder.compaction.step, signed=True)[0])
     body |= {name: trial[name] for name in ("max_tokens", "compaction", "messages")}
     call = builder.call
     if call.context and not (rebuilds_messages or choices.summary_as_text or call.thread_parent):
-        # The start of the very same history, after which its thinking still holds.
+        # The messages were not at fault. Reuse them exactly as they were sent, so their thinking blocks stay valid.
         sent = [part for message in call.context.messages() for part in message.parts]
         body["messages"] = turns.bodies(sent[: len(sent) - (builder.recorded_cut - choices.cut)])
     return Correction(changes, choices, with_betas(body, call))
 
 
 def _changes(builder: TrialBuilder, suggested: str) -> Iterator[tuple[str, Json]]:
-    compaction, error, was = builder.compaction, builder.call.error, builder.as_recorded
+    """Yield each change that addresses the failure, as a sentence for the user and the `Choices` fields to set."""
+    compaction, error, recorded = builder.compaction, builder.call.error, builder.as_recorded
     reason = compaction.stop_reason if compaction.mechanism == "on-demand" else ""
     if reason == "tool_use" or (compaction.mechanism == "threshold" and compaction.stop_reason != "refusal"):
         yield "The instructions forbid tool calls.", {"instructions": suggested}
-    elif len(was.instructions) > MAX_INSTRUCTIONS:
+    elif len(recorded.instructions) > MAX_INSTRUCTIONS:
         yield f"The instructions are within {MAX_INSTRUCTIONS:,} characters.", {"instructions": suggested}
     if compaction.mechanism == "threshold":
         return
     if reason == "max_tokens":
-        raised = max(2 * was.max_tokens, DEFAULT_MAX_TOKENS)
-        yield f"max_tokens is raised from {was.max_tokens:,} to {raised:,}.", {"max_tokens": raised}
+        raised = max(2 * recorded.max_tokens, DEFAULT_MAX_TOKENS)
+        yield f"max_tokens is raised from {recorded.max_tokens:,} to {raised:,}.", {"max_tokens": raised}
     if error and refuses_block(error) and builder.history[0].written_by is None:
         yield "The earlier summary is sent as text: its intact block was not recorded.", {"summary_as_text": True}
     too_much = error and (is_too_long(error) or error.code == "compaction_too_many_tool_references")
     shorter = too_much or reason == "model_context_window_exceeded"
-    cut = builder.nearest_cut(_share_of(builder, _SHORTER)) if shorter else was.cut
+    cut = builder.nearest_cut(_messages_within(builder, _SHORTENED_SHARE)) if shorter else recorded.cut
     if cut < builder.recorded_cut:
         why = "so that it fits" if shorter else "on a finished turn"
         yield (
@@ -73,14 +77,15 @@ def _changes(builder: TrialBuilder, suggested: str) -> Iterator[tuple[str, Json]
         )
 
 
-def _share_of(builder: TrialBuilder, share: float) -> int:
-    """How many messages make up this share of the history's size."""
+def _messages_within(builder: TrialBuilder, share: float) -> int:
+    """Return how many messages from the start of the history fit in this share of its size."""
     sizes = [entry.message.size for entry in builder.history[: builder.recorded_cut]]
     room = share * sum(sizes)
     return sum(total <= room for total in accumulate(sizes))
 
 
-def _allowed(parameters: Json) -> Json:
+def _without_conflicts(parameters: Json) -> Json:
+    """Return the parameters without those that the API refuses in an on-demand compaction request."""
     forced = ["tool_choice"] if as_dict(parameters.get("tool_choice")).get("type") in ("any", "tool") else []
     forbidden = {"context_management", "stop_sequences", "output_config", *forced}
     output = {name: value for name, value in as_dict(parameters.get("output_config")).items() if name != "format"}
@@ -88,7 +93,8 @@ def _allowed(parameters: Json) -> Json:
     return allowed | ({"output_config": output} if output else {})
 
 
-def _with_threshold(builder: TrialBuilder, choices: Choices) -> NextRequest:
+def _threshold_request(builder: TrialBuilder, choices: Choices) -> NextRequest:
+    """Return the recorded threshold compaction request with the chosen instructions."""
     body = parameters_of(builder.compaction.step, signed=False)[0]
     management = as_dict(body.get("context_management"))
     edits = [

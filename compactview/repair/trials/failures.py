@@ -1,4 +1,4 @@
-"""Why a call of ours gave no summary, in terms of what the user can change here."""
+"""Explains why a trial gave no summary, and what the user can change before trying again."""
 
 from compactview.analysis.compactions import api_errors
 from compactview.analysis.compactions.stop_reasons import STOP_REASONS, UNFAMILIAR, Explanation
@@ -27,6 +27,7 @@ _BY_STATUS = {
 
 
 def refuses_block(error: ApiError) -> bool:
+    """Return whether the API refused a compaction block as altered or wrongly signed."""
     return error.code in block_altered.RULE.error_markers
 
 

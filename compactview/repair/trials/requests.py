@@ -1,4 +1,4 @@
-"""A compaction's history as a new request for a summary."""
+"""Builds the request for a trial from a recorded compaction, and estimates what it will cost."""
 
 import json
 from collections.abc import Sequence
@@ -21,34 +21,41 @@ from compactview.repair.resume import NextRequest, turns
 from compactview.repair.resume.last_call import preamble_step
 from compactview.repair.resume.parameters import DEFAULT_MAX_TOKENS, betas_for
 
-# About what a screenshot or a page costs.
+# An image or a page of a document takes roughly this many tokens.
 _TOKENS_PER_FILE = 1600
 _USUAL_SUMMARY_TOKENS = 1000
 
 
 class CannotTry(Exception):
-    """The message names the reason and is shown to the user."""
+    """No trial can be built for this compaction. The message gives the reason and is shown to the user."""
 
 
 class Choices(NamedTuple):
+    """The settings that the user chooses for a trial."""
+
     model: str
     max_tokens: int
     instructions: str
     # How many messages to summarise. The rest are the tail.
     cut: int
-    # For a signed block that the API would not take back.
+    # Send the earlier summary as plain text, because the API would refuse its signed block.
     summary_as_text: bool = False
 
 
 class CostEstimate(NamedTuple):
     input: int
-    # With a summary as long as the old one, and with all of `max_tokens` used. None for a model without a price.
+    # Costs in nano-dollars, or None if the model has no price. `likely` assumes a summary as long as the recorded one,
+    # and `highest` that all of `max_tokens` is used.
     likely: int | None
     highest: int | None
 
 
 class TrialBuilder:
-    """Raises CannotTry."""
+    """Builds trial requests from the history of one compaction. Raises CannotTry if that history is unusable.
+
+    `history` holds the messages that were summarised, followed by the tail that was kept. A cut is the number of those
+    messages to summarise: `cuts` lists the valid ones, and `recorded_cut` is the one that the client used.
+    """
 
     def __init__(self, compaction: AnalysedCompaction) -> None:
         if compaction.mechanism == "context-edit":
@@ -70,7 +77,7 @@ class TrialBuilder:
 
     @property
     def as_recorded(self) -> Choices:
-        """As near to it as is valid."""
+        """The choices that repeat the recorded compaction as closely as the API allows."""
         return Choices(
             as_text(self.call.parameters.get("model")) or self.call.model,
             as_count(self.call.parameters.get("max_tokens")) or DEFAULT_MAX_TOKENS,
@@ -79,6 +86,7 @@ class TrialBuilder:
         )
 
     def nearest_cut(self, count: int) -> int:
+        """Return the last valid cut at or before `count`, or the first valid cut if there is none."""
         return max((cut for cut in self.cuts if cut <= count), default=self.cuts[0])
 
     @property
@@ -86,7 +94,10 @@ class TrialBuilder:
         return _original(self.history[0]).is_signed
 
     def request(self, choices: Choices) -> NextRequest:
-        """Of the recorded parameters it has only those that shape a summary, or say where it may be written."""
+        """Build the request.
+
+        It reuses only the recorded parameters that affect a summary or the region it is written in.
+        """
         given = self.call.parameters
         body: Json = {"model": choices.model, "max_tokens": choices.max_tokens, "compaction": {"type": "summarize"}}
         if choices.instructions.strip():
@@ -100,14 +111,14 @@ class TrialBuilder:
         # Thinking is bound to one model and one exact history, and the API refuses it after any other.
         history = turns.without(turns.bodies(messages), turns.THINKING)
         body["messages"] = turns.paired(history)[0]
-        # Half of a surrogate pair can be recorded, but not sent.
+        # A recording can hold half of a surrogate pair, which the SDK cannot encode, so it is replaced.
         return with_betas(json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace")), self.call)
 
     def differences(self, choices: Choices) -> list[str]:
-        """What the trial's summariser sees differently from the recorded one, apart from the choices."""
+        """Describe how the trial's input differs from the recorded compaction's, apart from the user's choices."""
         sent = self.history[: choices.cut]
         blocks = [block for entry in sent for block in entry.message.blocks]
-        as_text_ = sent[0].message.block and self._as_sent(sent[0], choices).block is None
+        summary_is_text = sent[0].message.block and self._as_sent(sent[0], choices).block is None
         tools = as_dicts(self._preamble.body.get("tools")) if self._preamble else []
         notes = {
             "The recording lacks part of this history, so the old summary had more to go on.": (
@@ -115,15 +126,18 @@ class TrialBuilder:
             ),
             "A transcript holds neither the system prompt nor the tools, so none are sent.": self.call.exchange is None,
             "Thinking blocks are left out.": any(block.get("type") in turns.THINKING for block in blocks),
-            "The earlier summary is sent as plain text.": as_text_,
-            "MCP servers and their tools are left out.": any(map(_is_remote, tools)),
+            "The earlier summary is sent as plain text.": summary_is_text,
+            "MCP servers and their tools are left out.": any(map(_is_mcp_toolset, tools)),
         }
         return [note for note, applies in notes.items() if applies]
 
     def estimate_cost(self, choices: Choices, prices: PriceList) -> CostEstimate:
-        """Worked out here, since asking the API to count would send the history before the user has agreed."""
+        """Estimate the trial's tokens and cost.
+
+        Asking the API to count would send it the history before the user has agreed.
+        """
         fixed = len(encode(self._system_and_tools())) // CHARACTERS_PER_TOKEN
-        sizes = [_tokens(self._as_sent(entry, choices)) for entry in self.history]
+        sizes = [_estimated_tokens(self._as_sent(entry, choices)) for entry in self.history]
         by_text = fixed + sum(sizes[: choices.cut])
         by_usage = (self.compaction.tokens_before or 0) * by_text // max(1, fixed + sum(sizes))
         prompt = max(by_text, by_usage) + len(choices.instructions) // CHARACTERS_PER_TOKEN
@@ -135,19 +149,23 @@ class TrialBuilder:
         if rates is None:
             return CostEstimate(prompt, None, None)
         old = self.compaction.summary
-        outputs = (min(_tokens(old.message) if old else _USUAL_SUMMARY_TOKENS, choices.max_tokens), choices.max_tokens)
+        outputs = (
+            min(_estimated_tokens(old.message) if old else _USUAL_SUMMARY_TOKENS, choices.max_tokens),
+            choices.max_tokens,
+        )
         return CostEstimate(prompt, *(sum(Cost.of(Tokens(prompt, output), rates)) for output in outputs))
 
     def _system_and_tools(self) -> Json:
-        """Without cache marks, since a write costs more than the plain input that was quoted."""
+        """Return the system prompt and tools without `cache_control`, since a cache write would exceed the estimate."""
         return {
-            name: [_unmarked(part) for part in as_dicts(value) if not _is_remote(part)]
+            name: [_without_cache_control(part) for part in as_dicts(value) if not _is_mcp_toolset(part)]
             if isinstance(value, list)
             else value
             for name, value in (self._preamble.body if self._preamble else {}).items()
         }
 
     def _as_sent(self, entry: TimelineEntry, choices: Choices) -> Message:
+        """Return a message of the history in the form in which the trial sends it."""
         if entry.message.block is not None:
             given = _original(entry)
             if entry is self.history[0] and given.is_signed and not choices.summary_as_text:
@@ -163,48 +181,51 @@ class TrialBuilder:
 
 
 def with_betas(body: Json, recorded: Call) -> NextRequest:
+    """Pair a request body with the beta flags that it needs, including the one for on-demand compaction."""
     return NextRequest(body, list(dict.fromkeys([ON_DEMAND, *betas_for(body, recorded)])))
 
 
 def fingerprint(request: NextRequest) -> str:
+    """Return a hash of the request, used to check that the user sends what the preview showed."""
     return public_id(encode(request))
 
 
 def _original(entry: TimelineEntry) -> TimelineEntry:
-    """A block as the API gave it, whatever the client made of it."""
+    """Return the compaction block as the API gave it, even if the client altered it. Other entries are unchanged."""
     return (entry.message.block and entry.written_by and entry.written_by.summary) or entry
 
 
 def _is_null_block(entry: TimelineEntry) -> bool:
+    """Return whether this is the empty block that a failed compaction leaves behind."""
     return entry.message.block is not None and not _original(entry).message.text
 
 
-def _is_remote(tool: Json) -> bool:
+def _is_mcp_toolset(tool: Json) -> bool:
     return tool.get("type") == "mcp_toolset"
 
 
-def _unmarked(part: Json) -> Json:
+def _without_cache_control(part: Json) -> Json:
     return {name: value for name, value in part.items() if name != "cache_control"}
 
 
-def _tokens(message: Message) -> int:
+def _estimated_tokens(message: Message) -> int:
     files = sum(item.kind in ("image", "document") for item in items(message))
     return len(full_text(message)) // CHARACTERS_PER_TOKEN + files * _TOKENS_PER_FILE
 
 
 def cut_points(history: Sequence[Message]) -> list[int]:
-    """Each is a number of messages that the API will summarise, and after which the rest can follow the summary."""
+    """Return each number of messages after which the history can be split into a part to summarise and a tail."""
     points = []
-    waiting: set[str] = set()
+    unanswered: set[str] = set()
     said_something = False
     for count, message in enumerate(history, 1):
-        # A call that a later turn has passed over is never answered, and blocks nothing.
+        # Once the assistant speaks again, its earlier tool calls will never be answered, so stop waiting for them.
         if message.voice == "assistant" and history[count - 2].role == "user":
-            waiting.clear()
-        waiting = (waiting | message.tool_calls.keys()) - message.tool_results.keys()
+            unanswered.clear()
+        unanswered = (unanswered | message.tool_calls.keys()) - message.tool_results.keys()
         said_something = said_something or (message.voice not in ("system", "summary") and bool(message.blocks))
         following = history[count].role if count < len(history) else None
         # A tail that opens with a system message, or in the middle of a turn, loses its thinking.
-        if said_something and not waiting and following not in ("system", message.role):
+        if said_something and not unanswered and following not in ("system", message.role):
             points.append(count)
     return points

@@ -1,4 +1,4 @@
-"""The two sides of a compaction: what became of each message, with the kept ones opposite each other."""
+"""Builds the before and after columns of the Compaction page, marking what became of each message."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from compactview.store.models import Call, Compaction, Entry, Finding
 
 
 class Fate(Enum):
+    """What became of a message, with the sign and the word that the page shows for it."""
+
     SUMMARISED = "≈", "summarised"
     LOST = "✕", "lost"
     KEPT = "=", "kept"
@@ -38,7 +40,7 @@ class Marked(NamedTuple):
 
 
 class Band(NamedTuple):
-    """A stretch of each side, as indexes, that stand opposite each other."""
+    """A range of rows in each column that the page draws side by side."""
 
     before: range
     after: range
@@ -47,15 +49,18 @@ class Band(NamedTuple):
 
 @dataclass
 class Comparison:
+    """The messages before and after a compaction."""
+
     before: list[Marked]
     after: list[Marked]
     # The block that the response held, which a request may have changed or left out.
     block: Entry | None
-    # The call whose request the second side is.
+    # The call whose request is shown in the `after` column.
     request: Call | None
 
     @property
     def bands(self) -> list[Band]:
+        """Split both columns into alternating bands of changed and kept messages, so that kept messages line up."""
         opposite = {marked.entry.origin: index for index, marked in enumerate(self.before) if marked.fate is Fate.KEPT}
         bands: list[Band] = []
         left = right = 0
@@ -81,20 +86,21 @@ class Comparison:
 
     @property
     def messages_before(self) -> int:
-        return _count(self.before)
+        return _count_messages(self.before)
 
     @property
     def messages_after(self) -> int:
-        return _count(self.after)
+        return _count_messages(self.after)
 
 
 def request_shown(compaction: Compaction, findings: Iterable[Finding]) -> Call | None:
-    """The request that got the swap wrong, if one did, even a late one; else the first after the swap."""
+    """Return the first later call that misused the summary or, if none did, the first call after the compaction."""
     swaps = (finding for finding in findings if finding.rule and finding.rule.shows_request)
-    return next((f.call for f in swaps if f.call_id != compaction.call_id), compaction.next_call)
+    return next((finding.call for finding in swaps if finding.call_id != compaction.call_id), compaction.next_call)
 
 
 def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
+    """Mark each message before and after the compaction with its fate. Findings say which were lost or sent twice."""
     request = request_shown(compaction, findings)
     sent = compaction.after
     if request is not None and request != compaction.next_call:
@@ -103,12 +109,14 @@ def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
     entries = entries_at(compaction.conversation, compaction.before, sent, compaction.kept, block)
     flagged: dict[int, Fate] = {}
     for finding in findings:
-        if fate := _fate_by(finding):
+        if fate := _fate_from(finding):
             flagged |= {evidence_item["position"]: fate for evidence_item in finding.evidence}
     replaced, kept = (_origins(entries, positions) for positions in (compaction.replaced, compaction.kept))
     earlier = _origins(entries, compaction.before)
-    carried = any(
-        entries[p].voice == "summary" and entries[p].origin not in replaced for p in sent or () if p in entries
+    has_new_summary = any(
+        entries[position].voice == "summary" and entries[position].origin not in replaced
+        for position in sent or ()
+        if position in entries
     )
 
     def before(entry: Entry) -> Fate:
@@ -124,16 +132,18 @@ def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
             return Fate.CLEARED
         if entry.origin in replaced:
             return Fate.SUMMARISED
-        return Fate.KEPT if entry.origin in kept else Fate.LEFT_BEHIND if compaction.swapped else Fate.UNCHANGED
+        if entry.origin in kept:
+            return Fate.KEPT
+        return Fate.LEFT_BEHIND if compaction.swapped else Fate.UNCHANGED
 
     def after(entry: Entry) -> Fate:
         if compaction.kind == "context-edit":
             return before(entry)
-        if entry.voice == "summary" and (entry.origin not in replaced or carried):
+        if entry.voice == "summary" and (entry.origin not in replaced or has_new_summary):
             return Fate.SUMMARY
         if entry.origin in kept:
             return Fate.KEPT
-        if entry.origin in replaced and carried and compaction.swapped:
+        if entry.origin in replaced and has_new_summary and compaction.swapped:
             return Fate.TWICE if Fate.TWICE in flagged.values() else Fate.PUT_BACK
         return Fate.UNCHANGED if entry.origin in earlier else Fate.NEW
 
@@ -141,14 +151,19 @@ def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
     vanished = {position for position, fate in flagged.items() if fate is Fate.VANISHED} - set(compaction.before)
     entries |= entries_at(compaction.conversation, vanished)
     return Comparison(
-        [Marked(entries[p], before(entries[p])) for p in (*compaction.before, *sorted(vanished)) if p in entries],
-        [Marked(entries[p], after(entries[p])) for p in sent or () if p in entries],
+        [
+            Marked(entries[position], before(entries[position]))
+            for position in (*compaction.before, *sorted(vanished))
+            if position in entries
+        ],
+        [Marked(entries[position], after(entries[position])) for position in sent or () if position in entries],
         entries.get(compaction.block or 0),
         request,
     )
 
 
-def _fate_by(finding: Finding) -> Fate | None:
+def _fate_from(finding: Finding) -> Fate | None:
+    """Return the fate of the messages that a finding cites as evidence, if it implies one."""
     if finding.rule is None:
         return None
     word = "lost" if finding.rule.group == "content" else finding.rule.marks_evidence_as
@@ -156,10 +171,11 @@ def _fate_by(finding: Finding) -> Fate | None:
 
 
 def _origins(entries: Mapping[int, Entry], positions: Iterable[int]) -> set[int]:
+    """Return where these messages first appeared, which identifies a message even if it was sent again elsewhere."""
     return {entries[position].origin for position in positions if position in entries}
 
 
-def _count(side: list[Marked]) -> int:
-    """A block and the text after it are two entries, but one message."""
+def _count_messages(side: list[Marked]) -> int:
+    """Count the API messages in a column. A compaction block and the text after it are two entries but one message."""
     positions = {marked.entry.position for marked in side}
     return sum(not marked.entry.part or marked.entry.position - 1 not in positions for marked in side)

@@ -1,4 +1,4 @@
-"""How often compaction fails. Context edits cannot fail, so they are left out."""
+"""Counts how often compaction succeeds and fails. Context edits cannot fail, so they are left out."""
 
 from collections import Counter, defaultdict
 from datetime import date
@@ -15,6 +15,7 @@ OUTCOME_NAMES = {"ok": "Summarised", "no-summary": "No summary", "rejected": "Re
 class Outcomes(NamedTuple):
     attempts: int
     failed: int
+    # The number of attempts whose outcome was recorded.
     known: int
 
     @property

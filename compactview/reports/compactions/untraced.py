@@ -1,4 +1,4 @@
-"""The ranked list of what a stored compaction's summary has no trace of."""
+"""Lists the rules, tasks, decisions and values that a stored compaction's summary has no trace of."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -45,6 +45,7 @@ class Listing:
     purged: bool = False
 
     def described(self, some: Iterable[Untraced]) -> list[Item]:
+        """Add to each item its message, the closest sentence of the summary, and related actions."""
         return [
             Item(
                 found.kind,
@@ -52,22 +53,25 @@ class Listing:
                 self.entries[found.position],
                 found.notes,
                 "" if found.kind == "value" else one_line(self.retelling.closest(found.wording) or "", 300),
-                self._bearing_on(found.wording) if found.kind == "rule" else [],
+                self._related_actions(found.wording) if found.kind == "rule" else [],
             )
             for found in some
         ]
 
-    def _bearing_on(self, rule: str) -> list[Action]:
-        """The first action after the swap and those that have most to do with the rule, in their order."""
+    def _related_actions(self, rule: str) -> list[Action]:
+        """Return the first action after the compaction and those most related to the rule, in order."""
         about = subject(rule)
         ranks = [(index > 0, -share(about, stems(action.text)), index) for index, action in enumerate(self.actions)]
         return [self.actions[index] for index in sorted(index for *_, index in sorted(ranks)[:_ACTIONS])]
 
 
 def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
-    """Reads what this one summary replaced, however long the conversation is, and with `hindsight` what came next."""
+    """Rank what the summary has no trace of. With `hindsight`, what the agent did afterwards affects the ranking.
+
+    Only the messages around this compaction are loaded, however long the conversation is.
+    """
     conversation = compaction.conversation
-    # Of the rules that came down through earlier summaries, the finding knows which ended here.
+    # A rule may have survived earlier summaries and been lost by this one. The findings say which rules those are.
     lost = [
         evidence_item
         for found in compaction.finding_set.filter(code=lost_instruction.RULE.code)
@@ -77,7 +81,7 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
         evidence_item["position"] for evidence_item in lost if evidence_item["position"] not in compaction.replaced
     ]
     after = dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.after or ())])
-    later = _later(compaction) if hindsight else []
+    later = _entries_after(compaction) if hindsight else []
     entries = entries_at(conversation, earlier, compaction.replaced, after, [compaction.block or 0])
     entries |= {entry.position: entry for entry in later}
     messages = dict(zip(entries, Loader(conversation.project).messages(entries.values()), strict=True))
@@ -85,14 +89,18 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
         return Listing([], Retelling({}, "", [], ""), entries, [], purged=True)
     wordings = {evidence_item["label"] for evidence_item in lost}
     retelling = Retelling(
-        {p: messages[p] for p in compaction.replaced if p in entries and entries[p].voice != "summary"},
+        {
+            position: messages[position]
+            for position in compaction.replaced
+            if position in entries and entries[position].voice != "summary"
+        },
         messages[compaction.block].text if compaction.block in messages else "",
         [messages[position] for position in after if position in messages and position != compaction.block],
         "".join(system_prompts([compaction.next_call or compaction.call]).values()),
         inherited=[
             rule
-            for p in dict.fromkeys(earlier)
-            for rule in standing({p: messages[p]})
+            for position in dict.fromkeys(earlier)
+            for rule in standing({position: messages[position]})
             if clean(rule.wording) in wordings
         ],
     )
@@ -100,8 +108,8 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
     return Listing(retelling.untraced(messages[entry.position] for entry in later), retelling, entries, actions)
 
 
-def _later(compaction: Compaction) -> list[Entry]:
-    """What was said from the first reply that rests on this summary, up to the next summary."""
+def _entries_after(compaction: Compaction) -> list[Entry]:
+    """Return the entries from the first reply that was based on this summary, up to the next summary."""
     if compaction.kind == "threshold":
         start = compaction.position + 1
     elif compaction.next_call and compaction.next_call.reply:

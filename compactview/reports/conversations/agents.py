@@ -21,29 +21,30 @@ class Agent(NamedTuple):
 
 
 def agents_of(conversation: Conversation) -> list[Agent]:
-    """The main agent, whose name is empty, comes first."""
+    """Return the conversation's agents. The main agent, whose name is empty, comes first."""
     sums = conversation.call_set.values_list("agent").annotate(
         calls=Count("pk", filter=Q(is_recorded=True)),
         total=Sum("cost"),
-        vague=Count("pk", filter=Q(is_recorded=True) & (Q(lower_bound=True) | Q(cost=None))),
+        uncertain_costs=Count("pk", filter=Q(is_recorded=True) & (Q(lower_bound=True) | Q(cost=None))),
         replies=Count("pk", filter=Q(summarises=False)),
         first=Min("step"),
     )
     rows = sorted(sums.order_by("first")[:MAX_AGENTS], key=lambda row: bool(row[0]))
     tasks = _tasks(conversation) if any(row[0] for row in rows) else {}
-    return [
-        Agent(
-            name,
-            "Main agent" if not name else tasks.get(name, name) if replies else "Summary call",
-            calls,
-            cost,
-            bool(vague),
-        )
-        for name, calls, cost, vague, replies, _ in rows
-    ]
+    agents = []
+    for name, calls, cost, uncertain_costs, replies, _ in rows:
+        if not name:
+            task = "Main agent"
+        elif replies:
+            task = tasks.get(name, name)
+        else:
+            task = "Summary call"
+        agents.append(Agent(name, task, calls, cost, bool(uncertain_costs)))
+    return agents
 
 
 def _tasks(conversation: Conversation) -> dict[str, str]:
+    """Map each subagent's name to the start of its first message, which states its task."""
     firsts = conversation.entry_set.exclude(agent="").values_list("agent").annotate(first=Min("position"))
     entries = entries_at(conversation, (first for _, first in firsts.order_by("first")[:MAX_AGENTS])).values()
     messages = Loader(conversation.project).messages(entries)

@@ -1,4 +1,4 @@
-"""The original of an image, document, page or system message, as a file."""
+"""Turns a recorded image, document, fetched page or system message into a file to show or download."""
 
 import base64
 import json
@@ -19,12 +19,13 @@ class File(NamedTuple):
 
 
 def is_picture(item: Item) -> bool:
+    """Return whether the item holds image data that is safe to show in a page."""
     source = as_dict(item.block.get("source"))
     return source.get("type") == "base64" and source.get("media_type") in IMAGE_TYPES and bool(source.get("data"))
 
 
 def as_file(item: Item) -> File:
-    """An item that was only referred to, by URL or file id, gives its block as JSON."""
+    """Return the item's content. If the recording has only a URL or a file id, the file is the block as JSON."""
     block = item.block
     if block.get("type") == "web_fetch_tool_result":
         block = as_dict(as_dict(block.get("content")).get("content"))

@@ -1,4 +1,4 @@
-"""A conversation's context at each call, with each call's cost below it."""
+"""Draws the size of a conversation's context at each call, with the cost of each call below it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,10 +12,14 @@ from compactview.store.models import Call, Compaction
 
 def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -> Json:
     # Reversing the route for each of thousands of calls would take a third of the time.
-    address = calls[0].get_absolute_url().replace(calls[0].id, "{}") if calls else ""
+    url_pattern = calls[0].get_absolute_url().replace(calls[0].id, "{}") if calls else ""
     numbers = {call.id: call.number for call in calls}
     return figure(
-        [*_lines(calls, address), *_markers(compactions, numbers), *_bars(calls, address)],
+        [
+            *_context_lines(calls, url_pattern),
+            *_compaction_markers(compactions, numbers),
+            *_cost_bars(calls, url_pattern),
+        ],
         meta="Call",
         barmode="overlay",
         hovermode="closest",
@@ -25,14 +29,14 @@ def context_per_call(calls: Sequence[Call], compactions: Sequence[Compaction]) -
     )
 
 
-def _lines(calls: Sequence[Call], address: str) -> Iterator[go.Scatter]:
+def _context_lines(calls: Sequence[Call], url_pattern: str) -> Iterator[go.Scatter]:
     measured = [call for call in calls if call.context_tokens]
     yield go.Scatter(
         name="Context",
         meta="reply",
         x=[call.number for call in measured],
         y=[call.context_tokens for call in measured],
-        customdata=[address.format(call.id) for call in measured],
+        customdata=[url_pattern.format(call.id) for call in measured],
         mode="lines+markers",
         marker={"size": 4},
         hovertemplate="%{y:,} tokens",
@@ -49,7 +53,7 @@ def _lines(calls: Sequence[Call], address: str) -> Iterator[go.Scatter]:
         )
 
 
-def _markers(compactions: Sequence[Compaction], numbers: Mapping[str, int]) -> Iterator[go.Scatter]:
+def _compaction_markers(compactions: Sequence[Compaction], numbers: Mapping[str, int]) -> Iterator[go.Scatter]:
     attempts = [attempt for attempt in compactions if attempt.call_id in numbers and attempt.tokens_before]
     for name, colour, symbol, marked in (
         ("Compaction", "summary", "diamond", [a for a in attempts if a.outcome == "ok" and a.kind != "context-edit"]),
@@ -69,7 +73,7 @@ def _markers(compactions: Sequence[Compaction], numbers: Mapping[str, int]) -> I
             )
 
 
-def _bars(calls: Sequence[Call], address: str) -> Iterator[go.Bar]:
+def _cost_bars(calls: Sequence[Call], url_pattern: str) -> Iterator[go.Bar]:
     priced = [call for call in calls if call.is_recorded and call.cost is not None]
     for name, colour, summarises in (("Cost", "reply", False), ("Cost of a summary", "summary", True)):
         if drawn := [call for call in priced if call.summarises == summarises]:
@@ -78,7 +82,7 @@ def _bars(calls: Sequence[Call], address: str) -> Iterator[go.Bar]:
                 meta=colour,
                 x=[call.number for call in drawn],
                 y=[to_usd(call.cost) for call in drawn],
-                customdata=[address.format(call.id) for call in drawn],
+                customdata=[url_pattern.format(call.id) for call in drawn],
                 yaxis="y2",
                 width=0.7,
                 showlegend=False,

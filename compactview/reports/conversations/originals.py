@@ -1,4 +1,4 @@
-"""The recorded text behind derived rows."""
+"""Loads timeline entries by position, and the recorded requests behind stored calls."""
 
 from collections.abc import Iterable
 
@@ -15,10 +15,11 @@ _SHORT_RUN = 4
 
 
 def entries_at(conversation: Conversation, *wanted: Iterable[int] | None) -> dict[int, Entry]:
+    """Return the entries at all of the given positions, keyed by position."""
     positions = Positions.of(sorted({position for some in wanted for position in some or ()}))
     found: dict[int, Entry] = {}
     for chunk in bulk.chunks(positions.runs, 200):
-        # A condition for each of many single messages would take longer to build than they take to read.
+        # Short runs share one IN list, because building a range condition for each is slower than reading the rows.
         scattered = [position for start, stop in chunk if stop - start <= _SHORT_RUN for position in range(start, stop)]
         runs = (Q(position__range=(start, stop - 1)) for start, stop in chunk if stop - start > _SHORT_RUN)
         within = Q(Q(position__in=scattered), *runs, _connector=Q.OR)
@@ -27,6 +28,7 @@ def entries_at(conversation: Conversation, *wanted: Iterable[int] | None) -> dic
 
 
 def recorded_call(call: Call) -> history.Call | None:
+    """Read a stored call back from the archive. Returns None if the call has no record of its own."""
     if call.record_id is None:
         return None
     records = Loader(call.conversation.project).records(Record.objects.filter(pk=call.record_id))
@@ -34,7 +36,7 @@ def recorded_call(call: Call) -> history.Call | None:
 
 
 def system_prompts(calls: Iterable[Call]) -> dict[str, str]:
-    """By call, where the request was recorded."""
+    """Map the id of each call whose request was recorded to its system prompt."""
     ids = {call.record_id: call.id for call in calls if call.record_id}
     stored = Record.objects.filter(pk__in=ids)
     return {

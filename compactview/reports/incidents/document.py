@@ -1,4 +1,7 @@
-"""A document as parts that hold plain text, so that each format escapes it, and masking finds it, in one place."""
+"""Represents a document as a list of parts, and renders it as Markdown. A template renders the same parts as HTML.
+
+Parts hold only plain text, so secrets are masked in one place and each format does its own escaping.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +24,7 @@ class Paragraph:
     text: str
     # Set in bold before the text.
     lead: str = ""
-    # A style of the HTML file.
+    # The CSS class that the HTML report gives it.
     tone: str = ""
 
 
@@ -59,6 +62,8 @@ _LIST_START = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
 
 
 def map_text(part: _Part, change: Callable[[str], str]) -> _Part:
+    """Return a copy of the part with `change` applied to every string in it."""
+
     def changed(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [changed(item) for item in value]
@@ -89,6 +94,7 @@ def _lines(part: Part) -> Iterator[str]:
 
 
 def _escape(text: str) -> str:
+    """Return the text on one line, escaped so that a Markdown viewer makes neither markup nor links of it."""
     return _WORD.sub(
         lambda word: f"`{word[0]}`" if _LINKABLE.search(word[0]) else _MARKUP.sub(r"\\\g<0>", word[0]),
         " ".join(clean(text).split()),

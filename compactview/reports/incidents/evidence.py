@@ -1,4 +1,4 @@
-"""The originals in an incident report."""
+"""Writes the Evidence section of an incident report, which quotes the original messages."""
 
 import re
 from base64 import b64encode
@@ -19,6 +19,7 @@ _SPEAKERS = {"human": "user", "assistant": "model", "tool": "tool output", "noti
 
 
 def evidence(incident: Incident, messages: Mapping[int, Message], hide: Callable[[str], str]) -> Iterator[Part]:
+    """Yield each message's heading, text and pictures. `hide` masks the secrets in a text."""
     room = MAX_PICTURE_BYTES
     for position, entry in incident.evidence.items():
         call, message = incident.calls[entry.call_id], messages[position]
@@ -46,6 +47,7 @@ def evidence(incident: Incident, messages: Mapping[int, Message], hide: Callable
 
 
 def _excerpt(text: str, phrase: str) -> Iterator[Part]:
+    """Yield the text or, if it is too long, the part around the phrase."""
     if len(text) <= MAX_CHARACTERS:
         yield Verbatim(text)
         return

@@ -1,4 +1,4 @@
-"""What goes into an incident report."""
+"""Selects the findings, compactions, failed calls and messages that go into an incident report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ MAX_ORIGINALS = 100
 
 @dataclass
 class Incident:
+    """A conversation under review, with the phrase that the reviewer traced in it, if any."""
+
     conversation: Conversation
     phrase: str = ""
     trace: Trace | None = None
@@ -33,11 +35,12 @@ class Incident:
 
     @cached_property
     def marks(self) -> dict[str, list[Mark]]:
+        """The status changes and notes on each finding, keyed by the finding's id."""
         return marks_on(self.conversation, self.findings)
 
     @cached_property
     def compactions(self) -> list[Compaction]:
-        """The latest, oldest first."""
+        """The latest compactions, oldest first."""
         found = self.conversation.compaction_set.select_related("call")
         return list(found.order_by("-number")[:MAX_COMPACTIONS])[::-1]
 
@@ -48,7 +51,7 @@ class Incident:
 
     @cached_property
     def reasons(self) -> dict[int, list[str]]:
-        """By position, why each message is evidence. What matters most comes first."""
+        """Why each message is included as evidence, keyed by position, with the most important message first."""
         reasons: dict[int, list[str]] = {}
         for position, reason in dict.fromkeys(self._reasons()):
             reasons.setdefault(position, []).append(reason)
@@ -56,15 +59,16 @@ class Incident:
 
     @cached_property
     def evidence(self) -> dict[int, Entry]:
+        """The entries of the messages to quote, in timeline order."""
         return dict(sorted(entries_at(self.conversation, list(self.reasons)[:MAX_ORIGINALS]).items()))
 
     @cached_property
     def calls(self) -> dict[str, Call]:
-        """Those that brought the evidence."""
+        """The calls in which the quoted messages first appeared, keyed by id."""
         return self.conversation.call_set.in_bulk({entry.call_id for entry in self.evidence.values()})
 
     def positions_of(self, finding: Finding) -> list[int]:
-        """A finding that was dismissed needs no evidence."""
+        """Return the positions of the messages to quote for a finding. A dismissed finding has none."""
         if finding.status in ("false-alarm", MUTED):
             return []
         return list(dict.fromkeys(evidence_item["position"] for evidence_item in finding.evidence))[:MAX_EVIDENCE]

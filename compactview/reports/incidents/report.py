@@ -1,4 +1,4 @@
-"""An incident report, part by part."""
+"""Assembles an incident report, and writes its opening and its Trace, Findings and Notes sections."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -26,7 +26,7 @@ _FATES: dict[Fate, str] = {
 
 
 def incident_report(incident: Incident, address: str, *, masked: bool = True) -> list[Part]:
-    """`address` is where the conversation can be seen."""
+    """Return the parts of the report. `address` is the URL of the conversation's page."""
     loaded = Loader(incident.conversation.project).messages(incident.evidence.values())
     texts = [incident.conversation.title, *map(wording, loaded)] if masked else []
     known = {text[secret.start : secret.stop] for text in texts for secret in secrets.find(text)}
@@ -66,27 +66,35 @@ def _opening(incident: Incident, address: str, *, masked: bool) -> Iterator[Part
 def _trace(incident: Incident, trace: Trace) -> Iterator[Part]:
     yield Verbatim(incident.phrase)
     facts = [f"That is as of call {trace.call.number}." if trace.call else "No ordinary call was recorded."]
-    facts += [f"Compaction {trace.compaction.number} dropped it."] if trace.compaction else []
-    facts += ["It is in the system prompt."] if trace.in_system_prompt else []
-    facts += ["The recording does not hold this whole history."] if trace.call and not trace.call.complete else []
-    facts += ["Only these very words were looked for; a paraphrase does not count."]
+    if trace.compaction:
+        facts.append(f"Compaction {trace.compaction.number} dropped it.")
+    if trace.in_system_prompt:
+        facts.append("It is in the system prompt.")
+    if trace.call and not trace.call.complete:
+        facts.append("The recording does not hold this whole history.")
+    facts.append("Only these very words were looked for; a paraphrase does not count.")
     yield Paragraph(" ".join(facts), f"{trace.verdict_name}.")
-    rows = _said("Said", trace.said)
+    rows = _mention_rows("Said", trace.said)
     for stage in trace.stages:
-        rows += [("…", f"{counted(stage.skipped, 'compaction')} left out.")] if stage.skipped else []
+        if stage.skipped:
+            rows.append(("…", f"{counted(stage.skipped, 'compaction')} left out."))
         closest = f" The summary's closest sentence: “{stage.closest}”" if stage.closest else ""
         rows += [(f"Compaction {stage.compaction.number}", _FATES[stage.fate] + closest)]
-        rows += _said("Said after that", stage.then)
+        rows += _mention_rows("Said after that", stage.then)
     if rows:
         yield Table(("Step", "The phrase"), rows)
 
 
-def _said(step: str, mentions: Mentions) -> list[tuple[str, str]]:
+def _mention_rows(step: str, mentions: Mentions) -> list[tuple[str, str]]:
     more = f" and {mentions.unlinked:,} more" if mentions.unlinked else ""
-    return [(step, f"In {_messages([entry.origin for entry in mentions.entries])}{more}.")] if mentions.entries else []
+    return (
+        [(step, f"In {_message_numbers([entry.origin for entry in mentions.entries])}{more}.")]
+        if mentions.entries
+        else []
+    )
 
 
-def _messages(numbers: list[int]) -> str:
+def _message_numbers(numbers: list[int]) -> str:
     return f"message{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
@@ -98,8 +106,12 @@ def _findings(incident: Incident) -> Iterator[Part]:
         yield Paragraph(" · ".join(facts + [dollars(finding.cost)] * bool(finding.cost)), tone="muted")
         yield Paragraph(finding.message)
         yield Paragraph(finding.fix, "Fix.")
-        if numbers := [incident.evidence[p].origin for p in incident.positions_of(finding) if p in incident.evidence]:
-            yield Paragraph(f"See {_messages(numbers)} below.", "Evidence.")
+        if numbers := [
+            incident.evidence[position].origin
+            for position in incident.positions_of(finding)
+            if position in incident.evidence
+        ]:
+            yield Paragraph(f"See {_message_numbers(numbers)} below.", "Evidence.")
     if not incident.findings:
         yield Paragraph("No rule found anything in this conversation.")
     elif left_out := incident.conversation.finding_set.count() - len(incident.findings):

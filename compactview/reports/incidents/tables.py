@@ -1,4 +1,4 @@
-"""The timeline and the cost in an incident report."""
+"""Writes the Timeline and Cost sections of an incident report."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ def timeline(incident: Incident) -> Iterator[Part]:
 
 
 def _events(incident: Incident) -> Iterator[tuple[Call, int, str]]:
-    """Each with its place among the events of its call."""
+    """Yield each event as its call, a key that orders the events of one call, and a description."""
     calls = incident.conversation.call_set.order_by("step")
     first, last = calls.earliest("step"), calls.latest("step")
     yield first, -1, "The first recorded call."
@@ -33,10 +33,14 @@ def _events(incident: Incident) -> Iterator[tuple[Call, int, str]]:
         if "holds the phrase" in incident.reasons[position]:
             yield incident.calls[entry.call_id], position, f"Message {entry.origin} holds the phrase."
     for compaction in incident.compactions:
-        own = [str(number) for number, f in enumerate(incident.findings, 1) if f.compaction_id == compaction.id]
-        text = _described(compaction)
+        finding_numbers = [
+            str(number) for number, finding in enumerate(incident.findings, 1) if finding.compaction_id == compaction.id
+        ]
+        text = _describe_compaction(compaction)
         text += " It dropped the phrase." if incident.trace and incident.trace.compaction == compaction else ""
-        text += f" See finding{'s' * (len(own) > 1)} {', '.join(own)}." if own else ""
+        text += (
+            f" See finding{'s' * (len(finding_numbers) > 1)} {', '.join(finding_numbers)}." if finding_numbers else ""
+        )
         yield compaction.call, compaction.position, text
     yield from (
         (call, incident.conversation.message_count, f"The call failed: {call.error}") for call in incident.failed_calls
@@ -45,7 +49,7 @@ def _events(incident: Incident) -> Iterator[tuple[Call, int, str]]:
         yield last, incident.conversation.message_count + 1, "The last recorded call."
 
 
-def _described(compaction: Compaction) -> str:
+def _describe_compaction(compaction: Compaction) -> str:
     facts: list[str] = []
     if compaction.outcome != "ok":
         facts += filter(None, [OUTCOME_NAMES[compaction.outcome].lower(), compaction.stop_reason])

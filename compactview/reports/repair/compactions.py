@@ -1,4 +1,4 @@
-"""Suggested instructions and trials, for what is in the store."""
+"""Connects stored compactions to `compactview.repair`, for the pages that suggest instructions and run trials."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -26,7 +26,7 @@ _ATTACHMENTS = [code for code, code in LOSS_KINDS.items() if not code.quotes]
 
 
 class CompactionInstructions:
-    """Instructions for one stored compaction. Reads only what it replaced, however long the conversation is."""
+    """Suggested instructions for a stored compaction. Only the messages that it replaced are loaded."""
 
     def __init__(self, stored: Compaction) -> None:
         listing = untraced(stored, hindsight=False) if stored.outcome == "ok" and stored.block else None
@@ -50,7 +50,10 @@ class CompactionInstructions:
 
 
 class ReanalysedCompaction:
-    """One stored compaction, analysed afresh. Raises CannotTry if the stored rows are behind the archive."""
+    """A stored compaction whose conversation is analysed again, because a trial needs the complete history.
+
+    Raises CannotTry if the stored rows are out of date or the text is unavailable.
+    """
 
     def __init__(self, stored: Compaction) -> None:
         self.stored = stored
@@ -69,7 +72,7 @@ class ReanalysedCompaction:
 
     @cached_property
     def recorded_losses(self) -> Losses | None:
-        """Of the recorded summary, if there is one."""
+        """What the recorded summary lost, or None if the compaction gave no summary."""
         summary = self.compaction.summary
         return self._losses_of(summary.message.text, self.builder.recorded_cut) if summary else None
 
@@ -86,7 +89,7 @@ class ReanalysedCompaction:
 
     @cached_property
     def correction(self) -> Correction | None:
-        """For a failed request to the API. A client's own attempt was no request that its user could correct."""
+        """The corrected request, or None unless the compaction was an API request that failed."""
         if self.stored.outcome not in ("no-summary", "rejected") or self.compaction.mechanism == "client":
             return None
         codes = set(self.stored.call.finding_set.values_list("code", flat=True))
@@ -100,18 +103,23 @@ class ProjectSuggestion(NamedTuple):
 
 
 def suggest_for_project(selection: Selection, project: Project) -> ProjectSuggestion:
-    """Every conversation will be summarised with it, so it quotes only pins and what several of them lost."""
+    """Suggest instructions for a whole project.
+
+    They will apply to every conversation, so they quote only pinned phrases and what several conversations lost.
+    """
     findings = selection.findings().open().filter(conversation__project=project, code__in=LOSS_KINDS)
     found = dict(findings.values_list("code").annotate(Count("pk")).order_by())
     lost: dict[str, list[str]] = {code: [] for code in found}
     worded = findings.filter(code__in=(lost_instruction.RULE.code, lost_system_message.RULE.code))
     latest = worded.order_by(F("started_at").desc(nulls_last=True), "id")[:MAX_FINDINGS]
-    losers, spellings = defaultdict(set), {}
+    conversations_by_passage, spellings = defaultdict(set), {}
     for code, conversation, evidence in latest.values_list("code", "conversation", "evidence"):
         for label in (evidence_item["label"] for evidence_item in evidence if evidence_item["label"]):
-            losers[code, folded(label)].add(conversation)
+            conversations_by_passage[code, folded(label)].add(conversation)
             spellings[folded(label)] = label
-    for (code, passage), count in Counter({key: len(who) for key, who in losers.items()}).most_common():
+    for (code, passage), count in Counter(
+        {key: len(ids) for key, ids in conversations_by_passage.items()}
+    ).most_common():
         if count > 1:
             lost[code].append(spellings[passage])
     if pins := preferences_of(project).pins:
@@ -124,4 +132,5 @@ def trials_in(selection: Selection) -> QuerySet[Trial]:
 
 
 def total_trial_cost(listed: QuerySet[Trial]) -> dict[str, int]:
+    """Return the number of trials, the sum of their known costs, and how many have an unknown cost."""
     return listed.aggregate(count=Count("pk"), known=Sum("cost", default=0), unknown=Count("pk", Q(cost=None)))

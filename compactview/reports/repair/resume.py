@@ -1,4 +1,4 @@
-"""A stored conversation's next request."""
+"""Connects stored conversations to `compactview.repair.resume`."""
 
 import json
 
@@ -8,7 +8,7 @@ from compactview.store.models import Conversation
 
 
 def resumption(conversation: Conversation, after: str = "") -> Resumption:
-    """`after` is the id of the call to go on from, if not the last. Raises CannotResume."""
+    """Prepare to resume after the call whose id is `after`, by default the last. Raises CannotResume."""
     review = review_of(conversation)
     if review is None:
         raise CannotResume("This conversation's content has been purged from the archive.")
@@ -19,5 +19,5 @@ def resumption(conversation: Conversation, after: str = "") -> Resumption:
 
 
 def as_file(request: NextRequest) -> str:
-    """ASCII, which carries any recorded string unchanged and is safe on a terminal."""
+    """Return the request as ASCII-only JSON, which preserves any recorded string and is safe to print."""
     return json.dumps(request.body, indent=2) + "\n"

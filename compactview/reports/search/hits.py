@@ -1,8 +1,7 @@
 """Finds a phrase in the recorded messages.
 
-results = search(selection, Query("orders-prod"))
-len(results), results[:20]  # paged hits; a Paginator takes it too
-traces(results.query, matches_in(results.query, results.conversations[:5]))  # see `reports.traces`
+`search` returns the conversations that hold it, `matches_in` the positions within them, and `hits` the text and
+visibility of one page of those. Each step costs more than the one before, so callers narrow down in between.
 """
 
 from collections import defaultdict
@@ -34,7 +33,7 @@ VOICES = {
     "notice": "Client notices",
     "summary": "Summaries",
 }
-_BEFORE, _AFTER = 90, 170
+_SNIPPET_BEFORE, _SNIPPET_AFTER = 90, 170
 
 # A conversation's id and a position in its timeline.
 Place = tuple[str, int]
@@ -46,7 +45,7 @@ class BadQuery(ValueError):
 
 @dataclass(frozen=True)
 class Query:
-    """No character is syntax. Letter case and runs of white space are ignored."""
+    """What to search for. The text is taken literally, except that letter case and runs of white space are ignored."""
 
     text: str
     # One of `VOICES`, or empty for all.
@@ -70,8 +69,10 @@ class Query:
 
 
 class Match(NamedTuple):
+    """Where a query matches in one conversation."""
+
     conversation_id: str
-    # Every message that matches the text, whatever voice was asked for.
+    # The voice of every message that matches the text, by position, whatever voice was asked for.
     holders: search_index.Holders
     # The positions of its hits, oldest first.
     positions: list[int]
@@ -87,7 +88,9 @@ class Piece(NamedTuple):
 
 
 class Hit(NamedTuple):
-    # With its conversation and project. `get_absolute_url()` leads to the message.
+    """One matching message, ready to be shown."""
+
+    # The entry's conversation and project are already loaded.
     entry: Entry
     snippet: list[Piece]
     # Whether the model saw it at the last ordinary call of its agent. None if no such call came after it.
@@ -101,8 +104,10 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Results:
+    """The result of a search. It can be counted and sliced into hits, so a `Paginator` accepts it."""
+
     query: Query
-    # The ids of those with a hit. Conversations that were compacted come first, and of those the latest.
+    # The ids of the conversations with a hit: compacted ones first, and then the most recent first.
     conversations: list[str]
 
     @cached_property
@@ -117,7 +122,7 @@ class Results:
 
 
 def purged(selection: Selection) -> int:
-    """In how many of the conversations a phrase that is not found may still have been said."""
+    """Count the selected conversations with unavailable text, in which a search may miss what was said."""
     return selection.with_text().conversations().exclude(purged="").count()
 
 
@@ -130,18 +135,18 @@ def search(selection: Selection, query: Query) -> Results:
 
 
 def matches_in(query: Query, ids: Sequence[str]) -> list[Match]:
-    """For conversations that came from a selection, by id. Only these are read to the end."""
+    """Return a match for each conversation id. The ids must come from a selection, since access is not checked here."""
     found: dict[str, search_index.Holders] = defaultdict(dict)
     for chunk in bulk.chunks(ids):
         found |= search_index.holders(Conversation.objects.filter(pk__in=chunk), query.terms)
     return [
-        Match(id_, found[id_], sorted(p for p, voice in found[id_].items() if query.voice in ("", voice)))
+        Match(id_, found[id_], sorted(position for position, voice in found[id_].items() if query.voice in ("", voice)))
         for id_ in ids
     ]
 
 
 def hits(query: Query, places: Sequence[Place], known: visibility.FinalContexts | None = None) -> list[Hit]:
-    """For a page of places."""
+    """Load the hits at one page of places."""
     entries = entries_in(places)
     messages = messages_of(entries)
     final_contexts = (known or visibility.FinalContexts()).of(
@@ -169,6 +174,7 @@ def entries_in(places: Iterable[Place]) -> dict[Place, Entry]:
 
 
 def messages_of(entries: dict[Place, Entry]) -> dict[Place, Message]:
+    """Load the message of each entry from the archive of its project."""
     prefetch_related_objects(
         list(entries.values()), Prefetch("conversation", Conversation.objects.select_related("project"))
     )
@@ -180,10 +186,10 @@ def messages_of(entries: dict[Place, Entry]) -> dict[Place, Message]:
 
 
 def snippet(terms: Sequence[str], text: str) -> list[Piece]:
-    """The words around the first match of the longest term, with every match among them marked."""
+    """Return the text around the first match of the longest term, split into matching and other pieces."""
     line = " ".join(text.split())
     first, last = next(occurrences(max(terms, key=len), line), (0, 0))
-    start, stop = max(0, first - _BEFORE), last + _AFTER
+    start, stop = max(0, first - _SNIPPET_BEFORE), last + _SNIPPET_AFTER
     if start:
         start = line.find(" ", start, first) + 1 or start
     if stop < len(line):

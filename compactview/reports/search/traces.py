@@ -1,4 +1,4 @@
-"""What became of a phrase in a conversation: where it was said, and what each compaction did with it."""
+"""Traces a phrase through a conversation: where it was said, and what each compaction did with it."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,9 @@ from compactview.store.models import Call, Compaction, Conversation, Entry
 Verdict = Literal[
     "in-context", "in-summary", "dropped", "reintroduced", "summary-only", "unread", "never-said", "purged"
 ]
-# What one compaction did: it left an original, put it in the summary, did neither, or never had it.
+# What one compaction did with the phrase. "kept": an original message stayed. "summarised": the summary holds it.
+# "dropped": neither. "introduced": the summary holds it, though no earlier message did. "absent": it was in the context
+# neither before nor after.
 Fate = Literal["kept", "summarised", "dropped", "introduced", "absent"]
 
 VERDICT_NAMES: dict[Verdict, str] = {
@@ -44,11 +46,12 @@ class Mentions:
     """The original messages that hold the phrase, between two compactions."""
 
     positions: list[int]
-    # The first of them, and the latest.
+    # The entries at the `linked` positions.
     entries: list[Entry] = field(default_factory=list)
 
     @property
     def linked(self) -> list[int]:
+        """The positions that the page links to: the first few and the latest."""
         return sorted({*self.positions[: LINKED_MENTIONS - 1], *self.positions[-1:]})
 
     @property
@@ -58,19 +61,23 @@ class Mentions:
 
 @dataclass
 class Stage:
+    """One compaction in a trace."""
+
     compaction: Compaction
     fate: Fate
-    # Those that came after it. They are newer evidence than its summary.
+    # The mentions between this compaction and the next one shown.
     then: Mentions = field(default_factory=lambda: Mentions([]))
     # How many compactions just before it are left out of a long trace.
     skipped: int = 0
     summary: Entry | None = None
-    # Where it dropped the phrase: the summary's sentence with most of the same words, which may be a paraphrase.
+    # If the phrase was dropped, the summary's sentence that shares most words with it and may be a paraphrase.
     closest: str | None = None
 
 
 @dataclass
 class Trace:
+    """The history of a phrase in one conversation. `said` holds its mentions before the first stage."""
+
     conversation: Conversation
     # The call that the verdict is for. None if no ordinary call was recorded.
     call: Call | None
@@ -102,7 +109,7 @@ class Trace:
 
     @property
     def original(self) -> Entry | None:
-        """Where it was first said."""
+        """The entry in which the phrase was first said."""
         return next((entry for some in self.mentions for entry in some.entries), None)
 
     def as_json(self) -> Json:
@@ -119,14 +126,14 @@ class Trace:
 
 
 def trace(selection: Selection, phrase: str) -> Iterator[Trace]:
-    """At the end of each conversation that holds the phrase."""
+    """Yield a trace for each conversation that holds the phrase, as of the conversation's last call."""
     results = search(selection, Query(phrase))
     for ids in bulk.chunks(results.conversations, _BATCH):
         yield from traces(results.query, matches_in(results.query, ids))
 
 
 def trace_at(selection: Selection, phrase: str, call_id: str) -> Trace | None:
-    """At one call. None if the selection has no such call."""
+    """Trace the phrase as of one call. Returns None if the selection has no such call."""
     query = Query(phrase)
     call = Call.objects.filter(conversation__in=selection.with_text().conversations(), pk=call_id).first()
     if call is None:
@@ -137,43 +144,53 @@ def trace_at(selection: Selection, phrase: str, call_id: str) -> Trace | None:
 def traces(
     query: Query, matches: Sequence[Match], at: Call | None = None, known: visibility.FinalContexts | None = None
 ) -> list[Trace]:
-    """For a page of matches: each at its end, or the only one at a call of its own."""
+    """Trace each match as of its conversation's last call.
+
+    With `at`, there must be one match, traced as of that call.
+    """
     ids = [match.conversation_id for match in matches]
     conversations = Conversation.objects.select_related("project").in_bulk(ids)
-    delegated = Entry.objects.filter(conversation__in=ids).exclude(agent="")
-    agents = {(id_, p): agent for id_, p, agent in delegated.values_list("conversation_id", "position", "agent")}
+    subagent_entries = Entry.objects.filter(conversation__in=ids).exclude(agent="")
+    agents = {
+        (id_, position): agent
+        for id_, position, agent in subagent_entries.values_list("conversation_id", "position", "agent")
+    }
     agent_keys = {}
     for id_, holders, _ in matches:
         names = [agents.get((id_, position), "") for position in sorted(holders)]
-        # What only a subagent was told is followed to that subagent's end.
-        agent = at.agent if at else "" if "" in names or not names else names[0]
-        agent_keys[id_, agent] = {p: voice for p, voice in holders.items() if agents.get((id_, p), "") == agent}
+        # A phrase that only subagents saw is traced through the first of them.
+        default_agent = names[0] if names and all(names) else ""
+        agent = at.agent if at else default_agent
+        agent_keys[id_, agent] = {
+            position: voice for position, voice in holders.items() if agents.get((id_, position), "") == agent
+        }
     contexts = visibility.at_calls([at]) if at else (known or visibility.FinalContexts()).of(agent_keys)
     prompts = system_prompts([seen.call for seen in contexts.values()])
     found = []
     for key, holders in agent_keys.items():
         if conversation := conversations.get(key[0]):
             seen = contexts.get(key)
-            prompted = seen is not None and query.phrase in folded(prompts.get(seen.call.id, ""))
-            found.append(last := _follow(conversation, holders, seen, in_system_prompt=prompted))
+            in_prompt = seen is not None and query.phrase in folded(prompts.get(seen.call.id, ""))
+            found.append(traced := _build_trace(conversation, holders, seen, in_system_prompt=in_prompt))
             # A recording may end on a summary, before any call has read it.
-            if at is None and last.verdict == "unread" and holders[min(holders)] == "summary":
-                last.verdict = "summary-only"
-            # All these rest on what some message does not hold.
-            if conversation.purged and last.verdict not in ("in-context", "unread"):
-                last.verdict, last.drop, last.stages = "purged", None, []
+            if at is None and traced.verdict == "unread" and holders[min(holders)] == "summary":
+                traced.verdict = "summary-only"
+            # The other verdicts claim that some message lacks the phrase, which is unknown if text is unavailable.
+            if conversation.purged and traced.verdict not in ("in-context", "unread"):
+                traced.verdict, traced.drop, traced.stages = "purged", None, []
     _attach_evidence(query, found)
     return found
 
 
-def _follow(
+def _build_trace(
     conversation: Conversation, voices: dict[int, str], seen: VisibleContext | None, *, in_system_prompt: bool
 ) -> Trace:
-    holders = sorted(p for p in voices if seen and p <= seen.last_position)
+    """Decide the verdict and stages. `voices` maps the position of each message that holds the phrase to its voice."""
+    holders = sorted(position for position in voices if seen and position <= seen.last_position)
     originals = [position for position in holders if voices[position] != "summary"]
     call = seen.call if seen else None
     found = Trace(conversation, call, "never-said", Mentions(originals), later=len(voices) - len(holders))
-    visible = [p for p in _among(holders, seen.context) if seen.sees(p)] if seen else []
+    visible = [position for position in _within(holders, seen.context) if seen.sees(position)] if seen else []
     found.in_system_prompt, found.seen_in_messages = in_system_prompt, bool(visible)
     stages = list(_stages(holders, voices, seen.compactions)) if seen and holders else []
     drop = next((stage for stage in reversed(stages) if stage.fate == "dropped"), None)
@@ -184,8 +201,8 @@ def _follow(
         found.verdict = "unread" if voices else "never-said"
     elif not visible:
         # If it came back after the last drop, no compaction is to blame for its going again.
-        carried = [stage for stage in stages if stage.fate != "absent"]
-        found.verdict, found.drop = "dropped", drop if carried and carried[-1] is drop else None
+        relevant = [stage for stage in stages if stage.fate != "absent"]
+        found.verdict, found.drop = "dropped", drop if relevant and relevant[-1] is drop else None
     elif drop:
         found.verdict, found.drop = "reintroduced", drop
     elif unsourced and any(voices[position] == "summary" for position in visible):
@@ -200,34 +217,42 @@ def _follow(
 
 
 def _stages(holders: list[int], voices: dict[int, str], compactions: Sequence[Compaction]) -> Iterator[Stage]:
-    """From the first compaction that had to do with the phrase."""
+    """Yield what each compaction did with the phrase, starting with the first that involved it."""
     cleared: set[int] = set()
     begun = False
     for compaction in compactions:
-        had = set(_among(holders, compaction.before)) - cleared
+        held_before = set(_within(holders, compaction.before)) - cleared
         summary = Positions.of([compaction.block]) if compaction.block and compaction.swapped else NOWHERE
         if compaction.kind == "context-edit":
-            cleared |= (taken := set(_among(holders, compaction.replaced)))
+            cleared |= (taken := set(_within(holders, compaction.replaced)))
             if not taken:
                 continue
-        left = set(_among(holders, compaction.after or NOWHERE, compaction.uncertain, summary)) - cleared
-        in_summary = any(voices[position] == "summary" for position in left)
+        held_after = set(_within(holders, compaction.after or NOWHERE, compaction.uncertain, summary)) - cleared
+        in_summary = any(voices[position] == "summary" for position in held_after)
         fate: Fate
-        if not had:
+        if not held_before:
             fate = "introduced" if in_summary else "absent"
         else:
-            fate = "summarised" if in_summary else "kept" if left else "dropped"
+            fate = "summarised" if in_summary else "kept" if held_after else "dropped"
         if begun := begun or fate != "absent":
             yield Stage(compaction, fate)
 
 
-def _among(holders: list[int], *some: Positions) -> list[int]:
+def _within(holders: list[int], *some: Positions) -> list[int]:
+    """Return the positions of the sorted list `holders` that lie in any of the given sets."""
     runs = (run for positions in some for run in positions.runs)
-    return [p for start, stop in runs for p in holders[bisect_left(holders, start) : bisect_left(holders, stop)]]
+    return [
+        position
+        for start, stop in runs
+        for position in holders[bisect_left(holders, start) : bisect_left(holders, stop)]
+    ]
 
 
 def _abridged(stages: list[Stage], drop: Stage | None) -> list[Stage]:
-    """The first, the deciding drop, and then the latest, those that changed something before those that did not."""
+    """Choose the stages to show of a long trace.
+
+    The first, the last and the deciding drop are always shown. Then come those that changed the fate, latest first.
+    """
 
     def importance(index: int) -> tuple[bool, bool, int]:
         return (
@@ -243,6 +268,7 @@ def _abridged(stages: list[Stage], drop: Stage | None) -> list[Stage]:
 
 
 def _attach_evidence(query: Query, found: Sequence[Trace]) -> None:
+    """Load the entries and summaries that the traces link to, for all traces at once."""
     mentions = [(each.conversation.id, some) for each in found for some in each.mentions]
     stages: dict[Place, Stage] = {
         (each.conversation.id, stage.compaction.block): stage
