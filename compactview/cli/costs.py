@@ -1,6 +1,7 @@
-"""The ledger in a terminal or a file."""
+"""The `costs` command, which prints the ledger as a table, CSV, JSON or the printable review."""
 
 import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -9,15 +10,23 @@ import click
 from compactview.cli.opening import analyse_pending, open_store
 from compactview.cli.terminal import Refusal, inert
 from compactview.history.text import counted, one_line
+from compactview.reports.dimensions import FILTERS, VIEWS
 
 if TYPE_CHECKING:
     from compactview.reports.costs.breakdowns import Line
     from compactview.reports.costs.ledger import Ledger
     from compactview.reports.selection import Selection
 
-VIEWS = ("conversation", "project", "user", "model", "tag", "day", "month", "iteration")
 _DAY = click.DateTime(["%Y-%m-%d"])
 _LISTED = 62
+
+
+def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add an option for each dimension that can be filtered."""
+    for name, dimension in reversed(FILTERS.items()):
+        option = click.option(f"--{name.replace('_', '-')}", default="", metavar=dimension.metavar, help=dimension.help)
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -25,11 +34,7 @@ _LISTED = 62
 @click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="The first day.")
 @click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="The last day.")
 @click.option("--zone", default="UTC", show_default=True, help="The time zone of the days, such as Europe/Berlin.")
-@click.option("--project", default="", help="Only this project.")
-@click.option("--user", default="", help="Only this user.")
-@click.option("--model", default="", help="Only this model.")
-@click.option("--tag", default="", metavar="NAME=VALUE", help="Only calls with this tag.")
-@click.option("--conversation", default="", metavar="ID", help="Only this conversation.")
+@_filter_options
 @click.option("--by", type=click.Choice(VIEWS), help="What a row is.  [default: conversation, or iteration within one]")
 @click.option("--tag-name", default="", metavar="NAME", help="The tag whose values are the rows of `--by tag`.")
 @click.option(
@@ -71,7 +76,7 @@ def costs(
             page = render_to_string(cost_review.TEMPLATE, cost_review.context(ledger, inert(tag_name)))
             sys.stdout.buffer.write(page.encode())
         else:
-            pieces = ledger_exports.FORMATS[format_](ledger, by or ledger.usual_view, inert(tag_name))
+            pieces = ledger_exports.FORMATS[format_](ledger, by or ledger.default_view, inert(tag_name))
             sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
 
 
@@ -98,10 +103,8 @@ def _selection(
         raise Refusal(f"days must lie between {FIRST_DAY} and {LAST_DAY}")
     if first and last and first > last:
         raise Refusal("--since is after --until")
-    project, user, model, tag, conversation = (
-        inert(filters[name]) for name in ("project", "user", "model", "tag", "conversation")
-    )
-    return Selection(project, user, model, tag, conversation, since=first, until=last, zone=zone)
+    wanted = {name: inert(value) for name, value in filters.items()}
+    return Selection(since=first, until=last, zone=zone).narrowed(**wanted)
 
 
 def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
@@ -114,7 +117,7 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
         click.echo("No call matches.")
     else:
         breakdown = ledger.breakdown(by, tag_name)
-        lines = [*breakdown.top(len(breakdown) if by in ("day", "month") else _LISTED), breakdown.overall]
+        lines = [*breakdown.top(len(breakdown) if breakdown.dimension.level == "time" else _LISTED), breakdown.overall]
         table = [[by.capitalize(), "Calls", *KINDS.values(), "Total"], *(_cells(line, by) for line in lines)]
         widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
         for name, *figures in table:
@@ -122,16 +125,16 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
         click.echo()
         if ledger.previous:
             before = ledger.previous
-            click.echo(f"{before.title}: {before.stated} for {counted(before.spend.calls, 'call')}.")
+            click.echo(f"{before.title}: {before.total_text} for {counted(before.spend.calls, 'call')}.")
         if ledger.spend.is_known:
             click.echo(f"Top-level usage alone would say {ledger.top_level}.")
         if ledger.net_saving is not None:
             click.echo(f"Net saving from compaction: {ledger.net_saving}.")
-    for aside in ledger.asides:
-        click.echo(f"Not in the total: {aside.text}: {aside.cost}.")
+    for exclusion in ledger.exclusions:
+        click.echo(f"Not in the total: {exclusion.text}: {exclusion.cost}.")
 
 
 def _cells(line: "Line", by: str) -> list[str]:
     name = f"{line.key} {line.name}" if by == "conversation" and line.key else line.name
     kinds = (str(amount or "-") if line.spend.is_known else "" for amount in line.kinds)
-    return [one_line(name, 44), f"{line.spend.calls:,}", *kinds, line.stated]
+    return [one_line(name, 44), f"{line.spend.calls:,}", *kinds, line.total_text]

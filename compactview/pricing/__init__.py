@@ -1,1 +1,1 @@
-"""Usage to money. Amounts are integer nano-dollars; None means unpriced."""
+"""Works out what a call cost from its usage. Amounts are whole nano-dollars, and None means that one is unknown."""

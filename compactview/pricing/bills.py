@@ -11,6 +11,7 @@ from compactview.history.values import as_dict, as_text
 from compactview.pricing.price_lists import LIST_PRICES, PriceList
 from compactview.pricing.rates import Rates, list_rates
 
+# The price of one web search, in nano-dollars.
 WEB_SEARCH = 10_000_000
 BATCH_FACTOR = 0.5
 REGIONAL_FACTOR = 1.1
@@ -19,6 +20,8 @@ _REGIONAL_VERTEX = re.compile(r"/locations/(?!global/)[^/]+/.*/models/claude-(?!
 
 
 class Cost(NamedTuple):
+    """The cost of one usage iteration by token type, in nano-dollars."""
+
     input: int = 0
     output: int = 0
     cache_read: int = 0
@@ -75,7 +78,7 @@ def bill(call: Call, prices: PriceList = LIST_PRICES) -> Bill:
         for index, entry in enumerate(usage.iterations)
     ]
     if any(charge.cost is None for charge in charges):
-        # Part of a call's price would pass for the whole of it.
+        # If one iteration has no price, the whole call is unpriced. A partial sum would be mistaken for its cost.
         return Bill(prices, tuple(charge._replace(cost=None) for charge in charges))
     total = sum(charge.total or 0 for charge in charges)
     if not last and charges[0].tokens == usage.top_level:
@@ -85,7 +88,7 @@ def bill(call: Call, prices: PriceList = LIST_PRICES) -> Bill:
 
 
 def rates_for(call: Call, prices: PriceList, prompt: int, model: str = "") -> Rates | None:
-    """The rates that this call's provider, date, tier, speed and region give."""
+    """Return the rates for this call's provider, date, tier, speed and region, or None if the model has no price."""
     usage = call.usage
     model, provider = _listed_as(call, prices, model or call.model)
     day = (call.started_at or datetime.now(UTC)).date()
@@ -105,6 +108,7 @@ def provider_of(model: str) -> str:
 
 
 def _listed_as(call: Call, prices: PriceList, model: str) -> tuple[str, str]:
+    """Return the model name and the provider under which to look up the price."""
     if model in prices.aliases or model in prices.rates:
         return prices.priced_as(model), provider_of(prices.priced_as(model))
     asked = as_text(call.parameters.get("model"))
@@ -122,7 +126,7 @@ def _charge(call: Call, prices: PriceList, entry: Iteration, searches: int, free
 
 
 def _free_refusals(call: Call, usage: Usage) -> set[int]:
-    """The attempts that were declined before any output, in a category that is not billed."""
+    """Return the indexes of the iterations that were refused before any output, in a category that is not billed."""
     blocks = call.reply.blocks if call.reply else []
     declined = [as_dict(block.get("trigger")) for block in blocks if block.get("type") == "fallback"]
     refused = call.stop_reason == "refusal"

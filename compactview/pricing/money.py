@@ -1,4 +1,4 @@
-"""Nano-dollars as reports and people read them."""
+"""Converts nano-dollars to numbers for JSON and to text for people."""
 
 NANO = 10**9
 
@@ -12,7 +12,7 @@ def usd_range(low: int | None, high: int | None) -> dict[str, float | None] | No
 
 
 def dollars(nano: int | None) -> str:
-    """Cents from ten cents up; below that, two digits, so that a small cost never reads as free."""
+    """Format an amount. Below ten cents it gets two significant digits, so that a small cost never looks free."""
     if nano is None:
         return "unknown"
     amount = abs(nano) / NANO

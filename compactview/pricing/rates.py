@@ -24,12 +24,12 @@ class Rates(NamedTuple):
 
 
 def list_rates(model: str, provider: str, day: date, *, fast: bool = False, prompt: int = 0) -> Rates | None:
-    """`prompt` chooses the tier on models that charge more for long prompts."""
+    """Return the list rates, or None for an unknown model. Some models charge more above a size of `prompt`."""
     return next((rates for start, rates in _tiers(model, provider, day, fast) if prompt > start), None)
 
 
 def in_force_since(model: str, provider: str, day: date) -> date | None:
-    """None if the list knows of no change in this model's price."""
+    """Return when the price that applies on `day` began, or None if the list knows of no change before then."""
     known = _find(model, provider)
     periods = known.prices if known and isinstance(known.prices, list) else []
     starts = (getattr(period.constraint, "start_date", None) for period in periods)
@@ -54,7 +54,7 @@ def _find(model: str, provider: str) -> "ModelInfo | None":
 
 @lru_cache(maxsize=4096)
 def _tiers(model: str, provider: str, day: date, fast: bool) -> list[tuple[int, Rates]]:
-    """Each tier's rates with the prompt size above which they apply, dearest first."""
+    """Return each tier's rates with the prompt size above which they apply, the largest size first."""
     from genai_prices.types import TieredPrices
 
     known = _find(model, provider)

@@ -2,46 +2,14 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Count, F, Prefetch, Q, QuerySet, Sum
+from django.db.models import F, Prefetch, QuerySet
 
-from compactview.analysis.costs.totals import Totals
 from compactview.analysis.report import conversation_json, report_json
 from compactview.history.records import Problem
 from compactview.history.values import Json
+from compactview.reports.costs.ledger import Ledger
 from compactview.reports.selection import Selection
-from compactview.store.models import Call, Compaction, Conversation, Finding, ImportedFile, UsageIteration
-from compactview.store.models.derived import TOTALS
-
-
-def totals(conversations: QuerySet[Conversation]) -> Totals:
-    sums = conversations.aggregate(**{f"all_{name}": Sum(name, default=0) for name in TOTALS})
-    return Totals(*map(int, sums.values()))
-
-
-def selected_totals(selection: Selection) -> Totals:
-    """A period, a model or a tag cuts through conversations, so it selects single calls, by their usage."""
-    if not selection.cuts_conversations:
-        return totals(selection.conversations())
-    without_usage = Q(pk__in=selection.calls_without_usage())
-    calls = Call.objects.filter(Q(pk__in=selection.iterations().values("call")) | without_usage, is_recorded=True)
-    kinds = ("input", "output", "cache_read", "cache_write")
-    tokens = UsageIteration.objects.filter(call__in=calls).aggregate(*(Sum(kind) for kind in kinds))
-    unrecorded = selection.compactions().filter(paid_by__is_recorded=False, outcome="ok").exclude(kind="context-edit")
-    sums = {
-        **{kind: tokens[f"{kind}__sum"] for kind in kinds},
-        **calls.aggregate(
-            calls=Count("pk"),
-            priced_cost=Sum("cost"),
-            priced_top_level_cost=Sum("top_level_cost"),
-            unpriced_calls=Count("pk", filter=Q(cost=None) & ~without_usage),
-            calls_without_usage=Count("pk", filter=without_usage),
-            lower_bound_calls=Count("pk", filter=Q(lower_bound=True)),
-        ),
-        **unrecorded.aggregate(
-            unrecorded_summaries=Count("pk"), estimate_low=Sum("estimate_low"), estimate_high=Sum("estimate_high")
-        ),
-    }
-    return Totals(**{name: int(value or 0) for name, value in sums.items()})
+from compactview.store.models import Compaction, Conversation, Finding, ImportedFile
 
 
 def in_report_order(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
@@ -69,4 +37,4 @@ def problems(files: QuerySet[ImportedFile]) -> Iterator[Problem]:
 def report() -> Json:
     conversations = Conversation.objects.all()
     listed = map(as_json, in_report_order(conversations).iterator(chunk_size=500))
-    return report_json(totals(conversations), listed, dict.fromkeys(problems(ImportedFile.objects.all())))
+    return report_json(Ledger(Selection()).totals, listed, dict.fromkeys(problems(ImportedFile.objects.all())))

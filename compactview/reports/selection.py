@@ -1,10 +1,13 @@
 """Turns the filters of a page, command or API call into querysets, limited to what the viewer may see."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from compactview.reports.dimensions import FILTERS, Dimension
 from compactview.store.derive import pending
 from compactview.store.derive.tags import has_tag
 from compactview.store.models import (
@@ -27,12 +30,10 @@ class Selection:
     """A set of filters. Empty values select everything."""
 
     project: str = ""
-    user: str = ""
-    model: str = ""
-    # As `name=value`.
-    tag: str = ""
     # The id of any of its calls.
     conversation: str = ""
+    # The values wanted for the other dimensions, by name. A tag is written as `name=value`.
+    others: Mapping[str, str] = field(default_factory=dict)
     # Both days are included.
     since: date | None = None
     until: date | None = None
@@ -41,10 +42,26 @@ class Selection:
     visible: frozenset[int] | None = None
     readable: frozenset[int] | None = None
 
+    def narrowed(self, **values: Any) -> "Selection":
+        """Return a copy with these filters. Each keyword is the name of a dimension or of a field of this class."""
+        own = {each.name for each in fields(self)}
+        others = {name: values.pop(name) for name in FILTERS.keys() & values.keys() - own}
+        return replace(self, **values, others={**self.others, **others})
+
+    @property
+    def filters(self) -> dict[str, str]:
+        """The value wanted for every dimension that can be filtered, which is empty where any will do."""
+        given = {"project": self.project, "conversation": self.conversation, **self.others}
+        return {name: given.get(name, "") for name in FILTERS}
+
     @property
     def cuts_conversations(self) -> bool:
-        """Whether the filters can select some calls of a conversation and leave out others."""
-        return bool(self.model or self.tag or self.since or self.until)
+        """Whether it can take some calls of a conversation and leave others."""
+        return bool(self._wanted("call") or self.since or self.until)
+
+    def whole_conversations(self) -> "Selection":
+        """Return a copy without the filters that can take only some calls of a conversation."""
+        return self.narrowed(since=None, until=None, **{dimension.name: "" for dimension in self._wanted("call")})
 
     def may_read(self, project_id: int) -> bool:
         return self.readable is None or project_id in self.readable
@@ -79,42 +96,47 @@ class Selection:
             found = found.filter(pk__in=self.rollups().values("conversation"))
         return found
 
-    def calls_without_usage(self) -> QuerySet[Call]:
-        found = Call.objects.filter(self._calls("tags"), self._period("started_at"), cost=None, iterations=None)
-        return found.filter(model=self.model) if self.model else found
+    def calls(self) -> QuerySet[Call]:
+        return Call.objects.filter(self._matching(""), self._period("started_at"))
 
     def rollups(self) -> QuerySet[Rollup]:
-        found = Rollup.objects.filter(self._calls("tags"), self._period("slot"))
-        return found.filter(model=self.model) if self.model else found
+        return Rollup.objects.filter(self._matching(""), self._period("slot"))
 
     def iterations(self) -> QuerySet[UsageIteration]:
-        found = UsageIteration.objects.filter(self._calls("call__tags"), self._period("slot"))
-        return found.filter(model=self.model) if self.model else found
+        # An iteration has a model of its own, which need not be that of its call.
+        return UsageIteration.objects.filter(self._matching("call__", own_fields=("model",)), self._period("slot"))
 
     def compactions(self) -> QuerySet[Compaction]:
-        found = Compaction.objects.filter(self._calls("call__tags"), self._period("started_at"))
-        return found.filter(call__model=self.model) if self.model else found
+        return Compaction.objects.filter(self._matching("call__"), self._period("started_at"))
 
     def findings(self) -> FindingQuerySet:
-        """Return the selected findings of any status. Call `.open()` for those that still need work."""
-        found = Finding.objects.filter(self._calls("call__tags"), self._period("started_at"))
-        return found.filter(call__model=self.model) if self.model else found
+        """Return the findings of any status. `.open()` leaves those that still need work."""
+        return Finding.objects.filter(self._matching("call__"), self._period("started_at"))
 
     def day_of(self, slot: int) -> date:
         return datetime.fromtimestamp(slot * SLOT_SECONDS, self.zone).date()
 
     def owner(self, path: str) -> Q:
-        """Return the filters on project, user and access. `path` is the lookup prefix that leads to those fields."""
-        wanted = {"project__name": self.project, "user": self.user}
-        allowed = Q() if self.visible is None else Q(**{f"{path}project__in": self.visible})
-        return allowed & Q(**{path + name: value for name, value in wanted.items() if value})
+        """Return the condition on whose conversations are selected, for a table that reaches them by this path."""
+        condition = Q() if self.visible is None else Q(**{f"{path}project__in": self.visible})
+        for dimension, value in self._wanted("conversation").items():
+            # A conversation is named by any of its calls, which `_matching` looks up.
+            if dimension.name != "conversation":
+                condition &= Q(**{path + dimension.field: value})
+        return condition
 
-    def _calls(self, tags: str) -> Q:
-        """Return the filters for a model with a `conversation`. `tags` is the lookup path to the call's tags."""
-        wanted = self.owner("conversation__")
+    def _wanted(self, level: str) -> dict[Dimension, str]:
+        return {FILTERS[name]: value for name, value in self.filters.items() if value and FILTERS[name].level == level}
+
+    def _matching(self, path_to_call: str, own_fields: tuple[str, ...] = ()) -> Q:
+        """Return the condition for every filter but the period, on a table that has a `conversation` field."""
+        condition = self.owner("conversation__")
         if self.conversation:
-            wanted &= Q(conversation__in=Call.objects.filter(pk=self.conversation).values("conversation"))
-        return wanted & has_tag(tags, self.tag) if self.tag else wanted
+            condition &= Q(conversation__in=Call.objects.filter(pk=self.conversation).values("conversation"))
+        for dimension, value in self._wanted("call").items():
+            column = dimension.field if dimension.field in own_fields else path_to_call + dimension.field
+            condition &= has_tag(column, value) if dimension.name == "tag" else Q(**{column: value})
+        return condition
 
     def _period(self, column: str) -> Q:
         """Return the date filter for a datetime column, or for the `slot` column."""

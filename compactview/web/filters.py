@@ -1,6 +1,6 @@
 """The filters that pages read from their URL."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -15,6 +15,7 @@ from compactview.analysis.compactions.compaction import KINDS
 from compactview.analysis.findings.definitions import SEVERITIES
 from compactview.history.annotations import STATUS_NAMES
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
+from compactview.reports.dimensions import FILTERS
 from compactview.reports.periods import FIRST_DAY, LAST_DAY, zone_named
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction
@@ -24,6 +25,7 @@ from compactview.web.access.scopes import permitted
 PAGE_SIZE = 50
 MAX_CHOICES = 200
 STATUS_FILTERS = {"" if status == "open" else status: name for status, name in STATUS_NAMES.items()} | {"all": "All"}
+_MENUS = {name: dimension.field for name, dimension in FILTERS.items() if dimension.control == "menu"}
 _PLAUSIBLE_DAY = [MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)]
 
 
@@ -38,21 +40,27 @@ def _day(label: str) -> forms.DateField:
 
 
 class SelectionForm(forms.Form):
-    # Any text is a valid project, user or model: an old link then finds nothing, instead of everything.
-    project = forms.CharField(required=False, widget=forms.HiddenInput)
-    user = forms.CharField(required=False, widget=forms.Select)
-    model = forms.CharField(required=False, widget=forms.Select)
+    """A filter for each row of the table of dimensions, and the period."""
+
     since = _day("From")
     until = _day("To")
     zone = forms.CharField(label="Time zone", required=False, widget=forms.HiddenInput)
-    tag = forms.CharField(required=False, widget=forms.HiddenInput)
-    conversation = forms.CharField(required=False, widget=forms.HiddenInput)
     # These are set by a link, and shown only so that they can be taken off.
-    removable = ("zone", "tag", "conversation")
+    removable = ("zone", *(name for name, dimension in FILTERS.items() if dimension.control == "chip"))
     # These change how things are shown, not which.
     presentation: tuple[str, ...] = ("sort", "zone")
     # All that the viewer may see, which the filters can only narrow.
     permitted: Selection
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Any text is a valid value: an old link then finds nothing, instead of everything.
+        dimensions: dict[str, forms.Field] = {
+            name: forms.CharField(required=False, widget=forms.Select if name in _MENUS else forms.HiddenInput)
+            for name in FILTERS
+        }
+        self.fields = dimensions | self.fields
+        self.order_fields(self.field_order)
 
     def clean_zone(self) -> ZoneInfo | None:
         try:
@@ -62,9 +70,9 @@ class SelectionForm(forms.Form):
 
     @property
     def selection(self) -> Selection:
-        names = {field.name for field in fields(Selection)}
+        names = (*FILTERS, "since", "until", "zone")
         given = {name: value for name, value in self.cleaned_data.items() if name in names and value}
-        return replace(self.permitted, **given)
+        return self.permitted.narrowed(**given)
 
     @property
     def whole_project(self) -> Selection:
@@ -77,8 +85,8 @@ class SelectionForm(forms.Form):
 
     def with_choices(self) -> "SelectionForm":
         conversations = self.whole_project.conversations()
-        for name in ("user", "model"):
-            known = conversations.exclude(**{name: ""}).order_by(name).values_list(name, flat=True).distinct()
+        for name, field in _MENUS.items():
+            known = conversations.exclude(**{field: ""}).order_by(field).values_list(field, flat=True).distinct()
             values = dict.fromkeys(filter(None, [*known[:MAX_CHOICES], self.cleaned_data[name]]))
             self.fields[name].widget.choices = [("", "All"), *((value, value) for value in values)]
         return self

@@ -1,4 +1,4 @@
-"""Spend by day, month, project, user, model, tag or conversation, in cents that add up along rows and columns."""
+"""Breaks spend down by one dimension, in cents that add up along both the rows and the columns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,18 +8,15 @@ from typing import Any
 
 from compactview.reports.costs.cents import Amount, split, split_table
 from compactview.reports.costs.spend import KINDS, Spend, sums_by, sums_by_day
+from compactview.reports.dimensions import DIMENSIONS
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
 from compactview.store.derive import tags
 from compactview.store.models import Conversation
 
-DIMENSIONS = ("conversation", "project", "user", "model", "tag", "day", "month")
-# Those whose rows are the same from one period to the next.
-COMPARABLE = ("project", "user", "model", "tag")
 MAX_TAG_NAMES = 30
 
 _COLUMNS = Spend._fields[: Spend._fields.index("top_level_cost")]
-_KEYS = {"project": "conversation__project__name", "user": "conversation__user", "tag": "tags"}
 _NOTHING = [0] * len(_COLUMNS)
 _CHUNK = 500
 
@@ -28,13 +25,15 @@ Sums = dict[Any, list[int]]
 
 @dataclass
 class Line:
+    """One row of a breakdown. `kinds` holds its rounded cost for each of `KINDS`."""
+
     name: str
     spend: Spend
     kinds: list[Amount]
-    # A day for days and months, else text. Empty for calls that have none.
+    # The value of the dimension: a date for days and months, otherwise text. It is empty for calls that have none.
     key: Any = None
     previous: "Line | None" = None
-    # Only where the viewer may read it.
+    # Set in a breakdown by conversation, if the viewer may read that conversation.
     conversation: Conversation | None = None
 
     @property
@@ -42,28 +41,32 @@ class Line:
         return Amount.sum(self.kinds)
 
     @property
-    def stated(self) -> str:
-        return self.spend.state(self.total)
+    def total_text(self) -> str:
+        return self.spend.describe(self.total)
 
 
 class Breakdown:
-    """A sequence of lines for a paginator: all are rounded together, but only those asked for are built and named."""
+    """The lines of a breakdown, as a sequence that a paginator can slice.
+
+    All lines are rounded together, so that they add up across pages, but only those that are asked for are built.
+    """
 
     def __init__(self, selection: Selection, by: str, tag_name: str = "", previous: Selection | None = None) -> None:
         self.selection, self.by, self.tag_name = selection, by, tag_name
+        self.dimension = DIMENSIONS[by]
         self.tag_names: list[str] = []
         self._sums = self._read()
-        in_time = by in ("day", "month")
+        in_time = self.dimension.level == "time"
         # Ties are broken by key, so that the odd cent goes to the same row on every page and in every export.
         self._keys = sorted(self._sums, key=lambda key: (key or date.max) if in_time else key)
         if not in_time:
             self._keys.sort(key=lambda key: -sum(self._sums[key][: len(KINDS)]))
         self._cents = split_table([[self._sums[key][index] for key in self._keys] for index in range(len(KINDS))])
-        # From the same reading as the lines, so that it is their sum even while calls arrive.
+        # The total is added up from the lines instead of queried, so that it matches them even while calls arrive.
         spent = Spend(*map(sum, zip(*self._sums.values(), strict=True)))
         self.overall = Line("Total", spent, split(spent[: len(KINDS)]))
         self._previous: dict[Any, Line] | None = None
-        if previous and by in COMPARABLE:
+        if previous and self.dimension.is_comparable:
             before = Breakdown(previous, by, self.tag_name)
             self._previous, self.overall.previous = {line.key: line for line in before}, before.overall
             self._keys += [key for key in self._previous if key not in self._sums]
@@ -89,7 +92,7 @@ class Breakdown:
         return lines
 
     def top(self, count: int) -> list[Line]:
-        """The first lines, and one for all the others."""
+        """Return the first `count` lines, followed by one that sums all the others."""
         if len(self) <= count + 1:
             return self[:]
         others = [self._line(index) for index in range(count, len(self))]
@@ -105,21 +108,21 @@ class Breakdown:
         return Line(self._name(key), Spend(*sums), kinds, key, (self._previous or {}).get(key))
 
     def _name(self, key: Any) -> str:
-        if self.by in ("day", "month"):
+        if self.dimension.level == "time":
             return (
                 "Undated" if not key else f"{key:%a} {day_name(key)}" if self.by == "day" else str(Period.month_of(key))
             )
         return str(key) or ("Not tagged" if self.by == "tag" else f"No {self.by}")
 
     def _read(self) -> Sums:
-        if self.by in ("day", "month"):
+        if self.dimension.level == "time":
             days = sums_by_day(self.selection, _COLUMNS)
             return days if self.by == "day" else _regrouped(days, lambda day: day and day.replace(day=1))
-        sums = sums_by(self.selection.rollups(), _KEYS.get(self.by, self.by), _COLUMNS)
+        sums = sums_by(self.selection.rollups(), self.dimension.rollup_field, _COLUMNS)
         return self._by_one_tag(sums) if self.by == "tag" else sums
 
     def _by_one_tag(self, sums: Sums) -> Sums:
-        """A call can have several tags, so only the values of one name add up to the total."""
+        """Regroup sums by the value of one tag. A call can have several, so rows for all would count it twice."""
         unpacked = {packed: tags.unpack(packed) for packed in sums}
         values: dict[str, set[str]] = {}
         for found in unpacked.values():

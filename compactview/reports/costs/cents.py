@@ -1,4 +1,4 @@
-"""Amounts in whole cents that add up. Each is rounded up or down, whichever its total needs."""
+"""Rounds amounts to whole cents so that the parts still add up to their rounded total."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -10,6 +10,8 @@ CENT = NANO // 100
 
 
 class Amount(NamedTuple):
+    """An amount as it is shown, in cents, together with its exact value in nano-dollars."""
+
     cents: int
     exact: int
 
@@ -42,15 +44,16 @@ def exact_usd(nano: int | None) -> Decimal | None:
 
 
 def split(parts: Sequence[int]) -> list[Amount]:
-    """Parts that add up to their rounded sum."""
+    """Round each part up or down, so that together they equal their sum rounded to the nearest cent."""
     return list(map(Amount, _apportion(parts, Amount.of(sum(parts)).cents, [0] * len(parts)), parts))
 
 
 def split_table(columns: Sequence[Sequence[int]]) -> list[list[int]]:
-    """The cents of each column, which add up to that column's part in a `split` of the column sums."""
+    """Return the cents of every cell, by column. Each column adds up to what `split` gives for its sum."""
     totals = split([sum(column) for column in columns])
     owed, cents = [0] * len(columns[0]), {}
-    # What a row lost to rounding in one column counts for it in the next. The fullest has most room, so it comes last.
+    # What a row loses to rounding in one column is made up in the next. The column with the most non-zero cells has
+    # the most freedom to do that, so it is rounded last.
     for index in sorted(range(len(columns)), key=lambda index: sum(map(bool, columns[index]))):
         cents[index] = _apportion(columns[index], totals[index].cents, owed)
         owed = [
@@ -60,6 +63,7 @@ def split_table(columns: Sequence[Sequence[int]]) -> list[list[int]]:
 
 
 def _apportion(parts: Sequence[int], total: int, owed: Sequence[int]) -> list[int]:
+    """Round every part down, and give the cents left of `total` to those with the largest remainder plus `owed`."""
     cents = [part // CENT for part in parts]
     claims = {index: part % CENT + owed[index] for index, part in enumerate(parts) if part % CENT}
     for index in sorted(claims, key=claims.__getitem__, reverse=True)[: total - sum(cents)]:

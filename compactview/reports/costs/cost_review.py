@@ -1,18 +1,48 @@
-"""The cost review: one file to print or send on."""
+"""The content of the printable cost review. The document runs no script, so its chart is laid out here for SVG."""
 
-from typing import Any
+from datetime import date
+from math import ceil, floor, log10
+from typing import Any, NamedTuple
 
+from compactview.pricing.money import NANO
 from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.costs.prices import list_source
-from compactview.reports.costs.printed_charts import stacked_bars
 from compactview.reports.costs.priorities import priorities
 from compactview.reports.costs.spend import KINDS
+from compactview.reports.dimensions import FILTERS
 
 TEMPLATE = "documents/cost_review.html"
 LISTED = 10
 # Beyond this many days the review goes by month.
 MAX_DAYS = 62
+# The size of the chart and the edges of its plot area, in SVG units.
+WIDTH, HEIGHT = 880, 230
+LEFT, TOP, BOTTOM = 62, 10, 204
+_TICKS, _LABELS, _WIDEST = 5, 10, 60
+
+
+class Bar(NamedTuple):
+    kind: str
+    x: float
+    y: float
+    width: float
+    height: float
+    title: str
+
+
+class Label(NamedTuple):
+    place: float
+    text: str
+
+
+class Drawing(NamedTuple):
+    bars: list[Bar]
+    amounts: list[Label]
+    times: list[Label]
+    width: int = WIDTH
+    height: int = HEIGHT
+    left: int = LEFT
 
 
 def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
@@ -21,7 +51,7 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
     days = [line.key for line in timeline if line.key]
     if days and (days[-1] - days[0]).days >= MAX_DAYS:
         timeline = ledger.breakdown("month")
-    breakdowns = [ledger.breakdown(by, tag_name) for by in ("project", "user", "model", "tag", "conversation")]
+    breakdowns = [ledger.breakdown(by, tag_name) for by in FILTERS]
     return {
         "ledger": ledger,
         "samples": selection.projects().filter(synthetic=True, pk__in=selection.conversations().values("project")),
@@ -37,3 +67,43 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
 
 def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:
     return {"breakdown": breakdown, "rows": [(line, "") for line in breakdown.top(count)]}
+
+
+def stacked_bars(timeline: Breakdown) -> Drawing | None:
+    """Lay out one stacked bar for each day or month of the breakdown. Return None if no dated call has a cost."""
+    lines = [line for line in timeline if line.key]
+    most = max((line.spend.total for line in lines), default=0)
+    if not most:
+        return None
+    daily = timeline.by == "day"
+
+    def number(day: date) -> int:
+        return day.toordinal() if daily else day.year * 12 + day.month - 1
+
+    def name(number: int) -> str:
+        day = date.fromordinal(number) if daily else date(number // 12, number % 12 + 1, 1)
+        return f"{day.day} {day:%b}" if daily else f"{day:%b %Y}"
+
+    first, count = number(lines[0].key), number(lines[-1].key) - number(lines[0].key) + 1
+    pitch, step = (WIDTH - LEFT - 20) / count, _round_step(most / _TICKS)
+    ticks, width = ceil(most / step), min(0.8 * pitch, _WIDEST)
+    scale = (BOTTOM - TOP) / (ticks * step)
+    bars = []
+    for line in lines:
+        x, y = LEFT + (number(line.key) - first + 0.5) * pitch - width / 2, float(BOTTOM)
+        for (kind, label), amount in zip(KINDS.items(), line.kinds, strict=True):
+            if amount:
+                y -= (height := amount.exact * scale)
+                bars.append(Bar(kind, x, y, width, height, f"{line.name}, {label.lower()}: {amount}"))
+    digits = 0 if step >= NANO else max(2, -floor(log10(step / NANO)))
+    return Drawing(
+        bars,
+        [Label(BOTTOM - n * step * scale, f"${n * step / NANO:,.{digits}f}") for n in range(ticks + 1)],
+        [Label(LEFT + (n + 0.5) * pitch, name(first + n)) for n in range(0, count, ceil(count / _LABELS))],
+    )
+
+
+def _round_step(least: float) -> int:
+    """Return the smallest distance between ticks, from the series 1, 2, 5, 10, 20, that is at least `least`."""
+    power: int = 10 ** max(0, floor(log10(least)))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)

@@ -1,20 +1,21 @@
-"""A selection's costs against those of the period before, with what is not in the total set apart."""
+"""The costs of a selection. The overview, the cost pages, the exports and the report all take their totals here."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Max, Min, QuerySet, Sum
 from django.db.models.functions import Coalesce
 from django.utils.text import slugify
 
+from compactview.analysis.costs.totals import Totals
 from compactview.history.text import counted
 from compactview.pricing.money import dollars
 from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.cents import Amount, split
 from compactview.reports.costs.payoffs import PayoffTotals, payoff_totals
-from compactview.reports.costs.spend import KINDS, TOKEN_TYPES, Spend, spend
+from compactview.reports.costs.spend import SPLITS, Spend, Split, spend
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
 from compactview.store.derive.preferences import price_basis
@@ -22,6 +23,8 @@ from compactview.store.models import UsageIteration
 
 
 class Part(NamedTuple):
+    """One part of a split of the spend, with its cost in the period before and its share of the total."""
+
     key: str
     name: str
     amount: Amount
@@ -30,8 +33,8 @@ class Part(NamedTuple):
     tokens: int | None
 
 
-class Aside(NamedTuple):
-    """Calls whose cost is not in the total, or not all of it."""
+class Exclusion(NamedTuple):
+    """Calls whose cost is wholly or partly missing from the total, with the range of that cost if it is known."""
 
     code: str
     calls: int
@@ -48,6 +51,8 @@ class Aside(NamedTuple):
 
 @dataclass
 class Ledger:
+    """What the selected calls cost, how that compares with the period before, and what the total leaves out."""
+
     selection: Selection
 
     @cached_property
@@ -55,12 +60,39 @@ class Ledger:
         return spend(self.selection.rollups())
 
     @property
+    def totals(self) -> Totals:
+        """The same sums in the form of the report's `totals`."""
+        spent, selection, unrecorded = self.spend, self.selection, self._unrecorded_summaries
+        calls, unpriced = spent.calls, spent.unpriced_calls
+        if selection.cuts_conversations:
+            # The API's filters on calls go by usage, which a rejected call does not have.
+            calls -= selection.calls().filter(is_recorded=True, cost=0, iterations=None).count()
+        if spent.unpriced_iterations > unpriced:
+            # A call counts for the model that answered. An unpriced advisor has no calls, but must not look free.
+            unpriced = selection.iterations().filter(cost=None).values("call").distinct().count()
+        return Totals(
+            calls=calls,
+            input=spent.input,
+            output=spent.output,
+            cache_read=spent.cache_read,
+            cache_write=spent.cache_write,
+            priced_cost=spent.total,
+            priced_top_level_cost=spent.top_level_cost,
+            unpriced_calls=unpriced,
+            calls_without_usage=spent.calls_without_usage,
+            lower_bound_calls=spent.lower_bound_calls,
+            unrecorded_summaries=unrecorded["all"],
+            estimate_low=int(unrecorded["low"] or 0),
+            estimate_high=int(unrecorded["high"] or 0),
+        )
+
+    @property
     def total(self) -> Amount:
         return Amount.of(self.spend.total)
 
     @property
-    def stated(self) -> str:
-        return self.spend.state(self.total)
+    def total_text(self) -> str:
+        return self.spend.describe(self.total)
 
     @property
     def is_empty(self) -> bool:
@@ -72,10 +104,11 @@ class Ledger:
 
     @property
     def lacks_summaries(self) -> bool:
-        return any(aside.code in ("estimated", "unrecorded") for aside in self.asides)
+        """Whether some summaries were written by calls that were not recorded, and so are not in the total."""
+        return any(exclusion.code in ("estimated", "unrecorded") for exclusion in self.exclusions)
 
     @property
-    def usual_view(self) -> str:
+    def default_view(self) -> str:
         return "iteration" if self.selection.conversation else "conversation"
 
     @property
@@ -92,6 +125,7 @@ class Ledger:
 
     @property
     def hidden(self) -> Amount:
+        """The cost that a tool would miss if it read only the top-level usage of each response."""
         return self.total - self.top_level
 
     @property
@@ -116,11 +150,11 @@ class Ledger:
 
     @property
     def filters(self) -> dict[str, str]:
-        return {name: getattr(self.selection, name) for name in ("project", "user", "model", "tag", "conversation")}
+        return self.selection.filters
 
     @cached_property
     def previous(self) -> "Ledger | None":
-        """None if it has no calls: a log that starts later does not show that nothing was spent."""
+        """The ledger of the period before, or None if that has no calls: recording may simply have begun later."""
         if self.period is None:
             return None
         before = Ledger(replace(self.selection, **self.period.before()._asdict()))
@@ -150,53 +184,57 @@ class Ledger:
 
     @property
     def kinds(self) -> list[Part]:
-        return self._parts(KINDS)
+        return self.parts(SPLITS["kind"])
 
     @property
-    def token_types(self) -> list[Part]:
-        parts = self._parts(TOKEN_TYPES)
-        return [part for part in parts if part.tokens is not None or part.amount or part.previous]
+    def splits(self) -> list[tuple[Split, list[Part]]]:
+        return [(each, self.parts(each)) for each in SPLITS.values()]
 
     @cached_property
     def undated(self) -> Spend:
         return spend(replace(self.selection, since=None, until=None).rollups().filter(slot=None))
 
     @cached_property
-    def asides(self) -> list[Aside]:
-        # Asking for no cost first spares the database a look at the call of every other compaction.
+    def _unrecorded_summaries(self) -> dict[str, Any]:
+        """How many summaries have no recorded call, how many of those have an estimate, and its two ends."""
+        # The test for `cost` is redundant, but spares the database from looking up the call of every compaction.
         unrecorded = self.selection.compactions().filter(cost=None, paid_by__is_recorded=False, outcome="ok")
-        sums = unrecorded.exclude(kind="context-edit").aggregate(
+        return unrecorded.exclude(kind="context-edit").aggregate(
             all=Count("pk"), estimated=Count("estimate_high"), low=Sum("estimate_low"), high=Sum("estimate_high")
         )
+
+    @cached_property
+    def exclusions(self) -> list[Exclusion]:
+        sums = self._unrecorded_summaries
         spent, undated = self.spend, self.undated if self.selection.since or self.selection.until else Spend()
         undated_cost = undated.total if undated.is_known else None
         found = [
-            _aside("estimated", sums["estimated"], "summary call", "not recorded, estimated")._replace(
+            _exclusion("estimated", sums["estimated"], "summary call", "not recorded, estimated")._replace(
                 low=sums["low"], high=sums["high"]
             ),
-            _aside("unrecorded", sums["all"] - sums["estimated"], "summary call", "not recorded, with no estimate"),
-            _aside("undated", undated.calls, "call", "without a date, and so in no period")._replace(
+            _exclusion("unrecorded", sums["all"] - sums["estimated"], "summary call", "not recorded, with no estimate"),
+            _exclusion("undated", undated.calls, "call", "without a date, and so in no period")._replace(
                 low=undated_cost, high=undated_cost if undated.status == "measured" else None
             ),
-            _aside("unpriced", spent.unpriced_calls, "call", "to a model without a price"),
-            _aside("no-usage", spent.calls_without_usage, "call", "without recorded usage"),
-            _aside(
+            _exclusion("unpriced", spent.unpriced_calls, "call", "to a model without a price"),
+            _exclusion("no-usage", spent.calls_without_usage, "call", "without recorded usage"),
+            _exclusion(
                 "lower-bound", spent.lower_bound_calls, "call", "cut short, for whatever followed the recorded usage"
             ),
         ]
-        return [aside for aside in found if aside.calls]
+        return [exclusion for exclusion in found if exclusion.calls]
 
     def breakdown(self, by: str, tag_name: str = "") -> Breakdown:
         return Breakdown(self.selection, by, tag_name, self.previous.selection if self.previous else None)
 
     def iterations(self) -> QuerySet[UsageIteration]:
-        # A call's time lies in its slot, so the slot adds nothing to the order but its index.
+        # Ordering by the time slot first changes nothing in the result, but lets the database use its index.
         order = (F("slot").asc(nulls_last=True), "call__started_at", "conversation", "call__step", "index")
         return self.selection.iterations().order_by(*order)
 
     def latest_months(self, count: int) -> list[Period]:
-        """Whatever the period, from the last month with calls backwards."""
-        whole = replace(self.selection, since=None, until=None, model="", tag="").conversations()
+        """Return up to `count` months, going back from the last one with calls, whichever period is selected."""
+        whole = self.selection.whole_conversations().conversations()
         ends = whole.aggregate(first=Min(Coalesce("started_at", "last_call_at")), last=Max("last_call_at"))
         if ends["last"] is None:
             return []
@@ -206,23 +244,30 @@ class Ledger:
             months.append(months[-1].before())
         return months
 
-    def _parts(self, names: dict[str, str]) -> list[Part]:
+    def parts(self, chosen: Split) -> list[Part]:
+        """Return the parts of one split, rounded so that they add up to the total."""
+        names = chosen.parts
+
         def amounts(spent: Spend) -> list[Amount]:
             return split([getattr(spent, key) for key in names])
 
         before = amounts(self.previous.spend) if self.previous and self.previous.spend.is_known else None
-        return [
+        parts = [
             Part(
                 key,
                 name,
                 amount,
                 before[index] if before else None,
                 amount.exact / self.spend.total if self.spend.total else None,
-                getattr(self.spend, key.removesuffix("_cost"), None) if key in TOKEN_TYPES else None,
+                getattr(self.spend, key.removesuffix("_cost"), None) if chosen.counts_tokens else None,
             )
             for index, ((key, name), amount) in enumerate(zip(names.items(), amounts(self.spend), strict=True))
         ]
+        if chosen.counts_tokens:
+            # Web searches have no tokens, and are listed only if they cost something.
+            return [part for part in parts if part.tokens is not None or part.amount or part.previous]
+        return parts
 
 
-def _aside(code: str, calls: int, noun: str, why: str) -> Aside:
-    return Aside(code, calls, f"{counted(calls, noun)} {why}")
+def _exclusion(code: str, calls: int, noun: str, why: str) -> Exclusion:
+    return Exclusion(code, calls, f"{counted(calls, noun)} {why}")

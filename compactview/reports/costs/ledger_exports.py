@@ -13,25 +13,25 @@ from compactview.reports.costs.breakdowns import Line
 from compactview.reports.costs.cents import Amount, exact_usd
 from compactview.reports.costs.ledger import Ledger, Part
 from compactview.reports.costs.spend import KINDS
+from compactview.reports.dimensions import FILTERS
 from compactview.store.database.bulk import Row, chunks
 from compactview.store.derive import tags
 
 VERSION = 1
-# A spreadsheet that is set to split at semicolons starts a cell after each of them.
+# Matches where a spreadsheet would start a formula. Some split cells at semicolons, so those places count too.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])""")
 _COUNTS = ("calls", "unpriced_calls", "calls_without_usage", "lower_bound_calls")
-_ASIDE_COLUMNS = ("note", "apart_low_usd", "apart_high_usd")
+_EXCLUSION_COLUMNS = ("note", "apart_low_usd", "apart_high_usd")
 _ITERATION_COLUMNS = {
     "started_at": "call__started_at",
-    "project": "conversation__project__name",
-    "user": "conversation__user",
-    "conversation": "conversation",
+    **{name: dimension.rollup_field for name, dimension in FILTERS.items() if dimension.level == "conversation"},
     "call": "call",
     "iteration": "index",
     "type": "type",
     "purpose": "purpose",
+    **{dimension.field: f"call__{dimension.field}" for dimension in FILTERS.values() if dimension.level == "call"},
+    # An iteration has a model of its own, which replaces that of the call.
     "model": "model",
-    "tags": "call__tags",
     "input_tokens": "input",
     "cache_read_tokens": "cache_read",
     "cache_write_tokens": "cache_write",
@@ -43,16 +43,18 @@ _ITERATION_COLUMNS = {
 
 
 def as_csv(ledger: Ledger, by: str, tag_name: str = "") -> Iterator[str]:
-    """There is no row of totals, and what stands apart has columns of its own, so any column can be summed."""
+    """Yield the CSV in pieces. Any column can be summed: there is no total row, and exclusions have their own."""
     columns, rows = _table(ledger, by, tag_name)
-    asides = (
-        {"status": f"apart: {aside.code}"}
-        | dict(zip(_ASIDE_COLUMNS, (aside.text, exact_usd(aside.low), exact_usd(aside.high)), strict=True))
-        for aside in ledger.asides
+    exclusions = (
+        {"status": f"apart: {exclusion.code}"}
+        | dict(
+            zip(_EXCLUSION_COLUMNS, (exclusion.text, exact_usd(exclusion.low), exact_usd(exclusion.high)), strict=True)
+        )
+        for exclusion in ledger.exclusions
     )
-    columns += _ASIDE_COLUMNS
+    columns += _EXCLUSION_COLUMNS
     yield _csv([columns])
-    for chunk in chunks(chain(rows, asides)):
+    for chunk in chunks(chain(rows, exclusions)):
         yield _csv([_cell(row.get(column)) for column in columns] for row in chunk)
 
 
@@ -75,7 +77,7 @@ def as_json(ledger: Ledger, by: str, tag_name: str = "") -> Iterator[str]:
                 "low_usd": exact_usd(a.low),
                 "high_usd": exact_usd(a.high),
             }
-            for a in ledger.asides
+            for a in ledger.exclusions
         ],
         "by": by,
     }
@@ -104,8 +106,7 @@ def _totals(ledger: Ledger) -> Row:
         "exact_cost_usd": exact_usd(spent.total if spent.is_known else None),
         "top_level_cost_usd": usd(ledger.top_level),
         "hidden_cost_usd": usd(ledger.hidden),
-        "by_kind_usd": by_name(ledger.kinds),
-        "by_token_type_usd": by_name(ledger.token_types),
+        **{split.export_key: by_name(parts) for split, parts in ledger.splits},
     }
 
 

@@ -1,4 +1,4 @@
-"""The payoff of one summary, and the cost of other settings."""
+"""The charts of how one summary paid off, and of what other triggers and tails would have cost."""
 
 import plotly.graph_objects as go
 
@@ -45,7 +45,7 @@ def payoff_curve(payoff: Payoff) -> Json:
 
 
 def cost_by_trigger(model: WhatIf) -> Json:
-    """Cost above, and the number of compactions below it."""
+    """Return a figure with the cost at each trigger in its upper panel, and the number of compactions below."""
     traces = []
     for tail, (colour, dash) in zip(model.tails, _TAIL_STYLES, strict=False):
         curve = model.curve(tail)

@@ -34,7 +34,7 @@ VERDICT_NAMES = {
 
 @dataclass(frozen=True)
 class Balance:
-    """Nano-dollars."""
+    """What a number of summaries cost and saved together, in nano-dollars."""
 
     count: int = 0
     summary_cost: int = 0
@@ -50,8 +50,8 @@ class Balance:
         return self.saving - self.cost
 
 
-class Reckoning(NamedTuple):
-    """In cents that add up. The costs are negative."""
+class RoundedBalance(NamedTuple):
+    """A balance in cents that add up to its net. The two costs are negative."""
 
     saving: Amount
     summary: Amount
@@ -63,12 +63,12 @@ class Reckoning(NamedTuple):
         return self.saving - self.net
 
 
-def in_cents(found: Payoff | Balance) -> Reckoning:
+def in_cents(found: Payoff | Balance) -> RoundedBalance:
     saving, summary, rebuild = parts = split([found.saving, -found.summary_cost, -found.rebuild_cost])
-    return Reckoning(saving, summary, rebuild, Amount.sum(parts))
+    return RoundedBalance(saving, summary, rebuild, Amount.sum(parts))
 
 
-class Line(NamedTuple):
+class BalanceRow(NamedTuple):
     verdict: str
     name: str
     attempts: int
@@ -78,7 +78,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class PayoffTotals:
-    # By the keys of `VERDICTS`, but for "unknown", which has no figures.
+    # There is one for each key of `VERDICTS` except "unknown", for which only the number of attempts is known.
     balances: dict[str, Balance]
     unknown: int
     # How many of the summary costs are estimates, and their sum.
@@ -96,8 +96,8 @@ class PayoffTotals:
         )
 
     @property
-    def lines(self) -> list[Line]:
-        """One for each verdict that occurs, and last their total. They add up to the cent, across and down."""
+    def lines(self) -> list[BalanceRow]:
+        """A row for each verdict that occurs, followed by their total. They add up to the cent, across and down."""
         rows = {verdict: row for verdict, row in self.balances.items() if row.count}
         if not rows:
             return []
@@ -109,11 +109,11 @@ class PayoffTotals:
             *((key, VERDICT_NAMES[key], row.count) for key, row in rows.items()),
             ("", "Total", self.overall.count),
         ]
-        return [Line(*head, [*row, Amount.sum(row)]) for head, row in zip(heads, table, strict=True)]
+        return [BalanceRow(*head, [*row, Amount.sum(row)]) for head, row in zip(heads, table, strict=True)]
 
 
 def summaries(selection: Selection) -> QuerySet[Compaction]:
-    """The attempts that may have been billed."""
+    """Return the compaction attempts that may have been billed."""
     return selection.compactions().exclude(kind="context-edit").exclude(outcome="rejected")
 
 

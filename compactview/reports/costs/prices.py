@@ -1,4 +1,4 @@
-"""The rates behind the stored costs."""
+"""Lists the rates at which each model in the store is priced, for the Prices page."""
 
 from datetime import date, datetime
 from importlib.metadata import version
@@ -21,7 +21,7 @@ class ModelRates(NamedTuple):
     model: str
     calls: int
     unpriced_calls: int
-    # Today's, before any discount.
+    # The rates in force today, before any discount.
     rates: Rates | None
     long_prompt_rates: Rates | None
     source: str
@@ -34,7 +34,7 @@ def list_source() -> str:
 
 
 def rates_in_use(selection: Selection, today: date) -> list[ModelRates]:
-    """Unpriced models first."""
+    """Return the rates of every model that was used or has a price of the team's own, with unpriced models first."""
     counts = (
         selection.iterations()
         .values("model")

@@ -1,4 +1,4 @@
-"""What to fix first: waste and swap mistakes, ranked together by what they cost. It holds no recorded text."""
+"""Ranks waste and swap mistakes by what they cost. The result has no recorded text, so any role may see it."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Priority:
 
 
 def priorities(selection: Selection) -> list[Priority]:
-    """Open findings only, the dearest first. Those without a known cost follow, worst first."""
+    """Return the open findings grouped by rule: the most expensive first, then those of unknown cost by severity."""
     groups = (
         selection.findings()
         .open()

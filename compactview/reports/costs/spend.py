@@ -1,4 +1,4 @@
-"""Where the money went."""
+"""Sums the stored rollups into the spend of a selection, and lists the ways in which that money is split."""
 
 from datetime import date
 from typing import Any, NamedTuple
@@ -23,12 +23,33 @@ TOKEN_TYPES = {
     "output_cost": "Output",
     "searches_cost": "Web searches",
 }
-SPLITS = {"kind": KINDS, "tokens": TOKEN_TYPES}
+
+
+class Split(NamedTuple):
+    """One way to divide the whole spend, without remainder, into parts that `Rollup` stores."""
+
+    label: str
+    # The key of its parts in the JSON export.
+    export_key: str
+    # The name of each part, by the field of `Rollup` and `Spend` that holds its cost.
+    parts: dict[str, str]
+    # Whether the field `x_cost` of a part has its number of tokens beside it, in the field `x`.
+    counts_tokens: bool = False
+
+
+# By the value of the parameter `split`, with the default first. Each gets a tab on the chart, a table in the ledger
+# and in the printed review, and a key in the JSON export.
+SPLITS = {
+    "kind": Split("Paid for", "by_kind_usd", KINDS),
+    "tokens": Split("Token type", "by_token_type_usd", TOKEN_TYPES, counts_tokens=True),
+}
+DEFAULT_SPLIT = next(iter(SPLITS))
 
 
 class Spend(NamedTuple):
-    """Sums of `Rollup` rows. Money is that of the priced calls."""
+    """Sums of the `Rollup` fields with the same names. Money is in nano-dollars, and leaves out unpriced calls."""
 
+    # A breakdown reads the fields before `top_level_cost`, and expects the four kinds to come first.
     replies: int = 0
     summaries: int = 0
     failed_summaries: int = 0
@@ -63,7 +84,7 @@ class Spend(NamedTuple):
 
     @property
     def status(self) -> str:
-        """How much `total` says."""
+        """Whether `total` is "measured" or a "lower-bound", or else why there is none: "unpriced" or "unknown"."""
         unknown = self.unpriced_iterations or self.calls_without_usage
         if unknown and not self.total:
             return "unpriced" if self.unpriced_iterations else "unknown"
@@ -73,7 +94,8 @@ class Spend(NamedTuple):
     def is_known(self) -> bool:
         return self.status in ("measured", "lower-bound")
 
-    def state(self, total: Amount) -> str:
+    def describe(self, total: Amount) -> str:
+        """Return the rounded total as it is shown: marked if it is a lower bound, and as a word if it is unknown."""
         return {"measured": str(total), "lower-bound": f"≥ {total}"}.get(self.status, self.status)
 
 
@@ -83,12 +105,13 @@ def spend(rollups: QuerySet[Rollup]) -> Spend:
 
 
 def sums_by(rollups: QuerySet[Rollup], key: Any, columns: tuple[str, ...]) -> dict[Any, list[int]]:
+    """Return the sums of the columns for each value of `key`, which is a field or an expression."""
     found = rollups.values_list(key).annotate(*(Sum(column) for column in columns))
     return {key: sums for key, *sums in found}
 
 
 def sums_by_day(selection: Selection, columns: tuple[str, ...]) -> dict[date | None, list[int]]:
-    """Undated calls are under None."""
+    """Return the sums of the columns for each day in the selection's time zone. Undated calls have the key None."""
     rollups = selection.rollups()
     slots = _slot_range(rollups)
     found = sums_by(rollups, day_number(selection.zone, *slots) if slots else "slot", columns)

@@ -33,9 +33,9 @@ class WhatIf:
     selected: int
     priced: int
     replayed: int
-    # Whether even the first had more calls than are replayed.
+    # Whether the first conversation alone has more than `MAX_CALLS` calls, so that only its start is replayed.
     is_cut_short: bool
-    # Replies and the summaries that they worked from.
+    # What the replayed replies and their summaries really cost.
     recorded: Replay
     # The commonest trigger in the requests. Where most name none, the median context at which summaries were written.
     today: int | None
@@ -47,7 +47,7 @@ class WhatIf:
 
     @property
     def triggers(self) -> list[int]:
-        """Up to the first that no conversation would reach."""
+        """The triggers worth trying: today's, and the standard ones up to the first that no conversation reaches."""
         peak = max((track.peak for track in self.tracks), default=0)
         useful = TRIGGERS[: sum(trigger < peak for trigger in TRIGGERS) + 1]
         return sorted({*useful, self.today or useful[0]})
@@ -61,7 +61,11 @@ class WhatIf:
         return Replay(sum(replay.cost for replay in replays), sum(replay.compactions for replay in replays))
 
     def curve(self, tail: int | None) -> dict[int, Replay]:
-        """Without settings that leave no room to work, whose cost would dwarf the rest. Today's always stays."""
+        """Return the replay for each trigger.
+
+        Triggers so low that the agent would compact almost constantly are left out, because their cost would dwarf
+        the rest of the chart. Today's trigger is exempt from that.
+        """
         calls = sum(len(track.turns) for track in self.tracks)
         curve = {trigger: self.replay(trigger, tail) for trigger in self.triggers if 2 * (tail or 0) < trigger}
         return {size: at for size, at in curve.items() if 3 * at.compactions <= calls or size == self.today}
@@ -120,7 +124,10 @@ def what_if(selection: Selection) -> WhatIf:
 
 
 class _Prices:
-    """Only costs are stored. A model's rates are scaled to each one, which restores any discount, tier or region."""
+    """Recovers the rates that a call was billed at, since the store keeps only its cost.
+
+    The model's rates are scaled until they give that cost, which accounts for any discount, tier or region.
+    """
 
     # The API's standard multiples of the input rate.
     _USUAL = Rates(1, 5, 0.1, 1.25, 2)

@@ -8,6 +8,7 @@ from ninja import Router
 from compactview.analysis.report import report_json
 from compactview.history.values import Json
 from compactview.reports import json_report
+from compactview.reports.costs.ledger import Ledger
 from compactview.web.api.paging import next_page, numbered_page
 from compactview.web.filters import PAGE_SIZE, SelectionForm, filters
 
@@ -24,7 +25,7 @@ def report(request: HttpRequest, page: int = 1) -> Json:
     analysing = selection.waiting().exists()
     shown = numbered_page(json_report.in_report_order(selection.conversations()), page, PAGE_SIZE)
     problems = dict.fromkeys(islice(json_report.problems(selection.files()), LISTED_PROBLEMS))
-    return report_json(json_report.selected_totals(selection), map(json_report.as_json, shown), problems) | {
+    return report_json(Ledger(selection).totals, map(json_report.as_json, shown), problems) | {
         "conversation_count": shown.paginator.count,
         "next_page": next_page(shown),
         "analysing": analysing,

@@ -13,23 +13,21 @@ from django.views.decorators.http import require_safe
 
 from compactview.reports import charts
 from compactview.reports.costs import cost_review, ledger_exports
-from compactview.reports.costs.breakdowns import DIMENSIONS, Line
+from compactview.reports.costs.breakdowns import Line
 from compactview.reports.costs.ledger import Ledger
-from compactview.reports.costs.spend import KINDS, SPLITS, sums_by_day
+from compactview.reports.costs.spend import DEFAULT_SPLIT, KINDS, SPLITS, sums_by_day
+from compactview.reports.dimensions import DIMENSIONS, VIEWS
 from compactview.reports.periods import Period, zone_names
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.navigation import link
 
 OFFERED_MONTHS = 13
-VIEWS = (*DIMENSIONS, "iteration")
-# What a click on a row shows of that row.
-NEXT_VIEW = {"project": "user", "month": "day", "conversation": "iteration"}
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
 
 
 class ZoneSelect(forms.Widget):
-    """`Select` renders two templates for each of some 600 zones, which takes as long as a month's sums."""
+    """A menu of time zones. Django's `Select` renders two templates for each of some 600, which slows the page."""
 
     def render(self, name: str, value: Any, *_: Any, **__: Any) -> SafeString:
         zones = ((" selected" * (zone == value), zone) for zone in zone_names() if zone != "UTC")
@@ -46,7 +44,11 @@ class LedgerFilters(SelectionForm):
 
     @property
     def view(self) -> str:
-        return str(self.cleaned_data["by"] or Ledger(self.selection).usual_view)
+        return str(self.cleaned_data["by"] or Ledger(self.selection).default_view)
+
+    @property
+    def split_name(self) -> str:
+        return str(self.cleaned_data["split"] or DEFAULT_SPLIT)
 
     def link(self, **changes: object) -> str:
         return link("costs", **self.cleaned_data | changes)
@@ -62,6 +64,8 @@ def costs(request: HttpRequest) -> HttpResponse:
         "ledger": ledger,
         "months": [(month, form.link(**month._asdict())) for month in months],
         "views": VIEWS,
+        "splits": SPLITS,
+        "chosen_split": form.split_name,
         "kinds": KINDS.values(),
     }
     chosen = ledger.selection.conversations().first() if ledger.selection.conversation else None
@@ -80,7 +84,7 @@ def costs(request: HttpRequest) -> HttpResponse:
 @require_safe
 def chart(request: HttpRequest) -> JsonResponse:
     form = filters(request, LedgerFilters)
-    names = SPLITS[form.cleaned_data["split"] or "kind"]
+    names = SPLITS[form.split_name].parts
     return JsonResponse(
         charts.spend_by_day(
             sums_by_day(form.selection, tuple(names)),
@@ -108,16 +112,16 @@ def review(request: HttpRequest) -> HttpResponse:
 
 
 def _linked(lines: Iterable[Line], form: LedgerFilters) -> list[tuple[Line, str]]:
-    """Each line with the address of the ledger of just that line, if a filter can say it."""
+    """Pair each line with a link to the ledger of only that line, or with "" if no filter can select it."""
     return [
-        (line, form.link(**wanted, by=NEXT_VIEW.get(form.view)) if (wanted := _filter_for(line, form)) else "")
+        (line, form.link(**wanted, by=DIMENSIONS[form.view].drills_into) if (wanted := _filter_for(line, form)) else "")
         for line in lines
     ]
 
 
 def _filter_for(line: Line, form: LedgerFilters) -> dict[str, Any]:
     selection = form.selection
-    if not line.key or (form.view == "tag" and selection.tag):
+    if not line.key or (form.view == "tag" and selection.filters["tag"]):
         return {}
     if not isinstance(line.key, date):
         return {form.view: line.key}

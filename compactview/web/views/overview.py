@@ -4,7 +4,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.reports import json_report
 from compactview.reports.compactions.outcomes import outcomes
 from compactview.reports.costs.ledger import Ledger
 from compactview.store.models.triage import WORST_FIRST
@@ -16,14 +15,15 @@ WORST_FINDINGS = 6
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     selection = filters(request, SelectionForm).whole_project
-    totals = json_report.totals(selection.conversations())
+    ledger = Ledger(selection)
+    totals = ledger.totals
     if not totals.calls:
         return render(request, "welcome.html", {"analysing": selection.waiting().exists()})
     findings = selection.with_text().findings().open()
     worst = findings.exclude(severity="info").select_related("conversation").order_by(*WORST_FIRST)
     context = {
         "totals": totals,
-        "ledger": (ledger := Ledger(selection)),
+        "ledger": ledger,
         "spend": ledger.spend,
         "outcomes": outcomes(selection.compactions()),
         "conversation_count": selection.conversations().count(),

@@ -18,7 +18,7 @@ from compactview.store.models import Discount, OwnPrice
 from compactview.web.filters import SelectionForm, filters
 from compactview.web.model_forms import ModelForm
 
-_FOLLOWING = "Stored costs are being worked out again."
+_REPRICING_NOTICE = "Stored costs are being worked out again."
 
 
 class PriceForm(ModelForm[OwnPrice]):
@@ -54,7 +54,7 @@ def prices(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with repricing():
             form.save()
-        messages.success(request, _FOLLOWING)
+        messages.success(request, _REPRICING_NOTICE)
         return redirect("prices")
     selection = filters(request, SelectionForm).selection
     context = {
@@ -71,7 +71,7 @@ def prices(request: HttpRequest) -> HttpResponse:
 def remove_price(request: HttpRequest, id: int) -> HttpResponse:
     with repricing():
         get_object_or_404(OwnPrice, pk=id).delete()
-    messages.success(request, _FOLLOWING)
+    messages.success(request, _REPRICING_NOTICE)
     return redirect("prices")
 
 
@@ -85,5 +85,5 @@ def discount(request: HttpRequest) -> HttpResponse:
         Discount.objects.all().delete()
         if form.cleaned_data["percent"]:
             form.save()
-    messages.success(request, _FOLLOWING)
+    messages.success(request, _REPRICING_NOTICE)
     return redirect("prices")

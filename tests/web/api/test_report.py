@@ -1,9 +1,11 @@
+import json
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 
 from compactview.web.api import report
-from tests.builders import START, Client, archive, check, store
+from tests.builders import MODEL, START, Client, archive, check, store, usage
 from tests.transcripts import Session
 from tests.web.pages import compacted
 
@@ -64,3 +66,40 @@ def test_a_bad_parameter_is_named(client, query, status):
     response = client.get(f"/api/v1/report?{query}")
     assert response.status_code == status
     assert query.split("=")[0] in response.json()["detail"]
+
+
+def advised(advisor):
+    """One call to the usual model, which consults an advisor between two iterations of its own."""
+    iterations = [
+        usage(1000, 100, type="message"),
+        usage(2000, 400, type="advisor_message", model=advisor),
+        usage(1000, 100, type="message"),
+    ]
+    agent = Client()
+    agent.turn(used=usage(2000, 200, iterations=iterations))
+    return agent.records
+
+
+@pytest.mark.parametrize(("model", "output", "cost"), [(MODEL, 200, 0.009), ("claude-haiku-4-5", 400, 0.004)])
+def test_a_model_filter_takes_only_that_models_part_of_a_call_as_the_ledger_does(client, model, output, cost):
+    assert store(advised("claude-haiku-4-5"))["totals"]["cost_usd"] == 0.013
+
+    totals = get(client, f"model={model}")["totals"]
+    export = client.get(reverse("costs-json"), {"model": model})
+    ledger = json.loads(export.getvalue())["totals"]
+
+    assert (totals["tokens"]["output"], totals["cost_usd"]) == (output, cost)
+    assert (ledger["tokens"], ledger["exact_cost_usd"], ledger["calls"]) == (totals["tokens"], cost, totals["calls"])
+
+
+def test_an_advisor_without_a_price_does_not_look_free(client):
+    store(advised("house-model"))
+    totals = get(client, "model=house-model")["totals"]
+    assert (totals["unpriced_calls"], totals["cost_usd"]) == (1, None)
+
+
+def test_a_rejected_call_is_left_out_under_a_filter_on_calls(client):
+    agent = Client().talk(1)
+    agent.fail(status=400, message="max_tokens is too high")
+    store(agent.records)
+    assert [get(client, query)["totals"]["calls"] for query in ("", "since=2026-06-01")] == [2, 1]

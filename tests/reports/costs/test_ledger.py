@@ -4,9 +4,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from compactview.reports import json_report
-from compactview.reports.costs.breakdowns import DIMENSIONS
+from compactview.analysis.costs.totals import Totals
 from compactview.reports.costs.ledger import Ledger
+from compactview.reports.costs.spend import SPLITS
+from compactview.reports.dimensions import DIMENSIONS
 from compactview.reports.selection import Selection
 from compactview.samples import exchanges
 from compactview.store.derive.pending import Analyst, mark_outdated
@@ -22,7 +23,7 @@ TURN = 4_500_000
 
 
 def lines(by, tag_name="", **filters):
-    return {line.name: line for line in Ledger(Selection(**filters)).breakdown(by, tag_name)}
+    return {line.name: line for line in Ledger(Selection().narrowed(**filters)).breakdown(by, tag_name)}
 
 
 def test_spend_is_split_by_what_it_paid_for_and_by_token_type():
@@ -39,7 +40,7 @@ def test_spend_is_split_by_what_it_paid_for_and_by_token_type():
         "Failed summaries": 0.303,
         "Cache rebuilds": 0.15,
     }
-    assert {part.name: (part.tokens, str(part.amount)) for part in ledger.token_types} == {
+    assert {part.name: (part.tokens, str(part.amount)) for part in ledger.parts(SPLITS["tokens"])} == {
         "Input": (302_000, "$0.91"),
         "Cache read": (40_000, "$0.01"),
         "Cache write": (48_000, "$0.18"),
@@ -50,11 +51,12 @@ def test_spend_is_split_by_what_it_paid_for_and_by_token_type():
 
 def test_every_breakdown_of_the_samples_adds_up_to_the_report():
     store(exchanges(START))
-    ledger, totals = Ledger(Selection()), json_report.totals(Conversation.objects.all())
+    ledger, totals = Ledger(Selection()), sum((found.totals for found in Conversation.objects.all()), Totals())
+    assert ledger.totals == totals
     assert (ledger.spend.total, ledger.spend.top_level_cost) == (totals.cost, totals.top_level_cost)
     assert ledger.spend.total == sum(row.cost or 0 for row in ledger.iterations())
     assert ledger.spend.cache_rebuilds == sum(row.rebuild_cost for row in ledger.iterations()) > 0
-    assert sum(part.amount.cents for part in ledger.token_types) == ledger.total.cents
+    assert sum(part.amount.cents for part in ledger.parts(SPLITS["tokens"])) == ledger.total.cents
     for by in DIMENSIONS:
         for found in (list(ledger.breakdown(by)), ledger.breakdown(by).top(2)):
             assert sum(line.spend.calls for line in found) == totals.calls
@@ -81,7 +83,9 @@ def test_a_row_that_only_the_period_before_had_is_listed():
     store(may.records + Client(user="joined").talk(6).records)
     ledger = Ledger(Selection(**JUNE))
     assert (ledger.previous.title, ledger.change) == ("May 2026", 0.5)
-    assert [(line.name, line.stated, line.previous and line.previous.stated) for line in ledger.breakdown("user")] == [
+    assert [
+        (line.name, line.total_text, line.previous and line.previous.total_text) for line in ledger.breakdown("user")
+    ] == [
         ("joined", "$0.03", None),
         ("left", "$0.00", "$0.02"),
     ]
@@ -100,7 +104,7 @@ def test_tags_belong_to_calls_and_are_matched_whole():
         "Not tagged": 2,
     }
     assert set(lines("tag", "team")) == {"team=a", "Not tagged"}
-    ledger = Ledger(Selection(tag="step=plan"))
+    ledger = Ledger(Selection().narrowed(tag="step=plan"))
     assert (ledger.spend.total, ledger.iterations().count()) == (TURN, 1)
 
 
@@ -126,13 +130,13 @@ def test_what_is_unknown_or_undated_stands_apart():
     del silent.records[0]["response"]["usage"]
     store(Client().talk(4).records + Client(start=None).talk(2).records + unpriced.records + silent.records)
     june = Ledger(Selection(**JUNE))
-    assert june.stated == "≥ $0.02"
-    assert [(aside.code, aside.calls, aside.cost) for aside in june.asides] == [
+    assert june.total_text == "≥ $0.02"
+    assert [(exclusion.code, exclusion.calls, exclusion.cost) for exclusion in june.exclusions] == [
         ("undated", 2, "$0.0090"),
         ("unpriced", 1, "unknown"),
         ("no-usage", 1, "unknown"),
     ]
-    assert lines("model")["house-model"].stated == "unpriced"
+    assert lines("model")["house-model"].total_text == "unpriced"
     assert lines("day")["Undated"].spend.total == 2 * TURN
 
 
@@ -141,7 +145,9 @@ def test_an_estimate_is_never_in_the_total():
     session.compact()
     report = store(session.talk(1).lines)
     ledger = Ledger(Selection())
-    assert [(aside.code, aside.calls, aside.cost) for aside in ledger.asides] == [("estimated", 1, "$0.030 to $0.38")]
+    assert [(exclusion.code, exclusion.calls, exclusion.cost) for exclusion in ledger.exclusions] == [
+        ("estimated", 1, "$0.030 to $0.38")
+    ]
     assert (ledger.spend.total / 1e9, ledger.spend.summaries) == (report["totals"]["cost_usd"], 0)
 
 
