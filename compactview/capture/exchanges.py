@@ -1,4 +1,7 @@
-"""An HTTP exchange as a record of the exchange log. Only the fields named here are kept, so no credential is."""
+"""Builds a record of the exchange log from an HTTP request and response.
+
+Only the headers named here are copied, so API keys and cookies never reach a record.
+"""
 
 import json
 from collections.abc import Mapping
@@ -26,12 +29,13 @@ def build_record(
     failure: str | None = None,
     labels: Mapping[str, Any] | None = None,
 ) -> Json:
-    """`response` is still content-encoded and may be cut short. `failure` says why no response came.
+    """Return the record of one call. Times are Unix seconds.
 
-    Times are Unix seconds. A request that is not a JSON object is left out, since it cannot be cleared of credentials.
+    `response` is still content-encoded and may be cut short. `failure` says why no response came. A request that is not
+    a JSON object is left out, because credentials could not be removed from it.
     """
     headers = {name.lower(): value for name, value in (response_headers or {}).items()}
-    body = _object_in(request) if isinstance(request, bytes) else request
+    body = _json_object(request) if isinstance(request, bytes) else request
     record = {
         "started_at": datetime.fromtimestamp(started_at, UTC).isoformat(),
         "duration_ms": max(0, round((ended_at - started_at) * 1000)),
@@ -40,12 +44,13 @@ def build_record(
         "betas": [flag for flag in map(str.strip, (beta_header or "").split(",")) if flag],
         "status": status,
         "request": None if body is None else _without_credentials(body),
-        "response": _no_answer(failure) if failure else _response_body(response, headers, status),
+        "response": _connection_error(failure) if failure else _response_body(response, headers, status),
     }
     return {name: value for name, value in record.items() if value is not None}
 
 
 def _without_credentials(request: Json) -> Json:
+    """Return the request without the tokens and URL credentials of its MCP servers."""
     servers = request.get("mcp_servers")
     if servers is None:
         return request
@@ -64,19 +69,20 @@ def _without_tokens(value: Any) -> Any:
 
 
 def public_url(url: str) -> str:
-    """Without the user, the password and the query, where a credential may stand."""
+    """Return the URL without its user, password and query, any of which may hold a credential."""
     scheme, slashes, rest = url.partition("?")[0].rpartition("://")
     host, slash, path = rest.partition("/")
     return f"{scheme}{slashes}{host.rpartition('@')[2]}{slash}{path}"
 
 
-def _no_answer(reason: str) -> Json:
+def _connection_error(reason: str) -> Json:
     return {"type": "error", "error": {"type": "connection_error", "message": reason}}
 
 
 def _response_body(raw: bytes, headers: Mapping[str, str], status: int | None) -> Json | str | None:
+    """Return the body as a JSON object, as the text of an event stream or an error, or None if it is unusable."""
     data = _decoded(raw, headers.get("content-encoding", ""))
-    if (body := _object_in(data)) is not None:
+    if (body := _json_object(data)) is not None:
         return body
     text = data.decode("utf-8", "replace")
     is_stream = text.lstrip("\ufeff \r\n").startswith(("event:", "data:", ":"))
@@ -85,6 +91,7 @@ def _response_body(raw: bytes, headers: Mapping[str, str], status: int | None) -
 
 
 def _decoded(raw: bytes, encoding: str) -> bytes:
+    """Undo the content encoding. Of a body that was cut short, return as much as can be decoded."""
     parts: list[bytes] = []
     response = httpx2.Response(200, headers={"content-encoding": encoding}, stream=httpx2.ByteStream(raw))
     with suppress(httpx2.DecodingError):
@@ -92,7 +99,7 @@ def _decoded(raw: bytes, encoding: str) -> bytes:
     return b"".join(parts)
 
 
-def _object_in(data: bytes) -> Json | None:
+def _json_object(data: bytes) -> Json | None:
     try:
         value = json.loads(data)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""A private log file that several processes append to."""
+"""Appends to log files that only their owner can read, safely from several processes at once."""
 
 import errno
 import os
@@ -8,21 +8,23 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from compactview.capture.alarms import Alarm
+from compactview.capture.warn_once import WarnOnce
 
 if sys.platform != "win32":
     import fcntl
 
 
 class LogFile:
+    """A destination for recorded lines. If the file cannot be written, it logs a warning and does not raise."""
+
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser().absolute()
-        self._unwritable = Alarm()
+        self._unwritable = WarnOnce()
 
     def write(self, lines: list[bytes]) -> None:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            # Opened anew each time, so that a rotated file is let go.
+            # The file is opened for every batch, so that writing follows a log rotation.
             with open_private(self._path, "a+") as file, locked(file):
                 for line in lines:
                     _append(file, line)
@@ -44,7 +46,7 @@ def write_all(file: FileIO, data: bytes) -> None:
 
 @contextmanager
 def locked(file: FileIO, *, wait: bool = True) -> Iterator[None]:
-    """Raises BlockingIOError if another holds the lock and `wait` is false."""
+    """Hold an exclusive lock on the file. Raises BlockingIOError if `wait` is false and another process holds it."""
     if sys.platform == "win32":
         yield
         return
@@ -57,6 +59,7 @@ def locked(file: FileIO, *, wait: bool = True) -> Iterator[None]:
 
 
 def _append(file: FileIO, line: bytes) -> None:
+    """Append a whole line, or leave the file as it was."""
     size = os.fstat(file.fileno()).st_size
     if size:
         file.seek(size - 1)

@@ -12,9 +12,9 @@ from typing import Any
 
 import httpx2
 
-from compactview.capture.alarms import Alarm
+from compactview.capture.delivery.writer import Writer, encode
 from compactview.capture.exchanges import build_record, public_url
-from compactview.capture.sinks import Sink, encode
+from compactview.capture.warn_once import WarnOnce
 
 Event = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]
@@ -28,16 +28,18 @@ _HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encod
 
 
 class Proxy:
-    def __init__(self, upstream: str, sink: Sink) -> None:
+    def __init__(self, upstream: str, writer: Writer) -> None:
         self._upstream = _upstream_url(upstream)
-        self._sink = sink
-        self._too_large, self._undecodable = Alarm(), Alarm()
+        self._writer = writer
+        self._too_large, self._undecodable = WarnOnce(), WarnOnce()
         # Unlike a client, a transport adds no headers, keeps no cookies, and follows neither redirects nor HTTPS_PROXY.
         self._transport = httpx2.AsyncHTTPTransport(limits=httpx2.Limits(max_keepalive_connections=20))
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
         if not scope["raw_path"].startswith(b"/"):
-            await _refuse(send, 400, "invalid_request_error", "use this address as the base URL, not as an HTTP proxy")
+            await _send_error(
+                send, 400, "invalid_request_error", "use this address as the base URL, not as an HTTP proxy"
+            )
             return
         is_call = scope["method"] == "POST" and scope["path"].rstrip("/").endswith("/v1/messages")
         exchange = _Exchange(httpx2.Headers(scope["headers"]), receive, recorded=is_call)
@@ -57,6 +59,7 @@ class Proxy:
                 self._record(exchange)
 
     async def _relay(self, scope: Event, exchange: _Exchange, send: Send) -> None:
+        """Send the request upstream and stream the response back, keeping a copy of it."""
         try:
             response = await self._transport.handle_async_request(self._request(scope, exchange))
         except ConnectionAbortedError:
@@ -64,13 +67,14 @@ class Proxy:
         except httpx2.TransportError as error:
             exchange.failure = f"no answer from {self._upstream} ({type(error).__name__})"
             with suppress(ConnectionAbortedError):
+                # Read the rest of the request, so that the failed call can still be recorded.
                 async for _ in exchange.upload():
                     pass
-            await _refuse(send, 502, "api_error", exchange.failure)
+            await _send_error(send, 502, "api_error", exchange.failure)
             return
         exchange.response = response
         async with aclosing(response):
-            headers = _end_to_end(response.headers.raw)
+            headers = _without_hop_by_hop(response.headers.raw)
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
             # An answer that breaks off is left unfinished, so the server closes the connection as the upstream did.
             with suppress(httpx2.TransportError):
@@ -81,9 +85,10 @@ class Proxy:
                 await send({"type": "http.response.body"})
 
     def _request(self, scope: Event, exchange: _Exchange) -> httpx2.Request:
+        """Build the upstream request from the client's, without compactview's own label headers."""
         headers = [(b"host", self._upstream.netloc)] + [
             (name, value)
-            for name, value in _end_to_end(scope["headers"])
+            for name, value in _without_hop_by_hop(scope["headers"])
             if name not in (b"host", b"expect") and not name.startswith(b"compactview-")
         ]
         if "transfer-encoding" in exchange.headers:
@@ -100,9 +105,10 @@ class Proxy:
             self._too_large.warn("a call of over %d MiB was passed on but not recorded", MAX_RECORDED_BYTES >> 20)
             return
         ended_at = time.time()
-        self._sink.defer(lambda: self._line(exchange, ended_at), exchange.size)
+        self._writer.defer(lambda: self._line(exchange, ended_at), exchange.size)
 
     def _line(self, exchange: _Exchange, ended_at: float) -> bytes:
+        """Return the exchange as a line of the log. This runs on the writer's thread."""
         headers, response = exchange.headers, exchange.response
         encoding = {"content-encoding": headers.get("content-encoding", "")}
         record = build_record(
@@ -126,7 +132,7 @@ class Proxy:
 
 @dataclass
 class _Exchange(httpx2.AsyncByteStream):
-    """One request on its way through. As a stream, it is the body that the client is sending."""
+    """The state of one request as it is relayed. Iterating over it streams the body that the client is sending."""
 
     headers: httpx2.Headers
     receive: Receive
@@ -160,6 +166,7 @@ class _Exchange(httpx2.AsyncByteStream):
         await self.receive()
 
     def keep(self, body: list[bytes], chunk: bytes) -> None:
+        """Add a chunk to the copy of a body, unless the exchange has grown too large to record."""
         self.size += len(chunk)
         self.recorded &= self.size <= MAX_RECORDED_BYTES
         if self.recorded:
@@ -175,15 +182,15 @@ def _upstream_url(text: str) -> httpx2.URL:
     raise ValueError(f"the upstream {public_url(text)!r} must be an http:// or https:// URL without a user or a query")
 
 
-def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
-    """Without the headers that describe one connection, as RFC 9110 asks of a proxy."""
+def _without_hop_by_hop(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    """Remove the headers that describe a single connection, as RFC 9110 asks of a proxy."""
     headers = list(headers)
     named = b",".join(value for name, value in headers if name.lower() == b"connection")
     dropped = _HOP_BY_HOP | {name.strip() for name in named.lower().split(b",")} - {b"content-length"}
     return [(name, value) for name, value in headers if name.lower() not in dropped]
 
 
-async def _refuse(send: Send, status: int, kind: str, message: str) -> None:
+async def _send_error(send: Send, status: int, kind: str, message: str) -> None:
     body = json.dumps({"type": "error", "error": {"type": kind, "message": f"compactview proxy: {message}"}}).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": status, "headers": headers})

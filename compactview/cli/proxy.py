@@ -25,12 +25,12 @@ def proxy(target: str, upstream: str, port: int) -> None:
     """Record any client whose ANTHROPIC_BASE_URL points here."""
     import uvicorn
 
+    from compactview.capture.delivery.writer import open_writer
     from compactview.capture.proxy import Proxy
-    from compactview.capture.sinks import open_sink
 
     try:
-        sink = open_sink(target)
-        application = Proxy(upstream, sink)
+        writer = open_writer(target)
+        application = Proxy(upstream, writer)
     except ValueError as error:
         raise Refusal(str(error)) from None
     listener = listen(HOST, port)
@@ -50,9 +50,9 @@ def proxy(target: str, upstream: str, port: int) -> None:
         timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    # uvicorn raises the signal again once it has stopped, which would end the process before the sink is flushed.
+    # uvicorn raises the signal again once it has stopped, which would end the process before the writer is flushed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(sink), suppress(KeyboardInterrupt):
+    with closing(writer), suppress(KeyboardInterrupt):
         note(f"Recording. Start your client with ANTHROPIC_BASE_URL=http://{HOST}:{port} (Ctrl+C stops it)")
         uvicorn.Server(config).run([listener])
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from compactview.capture.delivery.server import ENDPOINT, authorization, endpoint, tls
 from compactview.capture.exchanges import public_url
-from compactview.capture.servers import ENDPOINT, authorization, endpoint, tls
 from compactview.cli.terminal import Refusal, note
 from compactview.history.text import one_line
 from compactview.history.values import encode

@@ -9,7 +9,10 @@ Severity = Literal["error", "warning"]
 
 
 def assert_no_findings(log: str | os.PathLike[str], *, ignore: Iterable[str] = (), fail_on: Severity = "error") -> None:
-    """Raises AssertionError with each finding's place and fix. A log without calls, or with a bad line, fails too."""
+    """Raise AssertionError, with the place and fix of each finding, if the log has findings.
+
+    A log with no calls, or with a line that cannot be read, fails too.
+    """
     __tracebackhide__ = True
     from compactview.analysis.rules import RULES
     from compactview.history.text import clean

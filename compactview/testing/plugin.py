@@ -15,14 +15,17 @@ def compactview_recording(request: pytest.FixtureRequest) -> Iterator[Recording]
     recording = request.node.stash[_RECORDING] = Recording()
     yield recording
     if _RECORDING in request.node.stash:
-        # The test never ran.
+        # `pytest_runtest_call` did not take the recording, so the test never ran and there is nothing to check.
         recording.recorder.close()
         recording.log.unlink()
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """Checked here, since a fixture's teardown would leave the test marked as passed."""
+    """Check the recording as part of the test.
+
+    A failure in the fixture's teardown would leave the test marked as passed.
+    """
     __tracebackhide__ = True
     if (recording := item.stash.get(_RECORDING, None)) is None:
         return (yield)

@@ -1,4 +1,4 @@
-"""The calls that a test makes, held for checking."""
+"""Records the calls that a test makes, so that they can be checked for findings."""
 
 import os
 import tempfile
@@ -30,7 +30,7 @@ class Recording:
         self.recorder = Recorder(self.log)
 
     def record(self, client: ClientT) -> ClientT:
-        """A copy of the client that is recorded. The original is not."""
+        """Return a copy of the client whose calls are recorded. The original client is unchanged."""
         return client.with_middleware(self.recorder)
 
     def check(self) -> None:
@@ -43,7 +43,7 @@ class Recording:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        """The log is kept when a failure points into it."""
+        """Check the calls. The log is deleted unless the check fails, since the failure refers to its lines."""
         __tracebackhide__ = True
         self.recorder.close()
         if error is None:
@@ -52,7 +52,7 @@ class Recording:
             try:
                 self.check()
             except AssertionError as findings:
-                # The API's refusal ends a test early, and the finding is what explains it.
+                # The test may have failed because the API refused a request, and a finding can explain why.
                 error.add_note(str(findings))
                 return
         self.log.unlink()

@@ -10,7 +10,8 @@ import pytest
 from anthropic import beta_tool
 from anthropic.lib.tools import ToolError
 
-from compactview.capture import Recorder, archives, async_recall_tools, recall_tools
+from compactview.capture import Recorder, async_recall_tools, recall_tools
+from compactview.capture.recall import client as archive_client
 from tests.builders import Client, log, user
 from tests.cli.running import Command
 from tests.fake_api import MODEL, ON_DEMAND, Reply
@@ -42,7 +43,7 @@ def _own_environment(fake_api, monkeypatch, tmp_path):
     monkeypatch.setenv("COMPACTVIEW_HOME", str(tmp_path))
     monkeypatch.delenv("COMPACTVIEW_TOKEN", raising=False)
     # A miss waits this long, and on a busy machine a hit may need far more than usual.
-    monkeypatch.setattr(archives, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(archive_client, "PATIENCE_SECONDS", 60)
 
 
 @pytest.fixture
@@ -55,7 +56,7 @@ def results(request):
 
 
 def test_an_agent_gets_back_the_identifier_that_its_summary_dropped(fake_api, server, monkeypatch):
-    monkeypatch.setattr(archives, "DELIVERY_SECONDS", 60)
+    monkeypatch.setattr(archive_client, "DELIVERY_SECONDS", 60)
 
     @beta_tool
     def take_backup() -> str:
@@ -142,7 +143,7 @@ def test_no_other_conversation_can_be_reached(tools):
 
 
 def test_every_failure_is_a_tool_error(tools, server, fake_api, monkeypatch):
-    monkeypatch.setattr(archives, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(archive_client, "PATIENCE_SECONDS", 0)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         for url, label, reason in (

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx2
 
-from compactview.capture.servers import tls
+from compactview.capture.delivery.server import tls
 from tests.cli.databases import sql
 from tests.faults.rigged import HALTED
 from tests.waiting import PATIENCE, until

@@ -11,9 +11,9 @@ import pytest
 
 from compactview.analysis.rules import RULES
 from compactview.samples import PROJECT, exchanges
-from compactview.samples.month import MONTH
+from compactview.samples.schedule import SCHEDULE
+from compactview.samples.simulation.usage import COUNTS
 from compactview.samples.stories import checkout, coding, oncall, support
-from compactview.samples.usage import COUNTS
 from tests.builders import findings, reviews
 
 NOW = datetime(2026, 3, 12, 9, 30, tzinfo=UTC)
@@ -27,7 +27,7 @@ def records():
 
 @pytest.fixture(scope="module")
 def conversations():
-    return {plan.story.title: calls_of(plan) for plan in MONTH}
+    return {plan.story.title: calls_of(plan) for plan in SCHEDULE}
 
 
 def calls_of(plan):
@@ -68,7 +68,7 @@ def test_only_the_times_depend_on_now(records):
 
 
 def test_size_and_labels(records, conversations):
-    assert 35 <= len(conversations) == len(MONTH) <= 45
+    assert 35 <= len(conversations) == len(SCHEDULE) <= 45
     assert 600 <= len(records) <= 900
     assert len(json.dumps(records)) < 15_000_000
     assert {(record["project"], record["tags"]["synthetic"]) for record in records} == {(PROJECT, "true")}
@@ -89,7 +89,7 @@ def test_top_level_usage_leaves_compactions_out(records):
 
 def test_the_cache_is_read_until_it_has_been_idle_for_five_minutes():
     seen = set()
-    for plan in MONTH:
+    for plan in SCHEDULE:
         for (then, before), (now, after) in pairwise(plan.dated_calls(NOW)):
             sent = before["request"]["messages"]
             ordinary = not {"compaction", "context_management"} & {*before["request"], *after["request"]}

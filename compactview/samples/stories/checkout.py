@@ -4,9 +4,10 @@ The rule survives the first compaction. The screenshots and the change freeze ar
 compaction takes all of them at once.
 """
 
-from compactview.samples import pictures, wire
-from compactview.samples.script import Story, Turn
+from compactview.samples import messages
+from compactview.samples.stories import pictures
 from compactview.samples.stories.coding import AGENT, patch, read, search, shell
+from compactview.samples.story import Story, Turn
 
 RULE = "Never run migrations against orders-prod; use staging only."
 FREEZE = "Staging only until Monday: production is under a change freeze."
@@ -119,7 +120,7 @@ _TURNS = [
         ],
         "The chart shows a step at the deploy, not a slow drift. The trace shows why: `load_cart` makes **one query "
         "for each item** to look up bundle parts, even for products that are not bundles.",
-        attachments=[wire.image(pictures.latency_chart()), wire.image(pictures.trace_waterfall())],
+        attachments=[messages.image(pictures.latency_chart()), messages.image(pictures.trace_waterfall())],
         system_message=FREEZE,
     ),
     Turn(

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from compactview.samples.script import OPUS, Agent, Story, Tool, Turn
+from compactview.samples.story import OPUS, Agent, Story, Tool, Turn
 
 read = Tool("read_file", "Read a file of the repository.", "path")
 search = Tool("search_code", "Search the repository with a regular expression.", "pattern")

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from compactview.samples.script import SONNET, Agent, Story, Tool, Turn
+from compactview.samples.story import SONNET, Agent, Story, Tool, Turn
 
 metrics = Tool("query_metrics", "Query the metrics store.", "query")
 logs = Tool("search_logs", "Search service logs.", "query")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from compactview.samples import wire
-from compactview.samples.script import OPUS, Agent, Page, Story, Tool, Turn
+from compactview.samples import messages
+from compactview.samples.story import OPUS, Agent, Page, Story, Tool, Turn
 
 wiki = Tool("search_wiki", "Search the team's wiki.", "query")
 library = Tool("read_source", "Read a saved vendor document or review.", "title")
@@ -32,7 +32,7 @@ class Option(NamedTuple):
     weakness: str
 
 
-def _comparison(topic: str, need: str, pick: Option, other: Option, files: Sequence[wire.Json] = ()) -> Story:
+def _comparison(topic: str, need: str, pick: Option, other: Option, files: Sequence[messages.Json] = ()) -> Story:
     both = (pick, other)
     verdict = f"Choose {pick.name} for {topic}: it {pick.strength}, at ${pick.monthly_dollars} a month."
     turns = [
@@ -113,7 +113,7 @@ LOG_STORAGE = _comparison(
     "140 GB a day",
     Option("Logcellar", 760, "stores logs in our own bucket", "is slow on month-long searches"),
     Option("Tracebarn", 1900, "searches a month in seconds", "bills for each indexed field"),
-    files=[wire.container_upload("file_011SampleLogVolumes90Days")],
+    files=[messages.container_upload("file_011SampleLogVolumes90Days")],
 )
 SEARCH_ENGINES = _comparison(
     "product search",

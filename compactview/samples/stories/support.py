@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from zlib import crc32
 
-from compactview.samples import wire
-from compactview.samples.script import SONNET, Agent, Story, Tool, Turn
+from compactview.samples import messages
+from compactview.samples.story import SONNET, Agent, Story, Tool, Turn
 
 ticket = Tool("get_ticket", "Read a ticket with its whole thread.", "id")
 account = Tool("get_account", "Read a merchant's plan and settings.", "shop")
@@ -22,7 +22,9 @@ AGENT = Agent(
 )
 
 
-def _case(shop: str, problem: str, *, evidence: str, cause: str, remedy: str, files: Sequence[wire.Json] = ()) -> Story:
+def _case(
+    shop: str, problem: str, *, evidence: str, cause: str, remedy: str, files: Sequence[messages.Json] = ()
+) -> Story:
     seed = crc32(shop.encode())
     key, others = f"SUP-{4000 + seed % 900}", 2 + seed % 5
     letter = f"Thank you for your patience. We found that {cause}. We have {remedy}, and checked that it worked."
@@ -103,7 +105,7 @@ WRONG_TAX = _case(
     evidence="the last invoice includes $31.60 of sales tax",
     cause="the renewed exemption certificate was not yet on file",
     remedy="filed the certificate and credited $31.60",
-    files=[wire.document("Exemption certificate", "Alpine Paper Works is exempt from sales tax as a reseller.")],
+    files=[messages.document("Exemption certificate", "Alpine Paper Works is exempt from sales tax as a reseller.")],
 )
 LABEL_PRINTING = _case(
     "Little Fox Toys",

@@ -1,18 +1,21 @@
-"""One conversation's clock, ids and recorded calls."""
+"""Records the calls of one simulated conversation, and keeps its clock and its random ids."""
 
 import string
 from collections.abc import Sequence
 from random import Random
 
-from compactview.samples.script import Story
-from compactview.samples.usage import usage
-from compactview.samples.wire import Json
+from compactview.samples.messages import Json
+from compactview.samples.simulation.usage import usage
+from compactview.samples.story import Story
 
 OUTPUT_TOKENS_PER_SECOND = 70
 
 
 class Log:
-    """Times are seconds since the conversation began, so nothing in a call depends on the date."""
+    """The calls so far, each with its time in seconds since the conversation began.
+
+    The same story gives the same log.
+    """
 
     def __init__(self, story: Story, betas: Sequence[str]) -> None:
         self.random = Random(story.title)

@@ -1,4 +1,4 @@
-"""Response bodies that keep a copy of what the application reads from them."""
+"""Wraps a streamed response body to keep a copy of what the application reads from it."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
@@ -9,16 +9,18 @@ import httpx2
 MAX_COPIED_BYTES = 64 * 1024 * 1024
 
 
-class Tap:
+class CopyingStream:
+    """Appends each chunk to `copy`, and calls `finish` when the stream is closed or garbage collected."""
+
     def __init__(self, response: httpx2.Response, copy: bytearray, finish: Callable[[], None]) -> None:
-        # The response itself is not kept: a cycle would leave a dropped stream's connection open.
+        # A reference to the response would form a cycle, and keep an abandoned stream's connection open.
         self._body: Any = response.stream
         self._copy, self._finish = copy, finish
-        # The SDK closes a failure unread when it retries, and the body says what went wrong.
+        # When the SDK retries, it closes the error response unread. We read it then, to record what went wrong.
         self._unread_error = response.is_error
 
     def __getattr__(self, name: str) -> Any:
-        """httpx2 and the SDK keep the elapsed time and the trace on the body."""
+        """Pass other attributes through, since httpx2 and the SDK keep the elapsed time and the trace on the body."""
         return getattr(object.__getattribute__(self, "_body"), name)
 
     def __del__(self) -> None:
@@ -30,7 +32,7 @@ class Tap:
         return chunk
 
 
-class SyncTap(Tap, httpx2.SyncByteStream):
+class SyncCopyingStream(CopyingStream, httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         self._unread_error = False
         for chunk in self._body:
@@ -47,7 +49,7 @@ class SyncTap(Tap, httpx2.SyncByteStream):
             self._body.close()
 
 
-class AsyncTap(Tap, httpx2.AsyncByteStream):
+class AsyncCopyingStream(CopyingStream, httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         self._unread_error = False
         async for chunk in self._body:

@@ -1,9 +1,9 @@
-"""What a story is made of: an agent, and turns in which it calls tools and replies."""
+"""The classes in which a sample story is written: an agent, and the turns in which it calls tools and replies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from compactview.samples.wire import Json
+from compactview.samples.messages import Json
 
 OPUS = "claude-opus-5-5"
 SONNET = "claude-sonnet-5-5"
@@ -27,7 +27,10 @@ class Tool:
 
 @dataclass(frozen=True)
 class ToolCall:
-    """`output` is an excerpt, and `tokens` the weight of the whole result."""
+    """A call and its result.
+
+    `output` is only an excerpt, and `tokens` is the size that the whole result is billed at.
+    """
 
     tool: Tool
     argument: str
@@ -48,7 +51,11 @@ class Page:
 
 @dataclass(frozen=True)
 class Turn:
-    """A prompt and all that answers it. `note` sums it up, and may only use identifiers that `reply` has."""
+    """A user's prompt, the tool calls that follow, and the reply.
+
+    `note` is the turn's line in a summary. It may use only identifiers that `reply` has, or it would be an unsourced
+    claim.
+    """
 
     prompt: str
     calls: Sequence[ToolCall]

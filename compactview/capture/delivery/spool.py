@@ -1,4 +1,7 @@
-"""Batches that wait on disk for a server. Each is a gzipped exchange log, which `compactview import` can read too."""
+"""Keeps batches of calls on disk until a server has stored them.
+
+Each batch is a gzipped exchange log, which `compactview import` can read too.
+"""
 
 import gzip
 import hashlib
@@ -14,14 +17,14 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from compactview.capture.alarms import Alarm
 from compactview.capture.files import locked, open_private, write_all
+from compactview.capture.warn_once import WarnOnce
 
 MAX_BYTES = 512 * 1024 * 1024
 MAX_BATCHES = 10_000
 _BYTES_PER_REQUEST = 4 * 1024 * 1024
 _BATCHES_PER_REQUEST = 32
-# The size is in the name, so that keeping the bound takes one listing.
+# A batch's size is part of its name, so the size limit can be checked from one directory listing.
 _NAME = re.compile(r"\d+-(?P<receiver>\w+)-\w+-(?P<size>\d+)\.jsonl\.gz(?P<unfinished>\.part)?")
 
 
@@ -31,11 +34,13 @@ def unsent_folder() -> Path:
 
 
 class Spool:
+    """The waiting batches for one server and token. All spools and processes share one folder and its limits."""
+
     def __init__(self, url: str, token: str) -> None:
         self.folder = unsent_folder()
         # A token may decide the project, so a batch is never sent with another one.
         self._receiver = hashlib.sha256(f"{url} {token}".encode()).hexdigest()[:16]
-        self._full, self._damage = Alarm(), Alarm()
+        self._full, self._damage = WarnOnce(), WarnOnce()
         self._damaged: set[str] = set()
 
     def add(self, batch: bytes) -> None:
@@ -52,13 +57,16 @@ class Spool:
             unfinished.unlink(missing_ok=True)
 
     def waiting(self) -> list[str]:
-        """Oldest first."""
+        """Return the names of this spool's batches, oldest first."""
         own = (name[0] for name in self._names() if name["receiver"] == self._receiver and not name["unfinished"])
         return [name for name in own if name not in self._damaged]
 
     @contextmanager
     def claim(self, names: Iterable[str]) -> Iterator[dict[str, bytes]]:
-        """The lines of as many batches as make one request, passing over those that another process is sending."""
+        """Lock enough batches for one request and yield their lines by name.
+
+        Batches locked by another process are skipped.
+        """
         claimed: dict[str, bytes] = {}
         with ExitStack() as held:
             for name in names:
@@ -82,6 +90,7 @@ class Spool:
             (self.folder / name).unlink(missing_ok=True)
 
     def _make_room(self, needed: int) -> None:
+        """Delete the oldest batches until one of `needed` bytes fits within the limits."""
         names = self._names()
         if not names:
             self._full.clear()

@@ -1,10 +1,10 @@
-"""Ways to compact on the way into a turn, some of them wrong. Each one ends by having played that turn."""
+"""Ways in which a client compacts before a turn, some of them deliberately wrong. Each one also plays that turn."""
 
 from collections.abc import Callable
 
-from compactview.samples import wire
-from compactview.samples.client import Client
-from compactview.samples.script import Turn
+from compactview.samples import messages
+from compactview.samples.simulation.client import Client
+from compactview.samples.story import Turn
 
 Strategy = Callable[[Client, Turn], None]
 
@@ -24,7 +24,7 @@ def keep_tail(client: Client, turn: Turn) -> None:
 
 
 def background(client: Client, turn: Turn) -> None:
-    """The block is only sent with the turn after this one, so there has to be one."""
+    """Summarise while this turn runs. The block is first sent with the next turn, so the story must have one."""
     started_at = client.log.clock
     summary = client.summarize()
     arrived_at, client.log.clock = client.log.clock, started_at
@@ -92,7 +92,7 @@ def tools_left_out(client: Client, turn: Turn) -> None:
 
 def too_late(client: Client, turn: Turn) -> None:
     """A pasted log overfills the window. Only without it can the history be summarised."""
-    paste = wire.entry("user", wire.text("Here is the whole log of last week:\n\n… 61,000 lines"))
+    paste = messages.message("user", messages.text("Here is the whole log of last week:\n\n… 61,000 lines"))
     said = "prompt is too long: 1184302 tokens > 1000000 maximum"
     client.log.error(client.compaction_request([*client.history, paste]), 400, "invalid_request_error", "", said)
     on_demand(client, turn)
@@ -115,8 +115,8 @@ def summary_tidied(client: Client, turn: Turn) -> None:
     """Removes the summary's first heading, is refused, and falls back on the block as it was given."""
     summary = client.summarize()
     (block,) = summary.message.message["content"]
-    tidied = wire.entry("assistant", block | {"content": block["content"].removeprefix("## Task\n")})
-    request = client.request([tidied, wire.entry("user", *turn.attachments, wire.text(turn.prompt))])
+    tidied = messages.message("assistant", block | {"content": block["content"].removeprefix("## Task\n")})
+    request = client.request([tidied, messages.message("user", *turn.attachments, messages.text(turn.prompt))])
     said = "messages.0.content.0: the compaction block's content does not match its signature."
     client.log.error(request, 400, "invalid_request_error", "compaction_content_mismatch", said)
     client.swap(summary)

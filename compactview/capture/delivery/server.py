@@ -1,4 +1,8 @@
-"""Delivery to a compactview server. A batch goes to disk first and is removed once the server has stored it."""
+"""Sends recorded calls to a compactview server.
+
+Each batch is written to the spool on disk first. A thread sends it, retrying with growing pauses, and removes it once
+the server has stored it.
+"""
 
 import gzip
 import threading
@@ -10,18 +14,18 @@ from weakref import WeakValueDictionary
 
 import httpx2
 
-from compactview.capture.alarms import Alarm
+from compactview.capture.delivery.spool import Spool, unsent_folder
 from compactview.capture.exchanges import public_url
-from compactview.capture.spool import Spool, unsent_folder
+from compactview.capture.warn_once import WarnOnce
 
 ENDPOINT = "/api/v1/exchanges"
 FLUSH_SECONDS = 3.0
 FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 5.0
-_LONGEST_HOLD = 600.0
+_LONGEST_DELAY = 600.0
 _TIMEOUT = httpx2.Timeout(60, connect=5)
-# These may be about the one batch, which must not hold up the others.
-_BATCH_STATUSES = frozenset({400, 413, 422, 500})
+# These statuses may be caused by the content of one batch, so that batch is postponed and the others go on.
+_BAD_BATCH_STATUSES = frozenset({400, 413, 422, 500})
 
 
 class Undelivered(Exception):
@@ -31,23 +35,26 @@ class Undelivered(Exception):
 
 
 class Server:
+    """A destination for recorded lines. Use `server_at` to get one."""
+
     def __init__(self, url: str, token: str) -> None:
         self._url = endpoint(url)
-        self._shown = public_url(str(self._url))
+        self._public_url = public_url(str(self._url))
         self._headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"} | authorization(token)
         self._spool = Spool(str(self._url), token)
-        self._outage, self._lost, self._unreadable = Alarm(), Alarm(), Alarm()
+        self._outage, self._lost, self._unreadable = WarnOnce(), WarnOnce(), WarnOnce()
         self.reset()
         if self._spool.waiting():
             self._start_sending()
 
     def reset(self) -> None:
+        """Forget the sending thread and its state. A forked child calls this, since it inherits no threads."""
         self._lock = threading.Lock()
-        self._hurry = threading.Event()
+        self._wake = threading.Event()
         self._sender: threading.Thread | None = None
         self._closing = False
-        # For each refused batch: when to try it again, and how long it was held.
-        self._held: dict[str, tuple[float, float]] = {}
+        # Maps each refused batch to the time of its next try and the length of its current delay.
+        self._postponed: dict[str, tuple[float, float]] = {}
 
     def write(self, lines: list[bytes]) -> None:
         batch = gzip.compress(b"".join(lines), compresslevel=1)
@@ -59,25 +66,26 @@ class Server:
             self._start_sending()
 
     def flush(self) -> None:
-        """Gives the server one more try, of bounded length. The rest stays on disk."""
+        """Try once more to send what is waiting, for at most FLUSH_SECONDS. Whatever is left stays on disk."""
         if self._sender is None and self._spool.waiting():
             self._start_sending()
         with self._lock:
             if (sender := self._sender) is None:
                 return
             self._closing = True
-            self._hurry.set()
+            self._wake.set()
         sender.join(FLUSH_SECONDS)
         if sender.is_alive():
-            self._report(Undelivered("it is slow to answer"))
+            self._warn_of_outage(Undelivered("it is slow to answer"))
 
     def _send_directly(self, batch: bytes, disk_error: OSError) -> None:
+        """Send a batch that could not be written to the spool. If this fails too, the batch is lost."""
         try:
             self._post(batch)
         except Undelivered as error:
             self._lost.warn(
                 "calls are lost: they can be neither sent to %s (%s) nor kept on disk (%s)",
-                *(self._shown, error, disk_error),
+                *(self._public_url, error, disk_error),
             )
         else:
             self._lost.clear()
@@ -93,28 +101,29 @@ class Server:
                     self._sender = sender
 
     def _keep_sending(self) -> None:
+        """Run the sending thread, until the spool is empty or a try that began after `flush` has failed."""
         pause = FIRST_PAUSE
         while True:
-            self._hurry.clear()
+            self._wake.clear()
             last_try = self._closing
             try:
                 progressed, pause = self._send_some(), FIRST_PAUSE
             except Exception as error:
-                self._report(error)
+                self._warn_of_outage(error)
                 progressed, pause = False, min(pause * 2, _LONGEST_PAUSE)
             with self._lock:
                 if not self._spool.waiting() or (last_try and self._closing and not progressed):
                     self._sender = None
                     return
             if not progressed:
-                self._hurry.wait(pause)
+                self._wake.wait(pause)
 
     def _send_some(self) -> bool:
-        """Makes at most one request. A batch that was refused goes alone, after all new ones."""
+        """Make at most one request, and return whether one was made. Refused batches go singly, after all new ones."""
         names, now = self._spool.waiting(), time.monotonic()
-        self._held = {name: self._held[name] for name in names if name in self._held}
-        fresh = [name for name in names if name not in self._held]
-        due = ([name] for name, (until, _) in self._held.items() if until <= now)
+        self._postponed = {name: self._postponed[name] for name in names if name in self._postponed}
+        fresh = [name for name in names if name not in self._postponed]
+        due = ([name] for name, (until, _) in self._postponed.items() if until <= now)
         for candidates in (fresh, *due):
             with self._spool.claim(candidates) as claimed:
                 if claimed:
@@ -123,18 +132,19 @@ class Server:
         return False
 
     def _deliver(self, claimed: dict[str, bytes]) -> None:
+        """Post the batches together. If they are refused, each is retried alone to find the one at fault."""
         try:
             self._post(gzip.compress(b"".join(claimed.values()), compresslevel=1))
         except Undelivered as error:
-            if error.status not in _BATCH_STATUSES:
+            if error.status not in _BAD_BATCH_STATUSES:
                 raise
-            self._report(error)
+            self._warn_of_outage(error)
             for name in claimed:
-                hold = min(self._held.get(name, (0, FIRST_PAUSE))[1] * 2, _LONGEST_HOLD)
-                self._held[name] = (time.monotonic() + (hold if len(claimed) == 1 else 0), hold)
+                delay = min(self._postponed.get(name, (0, FIRST_PAUSE))[1] * 2, _LONGEST_DELAY)
+                self._postponed[name] = (time.monotonic() + (delay if len(claimed) == 1 else 0), delay)
         else:
             self._spool.remove(claimed)
-            if self._held.keys() <= claimed.keys():
+            if self._postponed.keys() <= claimed.keys():
                 self._outage.clear()
 
     def _post(self, batch: bytes) -> None:
@@ -151,12 +161,12 @@ class Server:
         except (ValueError, LookupError, TypeError):
             raise Undelivered("the answer is not that of a compactview server") from None
         if problems:
-            self._unreadable.warn("%s could not read a recorded call: %r", self._shown, problems[0])
+            self._unreadable.warn("%s could not read a recorded call: %r", self._public_url, problems[0])
 
-    def _report(self, error: Exception) -> None:
+    def _warn_of_outage(self, error: Exception) -> None:
         self._outage.warn(
             "calls cannot be sent to %s (%s). They wait in %s and are sent later",
-            *(self._shown, error, self._spool.folder),
+            *(self._public_url, error, self._spool.folder),
         )
 
 
@@ -164,7 +174,7 @@ _servers: WeakValueDictionary[tuple[object, ...], Server] = WeakValueDictionary(
 
 
 def server_at(url: str, token: str) -> Server:
-    """Shared, so that a recorder made for each task does not add a sender and a warning to an outage."""
+    """Return the shared `Server` for this URL and token, so that many recorders use one thread and warn only once."""
     key = (url, token, unsent_folder())
     return _servers.get(key) or _servers.setdefault(key, Server(url, token))
 
@@ -174,6 +184,7 @@ def known_servers() -> list[Server]:
 
 
 def endpoint(url: str) -> httpx2.URL:
+    """Return the URL to post exchanges to, given a server's address. Raises ValueError if it is not an HTTP URL."""
     try:
         parsed = httpx2.URL(url)
     except httpx2.InvalidURL:

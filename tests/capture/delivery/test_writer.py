@@ -2,9 +2,8 @@ import threading
 
 import pytest
 
-from compactview.capture import sinks
-from compactview.capture.sinks import open_sink
-from tests.capture.queueing import put
+from compactview.capture.delivery.writer import open_writer
+from tests.capture.delivery.queueing import put
 from tests.capture.recording import read_log, run_python, warnings_in
 
 
@@ -14,10 +13,10 @@ def log(tmp_path):
 
 
 def write(target, *records):
-    sink = open_sink(target)
+    writer = open_writer(target)
     for record in records:
-        put(sink, record)
-        sink.close()
+        put(writer, record)
+        writer.close()
 
 
 def test_the_file_is_private_and_keeps_any_text(log):
@@ -26,12 +25,12 @@ def test_the_file_is_private_and_keeps_any_text(log):
 
 
 def test_a_rotated_file_is_let_go(log):
-    sink = open_sink(log)
-    put(sink, {"n": 1})
-    sink.close()
+    writer = open_writer(log)
+    put(writer, {"n": 1})
+    writer.close()
     old = log.rename(log.with_suffix(".1"))
-    put(sink, {"n": 2})
-    sink.close()
+    put(writer, {"n": 2})
+    writer.close()
     assert (read_log(old), read_log(log)) == ([{"n": 1}], [{"n": 2}])
 
 
@@ -45,13 +44,13 @@ def test_half_a_line_from_a_killed_writer_spoils_no_other(log):
 def test_a_full_disk_leaves_whole_lines_and_one_warning(log):
     code = """
         import resource, sys
-        from compactview.capture.sinks import open_sink
-        from tests.capture.queueing import put
+        from compactview.capture.delivery.writer import open_writer
+        from tests.capture.delivery.queueing import put
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-        sink = open_sink(sys.argv[1])
+        writer = open_writer(sys.argv[1])
         for size in (1, 2000, 2000, 2):
-            put(sink, {"text": "x" * size})
-            sink.close()
+            put(writer, {"text": "x" * size})
+            writer.close()
         assert not {"anthropic", "django"} & set(sys.modules)
     """
     assert run_python(code, log).stderr.count("cannot be written") == 1
@@ -61,12 +60,12 @@ def test_a_full_disk_leaves_whole_lines_and_one_warning(log):
 def test_forked_processes_and_pool_workers_share_one_file(log):
     code = """
         import multiprocessing, sys
-        from compactview.capture.sinks import open_sink
-        from tests.capture.queueing import put
-        sink = open_sink(sys.argv[1])
+        from compactview.capture.delivery.writer import open_writer
+        from tests.capture.delivery.queueing import put
+        writer = open_writer(sys.argv[1])
         def work(first):
             for n in range(first, first + 10):
-                put(sink, {"n": n, "text": "x" * 300_000})
+                put(writer, {"n": n, "text": "x" * 300_000})
         work(0)
         forking = multiprocessing.get_context("fork")
         children = [forking.Process(target=work, args=(first,)) for first in (10, 20, 30)]
@@ -80,15 +79,15 @@ def test_forked_processes_and_pool_workers_share_one_file(log):
 
 
 def test_memory_is_bounded_while_writing_is_stuck(log, monkeypatch, caplog):
-    monkeypatch.setattr(sinks, "MAX_QUEUED_BYTES", 350_000)
-    sink, stuck = open_sink(log), threading.Event()
-    sink.defer(lambda: stuck.wait() and None, 0)
+    monkeypatch.setattr("compactview.capture.delivery.writer.MAX_QUEUED_BYTES", 350_000)
+    writer, stuck = open_writer(log), threading.Event()
+    writer.defer(lambda: stuck.wait() and None, 0)
     for number in range(10):
-        put(sink, {"n": number, "text": "x" * 100_000})
+        put(writer, {"n": number, "text": "x" * 100_000})
     stuck.set()
-    sink.close()
-    put(sink, {"n": 10, "text": "x" * 100_000})
-    sink.close()
+    writer.close()
+    put(writer, {"n": 10, "text": "x" * 100_000})
+    writer.close()
     assert [record["n"] for record in read_log(log)] == [0, 1, 2, 10]
     assert len(warnings_in(caplog)) == 1
 
@@ -101,4 +100,4 @@ def test_a_record_that_is_not_json_costs_only_itself(log, caplog):
 @pytest.mark.parametrize("target", ["", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:port"])
 def test_a_target_that_can_never_work_is_refused_at_once(target):
     with pytest.raises(ValueError, match="server"):
-        open_sink(target)
+        open_writer(target)

@@ -1,13 +1,13 @@
-"""Clients that leave the care of their context to the server."""
+"""Simulated clients whose context the server manages, by threshold compaction, context editing or threads."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compactview.samples import wire
-from compactview.samples.client import Client, notes_of
-from compactview.samples.script import Page, Story
-from compactview.samples.usage import CACHE_SECONDS
-from compactview.samples.wire import Json, SampleMessage
+from compactview.samples import messages
+from compactview.samples.messages import Json, SampleMessage
+from compactview.samples.simulation.client import Client, notes_of
+from compactview.samples.simulation.usage import CACHE_SECONDS
+from compactview.samples.story import Page, Story
 
 
 class ThresholdClient(Client):
@@ -22,7 +22,7 @@ class ThresholdClient(Client):
         self._failures_left = failures
 
     def summary_of(self, entries: Sequence[SampleMessage]) -> str:
-        """The trigger can fire in the middle of a turn, whose prompt must then survive."""
+        """Add the unanswered prompt to the summary, because the trigger can fire in the middle of a turn."""
         prompt = self.story.turns[len(notes_of(entries))].prompt
         pending = f'The user asked: "{prompt}" This is not answered yet, {len(self.log.calls)} steps into the task.'
         return f"{super().summary_of(entries)}\n\n## In progress\n{pending}"
@@ -46,16 +46,19 @@ class ThresholdClient(Client):
         return self.log.success(request, content, [compacted, answered], stop_reason)
 
     def _fetch_and_respond(self, page: Page, reply: SampleMessage) -> None:
-        """The trigger is checked before each sampling step, so this response can hold two blocks."""
+        """Record a reply with a web fetch.
+
+        The trigger is checked before and after the fetch, so it can hold two blocks.
+        """
         request = self.request(self.history)
         use_id = self.log.new_id("srvtoolu_01")
         use = {"type": "server_tool_use", "id": use_id, "name": "web_fetch", "input": {"url": page.url}}
-        result = wire.web_fetch_result(use_id, page.url, wire.document(page.title, page.excerpt))
-        fetch = wire.entry("assistant", use, result, tokens=page.tokens)
+        result = messages.web_fetch_result(use_id, page.url, messages.document(page.title, page.excerpt))
+        fetch = messages.message("assistant", use, result, tokens=page.tokens)
         content: list[Json] = []
         iterations: list[Json] = []
         steps_in_view = 0
-        for step, output in ((fetch, wire.estimate_tokens(use)), (reply, reply.tokens)):
+        for step, output in ((fetch, messages.estimate_tokens(use)), (reply, reply.tokens)):
             if self._is_over_trigger():
                 block, compacted = self._compact(request)
                 content.append(block)
@@ -75,19 +78,24 @@ class ThresholdClient(Client):
         return self._context_tokens() > self._trigger
 
     def _compact(self, request: Json) -> tuple[Json, Json]:
-        """Return the block and its usage. The history then ends on the block, and starts there unless it failed."""
+        """Replace the history with a compaction block, or append an empty block on failure.
+
+        Return the block and its usage.
+        """
         summarised = self.history
         if self._failures_left:
             self._failures_left -= 1
-            block = wire.compaction(None)
-            self.history = [*summarised, wire.entry("assistant", block)]
+            block = messages.compaction(None)
+            self.history = [*summarised, messages.message("assistant", block)]
         else:
-            block = wire.compaction(self.summary_of(summarised))
-            self.history = [wire.entry("assistant", block, notes=notes_of(summarised))]
+            block = messages.compaction(self.summary_of(summarised))
+            self.history = [messages.message("assistant", block, notes=notes_of(summarised))]
         return block, self._bill_compaction(request, summarised, self.history[-1].tokens + self._thinking_tokens())
 
     def _keep_as_one_message(self, content: Sequence[Json], *steps: SampleMessage) -> None:
-        self.history.append(wire.entry("assistant", *content, tokens=wire.total_tokens(steps), notes=notes_of(steps)))
+        self.history.append(
+            messages.message("assistant", *content, tokens=messages.total_tokens(steps), notes=notes_of(steps))
+        )
 
 
 class GatewayClient(ThresholdClient):
@@ -131,7 +139,8 @@ class EditingClient(Client):
         applied = {
             "type": "clear_tool_uses_20250919",
             "cleared_tool_uses": len(self._cleared),
-            "cleared_input_tokens": wire.total_tokens(self.history) - wire.total_tokens(self._visible_history()),
+            "cleared_input_tokens": messages.total_tokens(self.history)
+            - messages.total_tokens(self._visible_history()),
         }
         response["context_management"] = {"applied_edits": [applied] if self._cleared else []}
         return response

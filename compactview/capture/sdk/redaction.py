@@ -1,4 +1,4 @@
-"""Runs a team's hook on a record before it is written."""
+"""Runs the user's `redact` hook on each record before it is written."""
 
 import inspect
 import json
@@ -7,16 +7,16 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import groupby
 
-from compactview.capture.alarms import Alarm
+from compactview.capture.delivery.writer import encode
 from compactview.capture.exchanges import Json
-from compactview.capture.sinks import encode
+from compactview.capture.warn_once import WarnOnce
 
 Hook = Callable[[Json], Json | None]
 
-# A hook may itself call the model, and recording that call would never end.
+# Calls made by the hook itself are not recorded, because each would run the hook again without end.
 inside_hook = ContextVar("compactview_inside_hook", default=False)
 
-_PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
+_DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 _DATA = re.compile(r"^data:(.*)", re.MULTILINE)
 
 
@@ -25,11 +25,12 @@ class Redaction:
         if not callable(hook) or inspect.iscoroutinefunction(hook):
             raise TypeError("redact must be a plain function that takes a record and returns it.")
         self._hook = hook
-        self._failed = Alarm()
+        self._failed = WarnOnce()
 
     def line(self, record: Json) -> bytes | None:
+        """Return the redacted record as a line of the log, or None if the hook skips it or fails."""
         if isinstance(stream := record.get("response"), str) and _DATA.search(stream):
-            record["response"] = _with_whole_texts(stream)
+            record["response"] = _with_deltas_joined(stream)
         token = inside_hook.set(True)
         try:
             redacted = self._hook(record)
@@ -49,8 +50,8 @@ class Redaction:
             inside_hook.reset(token)
 
 
-def _with_whole_texts(stream: str) -> str:
-    """Joins each run of deltas, since no pattern finds a secret that is split over two events."""
+def _with_deltas_joined(stream: str) -> str:
+    """Join consecutive deltas of an event stream, because a hook would miss a secret that is split over two events."""
     events = []
     for data in _DATA.findall(stream):
         try:
@@ -60,7 +61,7 @@ def _with_whole_texts(stream: str) -> str:
         if isinstance(event, dict) and event.get("type") != "ping":
             events.append(event)
     joined = []
-    for (_, field), group in groupby(events, _piece_of):
+    for (_, field), group in groupby(events, _block_and_field):
         run = list(group)
         if field:
             run[0]["delta"][field] = "".join(event["delta"][field] for event in run)
@@ -68,6 +69,7 @@ def _with_whole_texts(stream: str) -> str:
     return "".join(f"event: {event.get('type')}\ndata: {json.dumps(event, ensure_ascii=False)}\n\n" for event in joined)
 
 
-def _piece_of(event: Json) -> tuple[object, str | None]:
+def _block_and_field(event: Json) -> tuple[object, str | None]:
+    """Return the index of an event's content block and, for a delta, the field that holds its text."""
     delta = event.get("delta")
-    return event.get("index"), _PIECES.get(delta.get("type", "")) if isinstance(delta, dict) else None
+    return event.get("index"), _DELTA_FIELDS.get(delta.get("type", "")) if isinstance(delta, dict) else None

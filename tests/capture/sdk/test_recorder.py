@@ -8,7 +8,8 @@ import anthropic
 import pytest
 from click.testing import CliRunner
 
-from compactview.capture import Recorder, labels, taps
+from compactview.capture import Recorder, labels
+from compactview.capture.sdk import streams
 from compactview.cli.main import main
 from compactview.sources.messages_api.event_stream import assemble
 from tests.capture.recording import question, read_log, run_python, warnings_in
@@ -116,7 +117,7 @@ def test_a_broken_stream_raises_as_usual_and_is_recorded(fake_api, client, recor
 
 
 def test_the_copy_of_a_stream_is_bounded(fake_api, client, recorded, monkeypatch):
-    monkeypatch.setattr(taps, "MAX_COPIED_BYTES", 1)
+    monkeypatch.setattr(streams, "MAX_COPIED_BYTES", 1)
     fake_api.script(Reply("Whole.", hold=(hold := threading.Event())))
     with client.messages.stream(**question()) as stream:
         next(stream)
@@ -252,7 +253,7 @@ def test_64_tasks_streaming_at_once_keep_their_own_labels(fake_api, recorder, re
 
 
 def test_a_fault_in_the_recorder_costs_one_warning(client, recorded, monkeypatch, caplog):
-    monkeypatch.setattr("compactview.capture.recorder._Attempt._note", lambda *args: 1 / 0)
+    monkeypatch.setattr("compactview.capture.sdk.recorder._Attempt._keep_request", lambda *args: 1 / 0)
     assert all(client.messages.create(**question()).content for _ in range(2))
     assert (recorded(), len(warnings_in(caplog))) == ([], 1)
 

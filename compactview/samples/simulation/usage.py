@@ -1,8 +1,8 @@
-"""A prompt cache, and the `usage` object of a response."""
+"""Simulates the prompt cache, and builds the `usage` object of a response."""
 
 from collections.abc import Sequence
 
-from compactview.samples.wire import Json, SampleMessage, total_tokens
+from compactview.samples.messages import Json, SampleMessage, total_tokens
 
 CACHE_SECONDS = 300
 TOKENS_AFTER_BREAKPOINT = 4
@@ -22,7 +22,7 @@ class PromptCache:
         return iteration("message", TOKENS_AFTER_BREAKPOINT, output, read, total_tokens(prompt) - read)
 
     def compaction_iteration(self, prompt: Sequence[SampleMessage], output: int, at: float) -> Json:
-        """Nothing is written, since this prompt is about to be replaced."""
+        """Return the usage of a summary. It writes nothing to the cache, since the prompt is about to be replaced."""
         read = self._read(prompt, at)
         return iteration("compaction", TOKENS_AFTER_BREAKPOINT + total_tokens(prompt) - read, output, read)
 
@@ -44,7 +44,7 @@ def iteration(kind: str, uncached: int = 0, output: int = 0, read: int = 0, writ
 
 
 def usage(iterations: Sequence[Json]) -> Json:
-    """The top-level counts leave compaction iterations out, as the API's do."""
+    """Return a response's `usage`. As in the API, the top-level counts leave out compaction iterations."""
     totals = {count: sum(item[count] for item in iterations if item["type"] == "message") for count in COUNTS}
     return {
         **totals,

@@ -1,4 +1,4 @@
-"""The Messages API's content blocks, and the messages of a history with what they weigh."""
+"""Builds the messages and content blocks of the samples, in the form that the Messages API uses."""
 
 import base64
 import json
@@ -26,17 +26,17 @@ class SampleMessage:
         return self.message["role"] == "user" and not self.is_tool_result
 
 
-def entry(role: str, *content: Json, tokens: int | None = None, notes: Iterable[str] = ()) -> SampleMessage:
-    weight = estimate_tokens(content) if tokens is None else tokens
-    return SampleMessage({"role": role, "content": list(content)}, weight, tuple(notes))
+def message(role: str, *content: Json, tokens: int | None = None, notes: Iterable[str] = ()) -> SampleMessage:
+    counted = estimate_tokens(content) if tokens is None else tokens
+    return SampleMessage({"role": role, "content": list(content)}, counted, tuple(notes))
 
 
 def estimate_tokens(value: object) -> int:
     return len(json.dumps(value)) // 3
 
 
-def total_tokens(entries: Iterable[SampleMessage]) -> int:
-    return sum(item.tokens for item in entries)
+def total_tokens(history: Iterable[SampleMessage]) -> int:
+    return sum(item.tokens for item in history)
 
 
 def text(words: str) -> Json:

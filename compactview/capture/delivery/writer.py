@@ -1,4 +1,7 @@
-"""Takes records off the calling thread and hands them to a file or a server."""
+"""Queues recorded calls, and writes them to a file or a server on a background thread.
+
+The functions at the end make sure that the queue is written at exit, and is not written twice after a fork.
+"""
 
 import _thread
 import atexit
@@ -13,33 +16,37 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from compactview.capture.alarms import Alarm
+from compactview.capture.delivery.server import Server, known_servers, server_at
 from compactview.capture.exchanges import Json
 from compactview.capture.files import LogFile
-from compactview.capture.servers import Server, known_servers, server_at
+from compactview.capture.warn_once import WarnOnce
 
 MAX_QUEUED_BYTES = 128 * 1024 * 1024
 CLOSE_SECONDS = 10.0
 _BATCH_BYTES = 4 * 1024 * 1024
 _BYTES_PER_ENTRY = 2048
-# Long enough for the agent to be waiting on its next call, rather than on the interpreter lock.
-_GATHER_SECONDS = 0.02
+# The thread waits this long before it starts. By then the agent is usually waiting for its next response, and does not
+# compete for the interpreter lock.
+_START_DELAY_SECONDS = 0.02
 _POOL_WORKER_SECONDS = 0.25
 
 
-class Sink:
-    """Its thread lives only while there is work, so a sink that is never closed leaks nothing."""
+class Writer:
+    """A bounded queue of lines to write.
+
+    Its thread runs only while there is work, so an unclosed writer leaks nothing.
+    """
 
     _writing: bool
 
     def __init__(self, destination: LogFile | Server) -> None:
         self._destination = destination
-        self._overflow, self._failure = Alarm(), Alarm()
+        self._overflow, self._failure = WarnOnce(), WarnOnce()
         self._reset()
-        _sinks.add(self)
+        _writers.add(self)
 
     def defer(self, make_line: Callable[[], bytes | None], size: int) -> None:
-        """Has the sink's thread make the line. `size` is the memory that `make_line` holds on to."""
+        """Queue a function that returns a line, to be called on the thread. `size` is the memory it keeps alive."""
         if sys.is_finalizing():
             return  # A thread started now would never run, and the process would hang.
         size += _BYTES_PER_ENTRY
@@ -56,18 +63,19 @@ class Sink:
         if _exiting.is_set():
             self.close()
         elif multiprocessing.current_process().daemon:
-            # A pool kills its workers as soon as it has their results.
+            # A `multiprocessing` pool kills its workers as soon as it has their results, so wait briefly for the write.
             self._wait(_POOL_WORKER_SECONDS)
 
     def close(self) -> None:
-        """Waits, for a bounded time, until all that was deferred has arrived. Later records are still taken."""
+        """Wait a limited time for everything queued to be delivered. The writer can still be used afterwards."""
         if not sys.is_finalizing():
             self._drain()
             if isinstance(self._destination, Server):
                 self._destination.flush()
 
     def report(self, error: BaseException) -> None:
-        # The error's own text may quote the conversation.
+        """Warn that a call could not be recorded."""
+        # Only the type is logged, because the error's message may quote the conversation.
         self._failure.warn("a call could not be recorded: %s", type(error).__name__)
 
     def _reset(self) -> None:
@@ -83,6 +91,7 @@ class Sink:
             self._overflow.warn("some calls were still not written after %d seconds", CLOSE_SECONDS)
 
     def _wait(self, seconds: float) -> bool:
+        """Wait for the queue to empty, and return whether it did in time."""
         with self._changed:
             self._awaited.set()
             return self._changed.wait_for(lambda: not self._writing, seconds)
@@ -98,7 +107,7 @@ class Sink:
             self._write_all()
 
     def _write_all(self) -> None:
-        self._awaited.wait(_GATHER_SECONDS)
+        self._awaited.wait(_START_DELAY_SECONDS)
         while True:
             released = self._write_batch()
             with self._changed:
@@ -109,6 +118,7 @@ class Sink:
                     return
 
     def _write_batch(self) -> int:
+        """Write one batch from the front of the queue, and return the queued size that it frees."""
         lines, taken = [], 0
         for _ in range(len(self._queue)):
             make_line, size = self._queue.popleft()
@@ -128,22 +138,26 @@ class Sink:
         return taken
 
 
-def open_sink(target: str | os.PathLike[str], token: str | None = None) -> Sink:
-    """Raises ValueError for a target or token that can never work. Nothing that happens later raises."""
+def open_writer(target: str | os.PathLike[str], token: str | None = None) -> Writer:
+    """Return a writer for a file or a server's URL.
+
+    Raises ValueError for a target or token that can never work. Later failures are only logged.
+    """
     if isinstance(target, str) and "://" in target:
         token = os.environ.get("COMPACTVIEW_TOKEN", "") if token is None else token
-        return Sink(server_at(target.strip(), token.strip()))
+        return Writer(server_at(target.strip(), token.strip()))
     if not os.fspath(target):
         raise ValueError("Name a file or a server's URL to record to.")
-    return Sink(LogFile(Path(target)))
+    return Writer(LogFile(Path(target)))
 
 
 def encode(record: Json) -> bytes:
+    """Return a record as one line of JSON."""
     # A lone surrogate becomes the JSON escape for it.
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace") + b"\n"
 
 
-_sinks: weakref.WeakSet[Sink] = weakref.WeakSet()
+_writers: weakref.WeakSet[Writer] = weakref.WeakSet()
 _exiting = threading.Event()
 
 
@@ -151,22 +165,25 @@ _exiting = threading.Event()
 def _close_all() -> None:
     if not _exiting.is_set():
         _exiting.set()
-        for sink in list(_sinks):
-            sink._drain()
+        for writer in list(_writers):
+            writer._drain()
         for server in known_servers():
             server.flush()
 
 
 @cache
 def _flush_when_worker_ends(process_id: int) -> None:
-    """A forked `multiprocessing` child skips `atexit`, and forgets the finalizers of its parent."""
+    """Write the queues when a `multiprocessing` child ends, since it skips `atexit` and its parent's finalizers.
+
+    The cache on `process_id` makes this register once in each process.
+    """
     multiprocessing.util.Finalize(None, _close_all, exitpriority=0)
 
 
 def _after_fork() -> None:
-    """What is queued is the parent's to write, and its threads are gone."""
-    for sink in _sinks:
-        sink._reset()
+    """Empty the queues in a forked child. The parent will write them, and its threads do not exist here."""
+    for writer in _writers:
+        writer._reset()
     for server in known_servers():
         server.reset()
 

@@ -1,0 +1,1 @@
+"""Records calls from inside the `anthropic` SDK, as a middleware."""
