@@ -22,7 +22,7 @@ from compactview.store.models import Compaction, Finding, Project, Trial
 # How many of a project's latest findings are searched for passages that several conversations lost.
 MAX_FINDINGS = 2000
 _DISMISSED = ("false-alarm", "muted")
-_ATTACHMENTS = [code for code, code in LOSS_KINDS.items() if not code.quotes]
+_ATTACHMENTS = [code for code, advice in LOSS_KINDS.items() if not advice.quotes]
 
 
 class CompactionInstructions:
