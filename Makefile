@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # Stamps, so that each set of packages is installed once, and again when the lists change.
 PRODUCT := .venv/.product
 TOOLS := .venv/.tools
 # Loading the settings creates a data folder, and a check must not touch the user's own.
 SCRATCH := home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && COMPACTVIEW_HOME=$$home COMPACTVIEW_DATABASE_URL=
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-all lint docs
 
 demo: $(PRODUCT)
 	$(BIN)/compactview serve --demo $(ARGS)
 
 test: $(TOOLS)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-all: $(TOOLS)
+	$(PYTEST) -m '' --hypothesis-profile full $(ARGS)
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.cli.running import InProcessCommand
 from tests.fake_api import FakeApi
 
 pytest.register_assert_rewrite("tests.builders")
@@ -11,15 +12,33 @@ pytest.register_assert_rewrite("tests.builders")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _PATIENT = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
-settings.register_profile("compactview", _PATIENT, derandomize=True)
+settings.register_profile("quick", _PATIENT, derandomize=True, max_examples=10)
+settings.register_profile("full", _PATIENT, derandomize=True, max_examples=100)
 settings.register_profile("long", _PATIENT, derandomize=False, max_examples=3000)
-settings.load_profile("compactview")
+settings.load_profile("quick")
+
+# A test is slow if it uses a browser or runs the command as a real process.
+SLOW_FIXTURES = {"browser", "cli", "stores"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames) or item.path.parent.name == "faults":
+            item.add_marker("slow")
+
+
+@pytest.fixture
+def command(db, tmp_path, monkeypatch):
+    """Runs `compactview` inside the test's process, in `tmp_path` and on the test's database."""
+    monkeypatch.chdir(tmp_path)
+    return InProcessCommand(tmp_path)
 
 
 @pytest.fixture
 def fake_api(monkeypatch):
     for name in list(os.environ):
-        if name.startswith("ANTHROPIC_") or name.lower().endswith("_proxy"):
+        if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     with FakeApi() as api:
         yield api

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "COMPACTVIEW_"))]:
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE_", "COMPACTVIEW_"))]:
     del os.environ[name]
 os.environ["COMPACTVIEW_HOME"] = tempfile.mkdtemp(prefix="compactview-tests-")
 atexit.register(shutil.rmtree, os.environ["COMPACTVIEW_HOME"], ignore_errors=True)

@@ -11,6 +11,8 @@ from compactview.sources.reader import Reader
 from tests.analysis.clients import MISTAKES, correct, mistaken
 from tests.builders import findings, log
 
+# These follow Hypothesis's profile, so they run wherever its tests do.
+pytestmark = pytest.mark.hypothesis
 SEEDS = 2 * settings().max_examples
 
 
@@ -51,7 +53,7 @@ def described(analysis):
 
 @pytest.mark.parametrize("code", MISTAKES)
 def test_call_by_call_gives_the_findings_of_one_full_analysis(code):
-    for seed in range(SEEDS // 40):
+    for seed in range(max(1, SEEDS // 40)):
         records = list(Reader(io.BytesIO(log(mistaken(seed, code).wander(4).respelled())), "log.jsonl"))
         for record in records:
             record.sequence = record.origin.line

@@ -16,7 +16,7 @@ def migrated_home(tmp_path_factory):
 
 @pytest.fixture
 def cli(tmp_path):
-    """Runs the command in `tmp_path`, with a data folder that does not exist yet."""
+    """Runs the command as a real process in `tmp_path`, with a data folder that does not exist yet."""
     return Command(tmp_path)
 
 

@@ -1,19 +1,60 @@
-"""The command as a real process, and small logs to give it."""
+"""The command, inside the test's process or as a real one, and small logs to give it."""
 
 import json
 import os
 import subprocess
 import sys
+from unittest import mock
+
+from click.testing import CliRunner
+from django.db import connection
+
+from compactview.cli.main import main
 
 
-class Command:
+class BaseCommand:
+    """Calling one runs the command, checks its exit status, and returns its `stdout` and `stderr`."""
+
     def __init__(self, folder):
         self.folder = folder
+
+    def __call__(self, *arguments, stdin="", status=0):
+        done = subprocess.CompletedProcess(arguments, *self.run(arguments, stdin))
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return name
+
+
+class InProcessCommand(BaseCommand):
+    def run(self, arguments, stdin):
+        with (
+            # The test's transaction has to outlive the command, and a second process could not see into it.
+            mock.patch.object(connection, "close"),
+            mock.patch("compactview.cli.second_core.WORTHWHILE", float("inf")),
+            # Django is set up already. Doing it again would drop pytest's log handlers.
+            mock.patch("compactview.cli.opening.start_django"),
+        ):
+            result = CliRunner().invoke(main, arguments, stdin, catch_exceptions=False)
+        return result.exit_code, result.stdout, result.stderr
+
+
+class Command(BaseCommand):
+    """A real process, for what depends on one: signals, terminals, settings, and a store of its own."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
         self.home = folder / ".home"
         self.program = ["-m", "compactview"]
-        self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "COMPACTVIEW_"))
-        }
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("COMPACTVIEW_")}
 
     def start(self, *arguments, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -25,24 +66,13 @@ class Command:
             **pipes | options,
         )
 
-    def __call__(self, *arguments, stdin="", status=0):
+    def run(self, arguments, stdin):
         with self.start(*arguments) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout=120)
             finally:
                 process.kill()
-        assert "Traceback" not in stderr, stderr
-        assert process.returncode == status, stderr
-        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
-
-    def json(self, *arguments, **options):
-        return json.loads(self(*arguments, "--json", **options).stdout)
-
-    def write(self, name, text):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        return name
+        return process.returncode, stdout, stderr
 
 
 def call(name="plain", *, model="claude-sonnet-4-5", request=None, response=None):

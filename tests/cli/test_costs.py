@@ -7,10 +7,10 @@ import pytest
 from tests.builders import Client, log
 
 
-def test_it_prints_the_ledger_in_every_format(store):
+def test_it_prints_the_ledger_in_every_format(command):
     web, other = Client(user="oncall", tags={"team": "web"}).talk(4), Client(user="editor").talk(2)
-    store("import", "-", stdin=log(web.records + other.records).decode())
-    assert store("costs", "--month", "2026-06", "--by", "user").stdout.splitlines()[:6] == [
+    command("import", "-", stdin=log(web.records + other.records).decode())
+    assert command("costs", "--month", "2026-06", "--by", "user").stdout.splitlines()[:6] == [
         "Costs, June 2026, at list prices, with days in UTC.",
         "",
         "User    Calls  Replies  Summaries  Failed summaries  Cache rebuilds  Total",
@@ -19,12 +19,12 @@ def test_it_prints_the_ledger_in_every_format(store):
         "Total       6    $0.03          -                 -               -  $0.03",
     ]
     rows = csv.DictReader(
-        io.StringIO(store("costs", "--tag", "team=web", "--by", "iteration", "--format", "csv").stdout)
+        io.StringIO(command("costs", "--tag", "team=web", "--by", "iteration", "--format", "csv").stdout)
     )
     assert [row["cost_usd"] for row in rows] == ["0.004500000"] * 4
-    may = json.loads(store("costs", "--month", "2026-05", "--zone", "Pacific/Honolulu", "--format", "json").stdout)
+    may = json.loads(command("costs", "--month", "2026-05", "--zone", "Pacific/Honolulu", "--format", "json").stdout)
     assert may["totals"]["calls"] == 6
-    assert "user <b>editor</b>" in store("costs", "--user", "editor", "--format", "html").stdout
+    assert "user <b>editor</b>" in command("costs", "--user", "editor", "--format", "html").stdout
 
 
 @pytest.mark.parametrize(
@@ -38,5 +38,5 @@ def test_it_prints_the_ledger_in_every_format(store):
         ("--tag team", "NAME=VALUE"),
     ],
 )
-def test_a_wrong_filter_is_refused(store, arguments, words):
-    assert words in store("costs", *arguments.split(), status=2).stderr
+def test_a_wrong_filter_is_refused(command, arguments, words):
+    assert words in command("costs", *arguments.split(), status=2).stderr

@@ -7,13 +7,13 @@ from tests.web.hostile import ODD, UNPRINTABLE, records
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]|^Evil", re.MULTILINE)
 
 
-def test_recorded_text_cannot_restyle_a_terminal_or_pose_as_output(store):
+def test_recorded_text_cannot_restyle_a_terminal_or_pose_as_output(command):
     odd = UNPRINTABLE + ODD
     lines = log([*records(odd), {"started_at": odd, "response": {"content": odd}}])
-    name = store.write("\x1b]0;title\x07\nEvil.jsonl", lines.decode())
-    runs = [store("check", name), store("import", name), store("report", "--json")]
+    name = command.write("\x1b]0;title\x07\nEvil.jsonl", lines.decode())
+    runs = [command("check", name), command("import", name), command("report", "--json")]
     conversation = json.loads(runs[-1].stdout)["conversations"][0]["id"]
-    runs += [store("trace", "checkout"), store("resume", conversation, "--message", "Go on", "--restore", "all")]
-    runs += [store("export"), *(store("costs", "--by", by) for by in ("conversation", "model", "tag"))]
+    runs += [command("trace", "checkout"), command("resume", conversation, "--message", "Go on", "--restore", "all")]
+    runs += [command("export"), *(command("costs", "--by", by) for by in ("conversation", "model", "tag"))]
     assert [(run.args, found) for run in runs if (found := CONTROLS.findall(run.stdout + run.stderr))] == []
     assert "<blink>" in runs[0].stdout

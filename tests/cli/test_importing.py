@@ -14,17 +14,17 @@ def test_a_first_import_creates_the_store_and_reports_what_check_does(cli):
     assert cli("report").stderr.startswith("logs/a.jsonl:2: ")
 
 
-def test_importing_again_adds_only_what_is_new(store):
-    store("import", store.write("a.jsonl", call("a")))
-    assert "0 new calls, 1 already known" in store("import", "a.jsonl").stderr
-    assert "1 new call, 1 already known" in store("import", "-", stdin=call("a") + call("b")).stderr
+def test_importing_again_adds_only_what_is_new(command):
+    command("import", command.write("a.jsonl", call("a")))
+    assert "0 new calls, 1 already known" in command("import", "a.jsonl").stderr
+    assert "1 new call, 1 already known" in command("import", "-", stdin=call("a") + call("b")).stderr
 
 
-def test_the_project_option_overrides_the_log_even_with_undecodable_bytes(store):
+def test_the_project_option_overrides_the_log_even_with_undecodable_bytes(command):
     name = os.fsdecode(b"caf\xe9")
-    store("import", store.write("a.jsonl", call()), "--project", name, "--user", name)
-    assert [conversation["project"] for conversation in store.json("report")["conversations"]] == ["caf\ufffd"]
+    command("import", command.write("a.jsonl", call()), "--project", name, "--user", name)
+    assert [conversation["project"] for conversation in command.json("report")["conversations"]] == ["caf\ufffd"]
 
 
-def test_a_file_that_is_no_log_exits_with_2(store):
-    assert "Accepted" in store("import", store.write("notes.txt", "Hello"), status=2).stderr
+def test_a_file_that_is_no_log_exits_with_2(command):
+    assert "Accepted" in command("import", command.write("notes.txt", "Hello"), status=2).stderr

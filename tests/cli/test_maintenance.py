@@ -20,17 +20,17 @@ def test_an_export_restores_the_same_report(store, tmp_path_factory):
     assert other.json("report") == report
 
 
-def test_one_conversation_is_exported_as_it_came_in(store):
-    store("import", "-", stdin=call("a") + call("b"))
-    second = store.json("report")["conversations"][1]["id"]
-    marker, record = map(json.loads, store("export", "--conversation", second).stdout.splitlines())
+def test_one_conversation_is_exported_as_it_came_in(command):
+    command("import", "-", stdin=call("a") + call("b"))
+    second = command.json("report")["conversations"][1]["id"]
+    marker, record = map(json.loads, command("export", "--conversation", second).stdout.splitlines())
     assert marker == {"compactview_export": 1, "project": "default", "user": "", "file": "standard input", "line": 2}
     assert record == json.loads(call("b"))
 
 
 @pytest.mark.parametrize("id", ["absent", os.fsdecode(b"\xff")], ids=["plain", "undecodable"])
-def test_exporting_an_unknown_conversation_exits_with_2(store, id):
-    assert "no conversation has the id" in store("export", "--conversation", id, status=2).stderr
+def test_exporting_an_unknown_conversation_exits_with_2(command, id):
+    assert "no conversation has the id" in command("export", "--conversation", id, status=2).stderr
 
 
 def test_rebuild_restores_derived_rows(store):

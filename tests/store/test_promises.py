@@ -51,7 +51,7 @@ def analysed_afresh():
     return derived_rows()
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 4)
 @given(scripts, st.randoms(use_true_random=True))
 def test_any_order_split_and_repetition_give_the_report_of_check(script, random):
     records = play(script)
@@ -64,7 +64,7 @@ def test_any_order_split_and_repetition_give_the_report_of_check(script, random)
         assert placeless(store([records[0]])) == placeless(check(records))
 
 
-@settings(max_examples=20)
+@settings(max_examples=settings().max_examples // 5)
 @given(scripts)
 def test_following_any_calls_live_gives_the_rows_of_one_full_analysis(script):
     with undone():

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SUITE = """
 import sys
 
@@ -39,9 +41,10 @@ def test_skipped(client):
 """
 
 
+@pytest.mark.slow
 def test_the_fixture_fails_the_tests_that_deserve_it(tmp_path):
     (tmp_path / "test_agent.py").write_text(SUITE)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "DJANGO_"))}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
     environment |= {"PYTHONPATH": str(Path(__file__).parents[2]), "TMPDIR": str(tmp_path)}
     command = [sys.executable, "-m", "pytest", "-p", "no:django", "-p", "no:hypothesispytest"]
     output = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout

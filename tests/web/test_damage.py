@@ -2,6 +2,7 @@
 
 import io
 
+import pytest
 from django.db import transaction
 from django.test import Client as Browser
 from hypothesis import Phase, given, settings
@@ -33,7 +34,8 @@ def test_what_was_read_can_be_stored(data):
 
 
 # Shrinking would take hours.
-@settings(max_examples=settings().max_examples // 50, phases=[Phase.generate])
+@pytest.mark.slow
+@settings(max_examples=max(1, settings().max_examples // 50), phases=[Phase.generate])
 @given(with_damaged_fields())
 def test_what_was_stored_can_be_shown(data):
     assert_survives(data, lambda: views(things_in(project) if (project := Project.objects.first()) else {}))
