@@ -41,7 +41,7 @@ class PositionsField(_Field[_Set, _Get]):
     def to_python(self, value: Any) -> Any:
         return Positions.parse(value) if isinstance(value, str) else value
 
-    def get_prep_value(self, value: Positions | None) -> str | None:
+    def get_prep_value(self, value: object) -> str | None:
         return None if value is None else str(value)
 
 
