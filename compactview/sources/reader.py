@@ -7,6 +7,7 @@ from typing import IO, TextIO
 
 from compactview.history.calls import Origin
 from compactview.history.casework import Casework
+from compactview.history.messages import PURGED_KEY
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import one_line
 from compactview.history.values import BadRecord, Json, as_text
@@ -25,6 +26,10 @@ NOT_A_LOG = (
     "or a compactview export"
 )
 CASEWORK_NEEDS_FILE = "marks, mutes, pins and trials are restored only from a file"
+PURGE_NEEDS_ADMIN = (
+    "this line records a purge or holds a purged message, so only an admin of the project can import it, "
+    "by an upload or with `compactview import` on the server"
+)
 _LINE_FORMATS = ("exchange log", "wrapped bodies", "bare body", "transcript", "SDK stream")
 _STREAM_START = re.compile(
     r'^(?<!message_start\n)(?=event: ?message_start|data: ?\{ ?"type": ?"message_start")', re.MULTILINE
@@ -35,7 +40,7 @@ class Reader:
     """Iterating yields the records and never raises on bad input: that ends up in `problems`.
 
     The source stands at `start`, and is read up to the offset `end`. If it is `growing`, a half-written end is no
-    problem.
+    problem. Unless it `may_purge`, whatever a purge left in an export is a problem too.
     """
 
     def __init__(
@@ -50,6 +55,7 @@ class Reader:
         start: Position | None = None,
         end: int | None = None,
         growing: bool = False,
+        may_purge: bool = True,
     ) -> None:
         self._start = start = start or Position()
         self.name = name
@@ -60,6 +66,7 @@ class Reader:
         self.pool = pool or Pool()
         self._source = Counted(source, None if end is None else end - start.offset)
         self._growing = growing
+        self._may_purge = may_purge
         self._torn = False
         # Set once every line has been read, if each of them stood alone.
         self._next_line: int | None = None
@@ -171,6 +178,7 @@ class Reader:
         self._sessions.add(self._transcript.session)
         self._begun = self._begun or "cwd" in value.data or "message" in value.data
         try:
+            self._refuse_stand_ins(chunks.content_blocks(value.data))
             self._transcript.add(value.data, origin)
         except BadRecord as error:
             self._problem(value.line, str(error))
@@ -191,6 +199,8 @@ class Reader:
         elif purges.MARKER in value:
             self.format = self.format or "export"
             try:
+                if not self._may_purge:
+                    raise BadRecord(PURGE_NEEDS_ADMIN)
                 yield self._labelled(purges.read(value, self._origin(line)))
             except BadRecord as error:
                 self._problem(line, str(error))
@@ -219,6 +229,7 @@ class Reader:
         self.format = self.format or kind
         try:
             record = exchange.read(convert(), self._origin(line), self.pool)
+            self._refuse_stand_ins(_blocks_in(record) if record else ())
         except BadRecord as error:
             self._problem(line, f"{place}{error}")
             return
@@ -226,6 +237,11 @@ class Reader:
             self.passed_over += 1
         else:
             yield self._labelled(record)
+
+    def _refuse_stand_ins(self, blocks: Iterable[Json]) -> None:
+        """The analysis takes a stand-in for the message whose hash it carries, so one could hide another's text."""
+        if not self._may_purge and any(PURGED_KEY in block for block in blocks):
+            raise BadRecord(PURGE_NEEDS_ADMIN)
 
     def _origin(self, line: int | None) -> Origin:
         if self._marker is None or line is None:
@@ -244,6 +260,12 @@ class Reader:
         self._noise += noise
         if len(self.problems) < MAX_PROBLEMS_PER_FILE:
             self.problems.append(Problem(self.name, line, one_line(cause, 400)))
+
+
+def _blocks_in(record: Record) -> Iterator[Json]:
+    history = record.context.messages() if record.context else []
+    for message in (*history, *record.messages):
+        yield from message.blocks
 
 
 def _is_bookkeeping(value: Json) -> bool:

@@ -9,9 +9,10 @@ from itertools import islice
 from compactview.history.content import base64_sources
 from compactview.history.messages import Message
 from compactview.history.records import Record
-from compactview.history.text import clean
+from compactview.history.text import clean, counted
 from compactview.history.values import digest, encode
-from compactview.store import bulk, families, models
+from compactview.sources import purges
+from compactview.store import audit, bulk, families, models
 from compactview.store.locks import writing
 from compactview.store.packing import pack
 from compactview.store.removal import purge_guard, tombstones
@@ -28,7 +29,7 @@ class Receipt:
     projects: set[int] = field(default_factory=set)
 
 
-def archive(records: Iterable[Record]) -> Receipt:
+def archive(records: Iterable[Record], by: str = audit.COMMAND_LINE) -> Receipt:
     """Stores the records that are new and marks their families stale. Safe to repeat, and to interrupt."""
     receipt = Receipt()
     by_project: dict[str, list[Record]] = defaultdict(list)
@@ -37,17 +38,19 @@ def archive(records: Iterable[Record]) -> Receipt:
     for name, batch in by_project.items():
         with writing(name):
             project = models.Project.objects.get_or_create(name=name)[0]
-            added = _add(project, batch)
+            added = _add(project, batch, by)
         receipt.projects.add(project.pk)
         receipt.added += len(added)
         receipt.duplicates += len(batch) - len(added)
     return receipt
 
 
-def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
+def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Record]:
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
     new = purge_guard.admitted(project, [r for r in batch if first_copies[r.key] is r and r.key not in known])
+    if count := sum(record.format == purges.FORMAT for record in new):
+        audit.record(project, by, f"Imported {counted(count, 'purge record')} from an export.")
     members = tombstones.survivors(project, list(map(families.Member.of, new)))
     records = [member.record for member in members]
     brought = _save_nodes(project, records)

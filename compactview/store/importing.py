@@ -17,7 +17,7 @@ from compactview.sources.limits import MAX_PROBLEMS_PER_FILE, MIB
 from compactview.sources.paths import Input
 from compactview.sources.reader import CASEWORK_NEEDS_FILE, Reader
 from compactview.sources.transcripts import chunks
-from compactview.store import casework, worker
+from compactview.store import audit, casework, worker
 from compactview.store.archiving import Receipt, archive
 from compactview.store.locks import writing
 from compactview.store.models import ImportedFile, Project
@@ -43,6 +43,9 @@ class Importer:
     project: str = ""
     user: str = ""
     progress: Callable[[str, int, int | None], None] = field(default=lambda name, done, total: None)
+    # Who imports, for the audit log, and whether they may restore the purges that an export holds.
+    by: str = audit.COMMAND_LINE
+    may_purge: bool = True
     _homes: dict[str, str] = field(default_factory=dict)
 
     def read_path(self, source: Input) -> ImportedFile | None:
@@ -59,7 +62,7 @@ class Importer:
 
     def read(self, stream: IO[bytes], note: ImportedFile) -> ImportedFile:
         note.added = note.duplicates = 0
-        reader = Reader(stream, note.name, project=self.project, user=self.user, homes=self._homes)
+        reader = self.reader(stream, note.name, homes=self._homes)
         self._archive(reader, note)
         note.finished = True
         _save(note, reader)
@@ -69,16 +72,19 @@ class Importer:
         """Reads one batch from a sender, and adds how it went to that sender's note."""
         # With the format given, each bad line is a problem of its own even if no line is good.
         start = Position(format="exchange log")
-        reader = Reader(stream, "API batch", project=self.project, user=self.user, start=start)
+        reader = self.reader(stream, "API batch", start=start)
         receipt = self.take(reader)
         self.note_sender(sender, receipt, reader.problems)
         return receipt, reader.problems
+
+    def reader(self, stream: IO[bytes], name: str, **options: Any) -> Reader:
+        return Reader(stream, name, project=self.project, user=self.user, may_purge=self.may_purge, **options)
 
     def take(self, reader: Reader) -> Receipt:
         """Archives what came over the network."""
         receipt = Receipt()
         for batch in self._batches(reader, None):
-            _store(batch, receipt)
+            _store(batch, receipt, self.by)
         if reader.casework:
             reader.problems.append(Problem(reader.name, None, CASEWORK_NEEDS_FILE))
         return receipt
@@ -142,21 +148,12 @@ class Importer:
         grown = note.fingerprint and status.st_size > note.bookmark["size"]
         start = resume(file, Position(**note.bookmark["position"]) if grown else Position())
         begin(note, start.offset, status.st_size)
-        return Reader(
-            file,
-            note.name,
-            project=self.project,
-            user=self.user,
-            homes=self._homes,
-            start=start,
-            end=status.st_size,
-            growing=growing,
-        )
+        return self.reader(file, note.name, homes=self._homes, start=start, end=status.st_size, growing=growing)
 
     def _archive(self, reader: Reader, note: ImportedFile) -> None:
         note.finished = False
         for batch in self._batches(reader, note.size):
-            _store(batch, receipt := Receipt())
+            _store(batch, receipt := Receipt(), self.by)
             note.added += receipt.added
             note.duplicates += receipt.duplicates
             if any(record.format == chunks.FORMAT for record in batch):
@@ -179,9 +176,9 @@ class Importer:
             yield batch
 
 
-def _store(batch: list[Record], total: Receipt) -> None:
+def _store(batch: list[Record], total: Receipt, by: str) -> None:
     for records, weight in _countable(batch):
-        receipt = archive(records)
+        receipt = archive(records, by)
         total.added += receipt.added * weight
         total.duplicates += receipt.duplicates * weight
         total.projects |= receipt.projects

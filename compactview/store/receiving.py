@@ -9,7 +9,6 @@ from compactview.history.text import clean, one_line
 from compactview.history.values import digest
 from compactview.sources.following import Position
 from compactview.sources.parts import Bookmark, Part, Taken
-from compactview.sources.reader import Reader
 from compactview.store import importing
 from compactview.store.archiving import Receipt
 from compactview.store.locks import writing
@@ -26,6 +25,7 @@ class Receiver:
     account: str
     project: str
     user: str
+    may_purge: bool
 
     def bookmarks(self, keys: Iterable[str]) -> dict[str, Bookmark]:
         key_of = {self._identity(key): key for key in keys}
@@ -40,9 +40,10 @@ class Receiver:
         self._continued_note(part)
         # The lines stand after the part's own, so they are not taken for another format.
         start = Position(offset=1, format="export", session=part.session)
-        reader = Reader(lines, part.name, project=self.project, user=self.user, start=start)
-        receipt = importing.Importer().take(reader)
-        refusals = [f"the server could not read a record: {problem.message}" for problem in reader.problems]
+        importer = importing.Importer(self.project, self.user, by=self.account, may_purge=self.may_purge)
+        reader = importer.reader(lines, part.name, start=start)
+        receipt = importer.take(reader)
+        refusals = [f"the server did not take a record: {problem.message}" for problem in reader.problems]
         listed = [*((line, message) for _, line, message in part.problems), *((None, each) for each in refusals)]
         part.problems = [Problem(part.name, line, one_line(message, 400)) for line, message in listed]
         part.format = one_line(part.format, 40)

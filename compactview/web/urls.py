@@ -32,7 +32,7 @@ from compactview.web.views import (
     untraced,
     what_if,
 )
-from compactview.web.views.team import accounts, alerts, projects, signing_in, tokens
+from compactview.web.views.team import accounts, alerts, audit, projects, signing_in, tokens
 
 
 class IdConverter(StringConverter):
@@ -101,6 +101,7 @@ urlpatterns = [
     path("projects/<int:id>/members/<int:account>/delete/", projects.remove_member, name="remove-member"),
     path("projects/<int:id>/retention/", purging.set_retention, name="retention"),
     path("projects/<int:id>/delete/", projects.delete, name="delete-project"),
+    path("audit/", audit.audit_log, name="audit-log"),
     path("accounts/", accounts.accounts, name="accounts"),
     path("accounts/<int:id>/", accounts.account, name="account"),
     path("accounts/<int:id>/standing/", accounts.standing, name="account-standing"),

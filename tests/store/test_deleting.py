@@ -29,7 +29,7 @@ def delete_private():
 def test_a_deleted_conversation_leaves_only_its_tombstones():
     store(private_records())
     delete_private()
-    assert filled_tables() == {"Project", "Tombstone", "ImportedFile"}
+    assert filled_tables() == {"Project", "Tombstone", "ImportedFile", "AuditEntry"}
 
 
 def test_what_another_conversation_shares_is_kept():
@@ -110,6 +110,6 @@ def test_a_deleted_project_starts_afresh(tmp_path):
     Analyst().settle()
     delete_private()
     delete_project(models.Project.objects.get())
-    assert filled_tables() == set()
+    assert filled_tables() == {"AuditEntry"}
     assert Importer().read_path(source).added == 3
     assert placeless(store(records)) == placeless(check(records))

@@ -41,6 +41,7 @@ REVIEWER = {
 }
 ADMIN = {
     **dict.fromkeys(["project", "retention", "set-member", "delete-project"], "project"),
+    "audit-log": "",
     "remove-member": "project account",
     "delete-conversation": "conversation",
     "purge-message": "call zero",

@@ -11,7 +11,7 @@ from compactview.history.calls import Origin
 from compactview.history.messages import VOICE_KEY, Message
 from compactview.history.records import Record
 from compactview.history.usage import Usage
-from compactview.history.values import BadRecord, Json, as_dict, as_text, digest, encode
+from compactview.history.values import BadRecord, Json, as_dict, as_dicts, as_text, digest, encode
 from compactview.sources.credentials import scrub
 from compactview.sources.limits import MIB
 from compactview.sources.pool import Pool
@@ -46,6 +46,12 @@ def is_line(value: Json) -> bool:
     if not kind or "request" in value or "response" in value:
         return False
     return bool(session_of(value)) or kind in _BOOKKEEPING or "parentUuid" in value
+
+
+def content_blocks(line: Json) -> Iterator[Json]:
+    """The blocks of the line's message, or of a prompt that was queued."""
+    yield from as_dicts(as_dict(line.get("message")).get("content"))
+    yield from as_dicts(as_dict(line.get("attachment")).get("prompt"))
 
 
 class Chunk:

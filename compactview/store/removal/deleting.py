@@ -4,7 +4,8 @@ import time
 
 from django.db import connection
 
-from compactview.store import bulk, models, pending, triage, trials
+from compactview.history.text import counted
+from compactview.store import audit, bulk, models, pending, triage, trials
 from compactview.store.exporting import record_ids
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
@@ -14,7 +15,7 @@ from compactview.store.removal import tombstones
 SHED_SECONDS = 60
 
 
-def delete_conversation(conversation: models.Conversation) -> None:
+def delete_conversation(conversation: models.Conversation, by: str = "") -> None:
     project = conversation.project
     with writing(project.name):
         # A late record may have merged it into another since it was looked up.
@@ -33,12 +34,17 @@ def delete_conversation(conversation: models.Conversation) -> None:
         family.filter(record=None).delete()
         pending.mark_outdated(family)
         sweep(project)
+        done = f"Deleted a conversation of {counted(conversation.calls, 'call')}."
+        audit.record(project, by, done, conversation=conversation.pk)
         project.count_write()
     shed_deleted_bytes()
 
 
-def delete_project(project: models.Project) -> None:
+def delete_project(project: models.Project, by: str = "") -> None:
     with writing(project.name):
+        audit.record(
+            project, by, f"Deleted the project with {counted(project.conversation_set.count(), 'conversation')}."
+        )
         # Files that also fed other projects stay listed, but are read in full the next time.
         files = list(project.files.values_list("pk", flat=True))
         for model in (models.Entry, models.UsageIteration, models.Finding, models.Compaction, models.Call):

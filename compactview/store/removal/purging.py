@@ -8,9 +8,10 @@ from compactview.analysis.review import Review
 from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.stand_ins import stand_in
+from compactview.history.text import counted
 from compactview.sources import formats, purges
 from compactview.sources.transcripts import chunks
-from compactview.store import archiving, bulk, models, pending, trials
+from compactview.store import archiving, audit, bulk, models, pending, trials
 from compactview.store.loading import Loader
 from compactview.store.locks import writing
 from compactview.store.packing import pack, split_keys
@@ -28,7 +29,7 @@ class Analysed(NamedTuple):
     reviews: list[Review]
 
 
-def purge_message(entry: models.Entry) -> int:
+def purge_message(entry: models.Entry, by: str = "") -> int:
     """Every spelling and edit of it, anywhere in its project. Returns the number of conversations that held one."""
     project, count = entry.conversation.project, 0
     with writing(project.name):
@@ -44,6 +45,8 @@ def purge_message(entry: models.Entry) -> int:
         for family in families:
             derive_again(family)
         deleting.sweep(project)
+        done = f"Purged message #{entry.origin} from {counted(count, 'conversation')}."
+        audit.record(project, by, done, conversation=entry.conversation_id)
         project.count_write()
     deleting.shed_deleted_bytes()
     return count

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from compactview.analysis.review import Review
 from compactview.history.records import Record
+from compactview.history.text import counted
 from compactview.sources import formats, purges
 from compactview.sources.transcripts import chunks
-from compactview.store import bulk, models, trials
+from compactview.store import audit, bulk, models, trials
 from compactview.store.locks import writing
 from compactview.store.removal import deleting, purge_guard, purging
 
@@ -40,11 +41,16 @@ def _purge_batch(project: models.Project, batch: list[int]) -> None:
     """All is read again under the lock: another server may have been first, or an admin may have thought better."""
     with writing(project.name):
         days = models.Project.objects.filter(pk=project.pk).values_list("retention_days", flat=True).first()
+        purged = project.conversation_set.filter(purged=models.Conversation.Purged.WHOLE)
+        before = purged.count()
         # Deriving one family again can merge others away.
         current = (family for pk in batch for family in project.family_set.filter(pk=pk))
         if not days or not sum(_purge(project, family, _cutoff(days)) for family in current):
             return
         deleting.sweep(project)
+        count = purged.count() - before
+        what = f"the text of {counted(count, 'conversation')}" if count > 0 else "text"
+        audit.record(project, audit.RETENTION, f"Purged {what} older than {counted(days, 'day')}.")
         project.count_write()
     deleting.shed_deleted_bytes()
 

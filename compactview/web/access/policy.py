@@ -31,7 +31,7 @@ READING: dict[Need | Role, str] = {
         api:report api:conversations api:conversation api:messages api:message api:search
         api:compactions api:compaction api:findings api:finding api:openapi-json
     """,
-    Role.ADMIN: "purge-message retention delete-conversation project delete-project",
+    Role.ADMIN: "audit-log purge-message retention delete-conversation project delete-project",
 }
 CHANGING: dict[Need | Role, str] = {
     Need.NOTHING: "login logout",

@@ -31,8 +31,10 @@ class Acknowledgement(Schema):
 def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     """Stores a batch of exchange log lines. Safe to repeat."""
     refuse_other_sites(request)
-    importer, sender = Importer(project=project.strip()), _sender(request)
-    if token := viewer(request).token:
+    asking, sender = viewer(request), _sender(request)
+    # A write token holds no role, whoever made it. Only a server without accounts has an admin here.
+    importer = Importer(project=project.strip(), by=asking.name, may_purge=asking.is_admin)
+    if token := asking.token:
         importer.project, importer.user = token.project.name if token.project else importer.project, token.sends_as
         sender = f"{token.name} ({token.owner.username}): {sender}"
     try:

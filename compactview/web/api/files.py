@@ -47,12 +47,12 @@ def _receiver(request: HttpRequest, project: str, user: str) -> Receiver:
     refuse_other_sites(request)
     project, user = one_line(project, MAX_PROJECT_NAME), one_line(user)
     if (token := viewer(request).token) is None:
-        return Receiver("", project, user)
+        return Receiver("", project, user, may_purge=viewer(request).is_admin)
     own_project = token.project.name if token.project else ""
     for option, asked, fixed in (("project", project, own_project), ("user", user, token.sends_as)):
         if asked and fixed and asked != fixed:
             raise HttpError(403, f"This token files everything under the {option} {fixed}. Leave out --{option}.")
-    return Receiver(token.owner.username, own_project or project, token.sends_as or user)
+    return Receiver(token.owner.username, own_project or project, token.sends_as or user, may_purge=False)
 
 
 def _head(body: IO[bytes], kind: type[Head]) -> Head:

@@ -10,6 +10,7 @@ from compactview.reports.agents import Agent, agents_of
 from compactview.reports.conversation_chart import context_per_call
 from compactview.store.models.triage import WORST_FIRST
 from compactview.store.removal.deleting import delete_conversation
+from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
 from compactview.web.lookups import find_conversation
 from compactview.web.recorded.transcript import MESSAGES_PER_PAGE, transcript
@@ -59,6 +60,6 @@ def delete(request: HttpRequest, id: str) -> HttpResponse:
     found = find_conversation(id)
     if request.method == "GET":
         return render(request, "delete_conversation.html", {"conversation": found})
-    delete_conversation(found)
+    delete_conversation(found, viewer(request).name)
     messages.success(request, "The conversation is deleted.")
     return redirect("conversations")

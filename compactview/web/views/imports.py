@@ -12,12 +12,15 @@ from django_htmx.http import HttpResponseClientRedirect
 from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
+from compactview.sources.reader import PURGE_NEEDS_ADMIN
 from compactview.sources.summaries import summary
 from compactview.store import pending
+from compactview.store.accounts.models import Role
 from compactview.store.demo import NameTaken, load_samples
 from compactview.store.importing import SENDER, Importer
 from compactview.store.models import Family, ImportedFile
 from compactview.web.access.scopes import permitted
+from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
 from compactview.web.fragments import is_fragment
 from compactview.web.live import SILENCE
@@ -58,7 +61,9 @@ def upload(request: HttpRequest) -> HttpResponse:
     project = allowed.projects().filter(name=one_line(name, MAX_PROJECT_NAME)).first()
     if project is None and allowed.visible is not None:
         raise BadRequest("Name a project in which you are a reviewer.")
-    importer = Importer(project=name)
+    asking = viewer(request)
+    may_purge = asking.has(Role.ADMIN, project.pk) if project else asking.is_admin
+    importer = Importer(project=name, by=asking.name, may_purge=may_purge)
     files = [
         importer.read(file, ImportedFile(name=one_line(file.name or "upload"), size=file.size))
         for file in request.FILES.getlist("files")
@@ -66,6 +71,8 @@ def upload(request: HttpRequest) -> HttpResponse:
     if project:
         # Also those that gave no call, or their problems would be hidden from the uploader.
         project.files.add(*files)
+    if any(message == PURGE_NEEDS_ADMIN for file in files for _, message in file.problems):
+        messages.error(request, "Only an admin of the project can import purges. The lines left out are listed below.")
     if not files:
         messages.error(request, "Choose at least one file.")
     elif any(file.added or file.duplicates for file in files):

@@ -7,9 +7,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from compactview.history.text import counted
+from compactview.store import audit
 from compactview.store.locks import writing
 from compactview.store.models import Project
 from compactview.store.removal import purging, retention
+from compactview.web.access.viewers import viewer
 from compactview.web.lookups import find_entry, find_project
 from compactview.web.recorded.reading import read
 
@@ -31,6 +33,9 @@ def set_retention(request: HttpRequest, id: int) -> HttpResponse:
         return render(request, "team/retention.html", {"project": project, "days": days, "due": due})
     with writing(project.name):
         Project.objects.filter(pk=id).update(retention_days=days)
+        if days != project.retention_days:
+            done = f"Set the retention to {counted(days, 'day')}." if days else "Turned the retention off."
+            audit.record(project, viewer(request).name, done)
     kept = f"for {counted(days, 'day')}. Purging begins within a minute" if days else "for ever"
     messages.success(request, f"Text is kept {kept}.")
     return redirect("project", id)
@@ -40,7 +45,7 @@ def set_retention(request: HttpRequest, id: int) -> HttpResponse:
 def purge_message(request: HttpRequest, call: str, index: int) -> HttpResponse:
     entry = find_entry(call, index)
     if request.method == "POST":
-        count = purging.purge_message(entry)
+        count = purging.purge_message(entry, viewer(request).name)
         done = f"The message is purged from {counted(count, 'conversation')}." if count else "No copy of it was left."
         messages.success(request, done)
         return redirect(entry)

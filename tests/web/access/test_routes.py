@@ -136,7 +136,8 @@ def test_a_reviewer_does_see_what_the_others_must_not(things):
     answers = {route: next(readings(browser, route, things)) for route in REVIEWER | ADMIN | OTHERS}
     only_posts = {"upload", "mark", "mute", "unpin"}
     refused = {route for route, (status, _) in answers.items() if status in (403, 404)}
-    assert refused == {*ADMIN, *OTHERS, *only_posts, "corrected-request"}
+    # The audit log opens for an admin of any project, and lists only theirs.
+    assert refused == {*ADMIN, *OTHERS, *only_posts, "corrected-request"} - {"audit-log"}
     assert {"conversation", "search", "trial", "api:message", "imports"} <= {
         r for r in answers if TEXT in answers[r][1]
     }

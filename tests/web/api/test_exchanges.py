@@ -100,7 +100,7 @@ def test_other_types_and_other_sites_cannot_write(batch, options, status):
 
 
 def test_a_failing_database_asks_for_a_retry(batch, monkeypatch):
-    def archive(records):
+    def archive(records, by):
         raise OperationalError("database or disk is full")
 
     monkeypatch.setattr(importing, "archive", archive)

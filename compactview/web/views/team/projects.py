@@ -86,6 +86,6 @@ def delete(request: HttpRequest, id: int) -> HttpResponse:
     found = find_project(request, id)
     if request.method == "GET":
         return render(request, "delete_project.html", {"project": found})
-    deleting.delete_project(found)
+    deleting.delete_project(found, viewer(request).name)
     messages.success(request, f"The project {found.name} is deleted.")
     return redirect("overview")

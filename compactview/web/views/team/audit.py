@@ -1,0 +1,24 @@
+"""The audit log: who removed what, and when."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from compactview.history.text import one_line
+from compactview.store.accounts.models import Role
+from compactview.store.models import AuditEntry, Call
+from compactview.web.access.viewers import viewer
+from compactview.web.filters import page_of
+
+
+@require_safe
+def audit_log(request: HttpRequest) -> HttpResponse:
+    entries = AuditEntry.objects.order_by("-at", "-pk")
+    if (managed := viewer(request).project_ids(Role.ADMIN)) is not None:
+        entries = entries.filter(project__in=managed)
+    if name := one_line(request.GET.get("project", "")):
+        entries = entries.filter(project_name=name)
+    page = page_of(request, entries)
+    # A conversation is found by the id of any of its calls. Those that were deleted get no link.
+    existing = Call.objects.filter(pk__in=[entry.conversation for entry in page]).values_list("pk", flat=True)
+    return render(request, "team/audit_log.html", {"page": page, "existing": set(existing)})
