@@ -2,8 +2,12 @@ import os
 import signal
 
 import pytest
+from django.db import transaction
 from hypothesis import HealthCheck, settings
 
+from compactview.store.demo import load_samples
+from compactview.store.models import Project
+from compactview.store.pending import Analyst
 from tests.cli.running import InProcessCommand
 from tests.fake_api import FakeApi
 
@@ -33,6 +37,21 @@ def command(db, tmp_path, monkeypatch):
     """Runs `compactview` inside the test's process, in `tmp_path` and on the test's database."""
     monkeypatch.chdir(tmp_path)
     return InProcessCommand(tmp_path)
+
+
+@pytest.fixture(scope="class")
+def _stored_samples(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), transaction.atomic():
+        load_samples()
+        Analyst().settle()
+        yield
+        transaction.set_rollback(True)
+
+
+@pytest.fixture
+def sample_project(_stored_samples, db):
+    """The samples, imported and analysed. The tests of one class share that work, and each one's changes are undone."""
+    return Project.objects.get(synthetic=True)
 
 
 @pytest.fixture

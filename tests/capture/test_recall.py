@@ -15,6 +15,8 @@ from tests.builders import Client, log, user
 from tests.cli.running import Command
 from tests.fake_api import MODEL, ON_DEMAND, Reply
 
+# The server is a real process.
+pytestmark = pytest.mark.slow
 LONG = "".join(f"line {number}:  \tü\n" for number in range(700))
 
 

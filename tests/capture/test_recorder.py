@@ -302,6 +302,7 @@ def test_an_async_hook_is_refused_at_once(log):
         Recorder(log, redact=asyncio.sleep)
 
 
+@pytest.mark.slow
 def test_exit_writes_open_streams_and_calls_made_while_exiting(fake_api, log):
     code = f"""
         import atexit, sys

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import settings
 
 from compactview import samples
 from compactview.repair.resume import CannotResume, Resumption
@@ -36,9 +37,11 @@ def test_every_sample_resumes():
     assert {"image", "document", "system-message"} <= {lost.kind for each in resumptions for lost in each.lost}
 
 
+@pytest.mark.hypothesis
 @pytest.mark.parametrize("mistake", [None, *clients.MISTAKES])
 def test_whatever_the_client_did_sending_the_request_adds_no_error(mistake):
-    for seed in range(6 if mistake else 40):
+    examples = settings().max_examples
+    for seed in range(max(1, examples // 16) if mistake else examples * 2 // 5):
         agent = clients.mistaken(seed, mistake) if mistake else clients.correct(seed)
         before = errors(agent.records)
         built = Resumption(reviews(agent.records)[0]).request("And now?")

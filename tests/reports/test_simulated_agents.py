@@ -12,7 +12,14 @@ from tests.analysis.agents import SHAPES, Agent
 from tests.builders import store
 
 pytestmark = pytest.mark.django_db
-every_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+QUICK_SHAPES = ("on demand", "threshold")
+every_shape = pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param(shape, id=name, marks=[] if name in QUICK_SHAPES else pytest.mark.slow)
+        for name, shape in SHAPES.items()
+    ],
+)
 
 
 def recorded(shape, trigger=80_000):
@@ -47,7 +54,13 @@ def test_one_run_predicts_another_tail(tail, other):
     assert what_if(Selection()).replay(80_000, other).cost / NANO == pytest.approx(real.dollars, rel=0.1)
 
 
-@pytest.mark.parametrize("name", ["threshold", "threshold, uncached", "on demand, cache expires"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "threshold",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("threshold, uncached", "on demand, cache expires")),
+    ],
+)
 def test_a_run_that_never_compacted_predicts_one_that_does(name):
     agent = recorded(SHAPES[name], trigger=None)
     model = what_if(Selection())

@@ -73,6 +73,7 @@ def test_following_any_calls_live_gives_the_rows_of_one_full_analysis(script):
         assert derived_rows() == analysed_afresh()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "code"), list(enumerate(MISTAKES)))
 def test_following_a_mistake_live_gives_the_rows_of_one_full_analysis(seed, code):
     follow_live(mistaken(seed, code).respelled())
@@ -80,6 +81,7 @@ def test_following_a_mistake_live_gives_the_rows_of_one_full_analysis(seed, code
     assert derived_rows() == analysed_afresh()
 
 
+@pytest.mark.slow
 def test_following_the_samples_live_gives_the_rows_of_one_full_analysis(month):
     follow_live(month[-150:])
     assert models.Compaction.objects.exists()
