@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from compactview.history.values import Json
 from compactview.store.locks import writing
-from compactview.store.models import Alert, Finding, Project, Webhook
+from compactview.store.models import Alert, Call, Finding, Project, Webhook
 from compactview.store.models.triage import FindingQuerySet
 
 # A later record can withdraw a finding, as when the calls of one swap arrive out of order.
@@ -52,7 +52,7 @@ def send_test(webhook: Webhook) -> bool:
 
 
 def _errors(webhook: Webhook) -> FindingQuerySet:
-    found = Finding.objects.filter(severity="error", conversation__project__synthetic=False)
+    found = Finding.objects.filter(severity="error").exclude(Call.is_scripted("call__"))
     return found.filter(conversation__project=webhook.project_id) if webhook.project_id else found
 
 

@@ -1,4 +1,4 @@
-"""The sample project."""
+"""Loads and removes the samples. Their project can also hold real records, which neither step touches."""
 
 import io
 
@@ -6,9 +6,14 @@ from django.utils import timezone
 
 from compactview import samples
 from compactview.history.values import encode
+from compactview.sources import formats, purges
+from compactview.store import audit, bulk, models, pending, triage
 from compactview.store.importing import Importer
-from compactview.store.models import ImportedFile, Project
-from compactview.store.removal.deleting import delete_project
+from compactview.store.loading import Loader
+from compactview.store.locks import writing
+from compactview.store.models.archive import SAMPLE_FILE, SAMPLE_TAG
+from compactview.store.removal import deleting
+from compactview.store.tags import pack
 
 
 class NameTaken(Exception):
@@ -16,12 +21,63 @@ class NameTaken(Exception):
         super().__init__(f"the samples need the project name {samples.PROJECT!r}, and it holds other data")
 
 
-def load_samples() -> ImportedFile:
-    """Replaces any earlier samples, so that they always end today."""
-    for project in Project.objects.filter(name=samples.PROJECT):
+def load_samples() -> None:
+    """Earlier samples are replaced by ones that end today, unless somebody has worked on them."""
+    with writing(samples.PROJECT):
+        project = models.Project.objects.get_or_create(name=samples.PROJECT, defaults={"synthetic": True})[0]
         if not project.synthetic:
             raise NameTaken
-        delete_project(project)
-    Project.objects.create(name=samples.PROJECT, synthetic=True)
-    log = b"".join(encode(exchange) + b"\n" for exchange in samples.exchanges(timezone.now()))
-    return Importer().read(io.BytesIO(log), ImportedFile(name="samples.jsonl", size=len(log)))
+        scripted = _scripted_records(project)
+        # Marks, trials and tombstones name calls by id, and the id of a failed call depends on its time.
+        additions = (project.mark_set, project.trial_set, project.tombstone_set)
+        if _has_other_records(project, scripted) or any(rows.exists() for rows in additions):
+            return
+        _delete_records(project, scripted)
+        log = b"".join(encode(exchange) + b"\n" for exchange in samples.exchanges(timezone.now()))
+        Importer().read(io.BytesIO(log), models.ImportedFile(name=SAMPLE_FILE, size=len(log)))
+
+
+def remove_samples(by: str = "") -> None:
+    """With their marks and trials. Their project goes too, if it holds nothing else."""
+    with writing(samples.PROJECT):
+        for project in models.Project.objects.filter(name=samples.PROJECT, synthetic=True):
+            scripted = _scripted_records(project)
+            if not _has_other_records(project, scripted):
+                deleting.delete_project(project, by)
+                continue
+            calls = models.Call.objects.filter(models.Call.is_scripted(), conversation__project=project)
+            triage.marks_in(calls).delete()
+            project.trial_set.filter(call__in=calls).delete()
+            _delete_records(project, scripted)
+            models.Project.objects.filter(pk=project.pk).update(synthetic=False)
+            audit.record(project, by, "Removed the samples.")
+
+
+def _scripted_records(project: models.Project) -> list[int]:
+    """Also those that a purge left of scripted calls. It reads the archive, since real calls may await analysis."""
+    candidates = project.record_set.filter(file=SAMPLE_FILE) | project.record_set.filter(format=purges.FORMAT)
+    scripted = []
+    for record in Loader(project).records(candidates, histories=False):
+        calls = formats.calls([record])
+        if calls and all(c.origin.file == SAMPLE_FILE and SAMPLE_TAG in pack(c.tags).split("\n") for c in calls):
+            scripted.append(record.sequence)
+    return scripted
+
+
+def _has_other_records(project: models.Project, scripted: list[int]) -> bool:
+    return project.record_set.count() > len(scripted)
+
+
+def _delete_records(project: models.Project, ids: list[int]) -> None:
+    families = {family for (family,) in bulk.among(project.record_set.all(), "id", ids, "family_id")}
+    touched = project.family_set.filter(pk__in=families)
+    models.Conversation.objects.filter(family__in=touched).delete()
+    bulk.delete(models.Record, ids)
+    touched.filter(record=None).delete()
+    # A real call can continue a sample. What is left of its family is analysed again.
+    pending.mark_outdated(touched)
+    # The samples were the project's first file. A later one of that name is somebody's own.
+    if note := project.files.filter(name=SAMPLE_FILE).order_by("pk").first():
+        note.delete()
+    deleting.sweep(project)
+    project.count_write()

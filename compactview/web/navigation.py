@@ -59,6 +59,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "viewer": asking,
         "all_projects": projects,
         "has_samples": lambda: any(each.synthetic for each in projects),
+        "shows_samples": lambda: any(each.synthetic and each.name == project for each in projects),
         "is_for_reviewers": need_to_read(route_here) is Role.REVIEWER,
         "reviews_here": asking.reviews and not costs_only,
         "reviewed_projects": asking.projects(Role.REVIEWER),

@@ -94,6 +94,7 @@ urlpatterns = [
     path("imports/", live.page(imports.imports, live.imports), name="imports"),
     path("imports/upload/", imports.upload, name="upload"),
     path("imports/samples/", imports.samples, name="samples"),
+    path("imports/samples/remove/", imports.remove_samples, name="remove-samples"),
     path("imports/<int:id>/", imports.problems, name="import-problems"),
     path("projects/", projects.projects, name="projects"),
     path("projects/<int:id>/", projects.project, name="project"),

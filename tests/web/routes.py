@@ -48,7 +48,7 @@ ADMIN = {
     "revoke-token": "token",
 }
 OTHERS = {
-    **dict.fromkeys(["samples", "discount", "accounts", "alerts"], ""),
+    **dict.fromkeys(["samples", "remove-samples", "discount", "accounts", "alerts"], ""),
     **dict.fromkeys(["account", "account-standing", "delete-account"], "account"),
     **dict.fromkeys(["test-webhook", "delete-webhook"], "webhook"),
     "remove-price": "price",

@@ -52,7 +52,7 @@ def _opening(case: Case, address: str, *, masked: bool) -> Iterator[Part]:
     facts = [conversation.project.name, conversation.user, conversation.label, conversation.model]
     facts += [counted(conversation.calls, "call"), counted(conversation.compaction_count, "compaction"), address]
     yield Paragraph(" · ".join(filter(None, facts)), tone="muted")
-    if conversation.project.synthetic:
+    if conversation.is_sample:
         yield Paragraph("This is a scripted sample, with no real spend.", tone="muted")
     if conversation.purged:
         yield Paragraph("Text was purged from this conversation. Its figures and findings are from before that.")

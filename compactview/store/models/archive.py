@@ -5,9 +5,14 @@ from django.utils import timezone
 
 from compactview.history.records import MAX_PROJECT_NAME
 
+# A scripted call was read from this file and has this tag, in a project that is `synthetic`. A purge keeps both.
+SAMPLE_FILE = "samples.jsonl"
+SAMPLE_TAG = "synthetic=true"
+
 
 class Project(models.Model):
     name = models.CharField(max_length=MAX_PROJECT_NAME, unique=True)
+    # Whether the samples were loaded into it. It may hold real records too.
     synthetic = models.BooleanField(default=False)
     # Counts the times that its derived rows were written, which tells an open page that it is behind.
     writes = models.BigIntegerField(default=0)
@@ -21,6 +26,13 @@ class Project(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def holds_only_samples(self) -> bool:
+        # Imported here, since the derived models refer to this one.
+        from compactview.store.models.derived import Call
+
+        calls = Call.objects.filter(conversation__project=self)
+        return self.synthetic and not calls.exclude(Call.is_scripted()).exists()
 
     def count_write(self) -> None:
         Project.objects.filter(pk=self.pk).update(writes=models.F("writes") + 1)

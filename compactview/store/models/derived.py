@@ -10,8 +10,9 @@ from compactview.analysis.findings import Rule
 from compactview.analysis.positions import Positions
 from compactview.analysis.rules import RULES
 from compactview.analysis.totals import Totals
-from compactview.store.models.archive import Family, Project, Record
+from compactview.store.models.archive import SAMPLE_FILE, SAMPLE_TAG, Family, Project, Record
 from compactview.store.models.triage import FindingQuerySet
+from compactview.store.tags import has_tag
 
 TOTALS = [field.name for field in fields(Totals)]
 # Every time zone is a whole number of these from UTC, so days can be summed from them in any zone.
@@ -91,6 +92,10 @@ class Conversation(models.Model):
         return Totals(*(getattr(self, name) for name in TOTALS))
 
     @property
+    def is_sample(self) -> bool:
+        return self.project.synthetic and not self.call_set.exclude(Call.is_scripted()).exists()
+
+    @property
     def heading(self) -> str:
         return self.title or ("Purged conversation" if self.purged else "No text recorded")
 
@@ -131,6 +136,12 @@ class Call(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("call", args=[self.id])
+
+    @staticmethod
+    def is_scripted(path: str = "") -> models.Q:
+        """The filter for the samples' calls. `path` leads to the call from another model, such as `call__`."""
+        origin = {f"{path}conversation__project__synthetic": True, f"{path}file": SAMPLE_FILE}
+        return models.Q(**origin) & has_tag(f"{path}tags", SAMPLE_TAG)
 
 
 class Entry(models.Model):

@@ -14,9 +14,8 @@ from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
 from compactview.sources.reader import PURGE_NEEDS_ADMIN
 from compactview.sources.summaries import summary
-from compactview.store import pending
+from compactview.store import demo, pending
 from compactview.store.accounts.models import Role
-from compactview.store.demo import NameTaken, load_samples
 from compactview.store.importing import SENDER, Importer
 from compactview.store.models import Family, ImportedFile
 from compactview.web.access.scopes import permitted
@@ -85,9 +84,16 @@ def upload(request: HttpRequest) -> HttpResponse:
 @require_POST
 def samples(request: HttpRequest) -> HttpResponse:
     try:
-        load_samples()
-    except NameTaken as error:
+        demo.load_samples()
+    except demo.NameTaken as error:
         messages.error(request, f"Not loaded: {error}.")
         return redirect("imports")
     pending.Analyst().settle()
     return redirect(link("overview", project=sample_data.PROJECT))
+
+
+@require_POST
+def remove_samples(request: HttpRequest) -> HttpResponse:
+    demo.remove_samples(viewer(request).name)
+    messages.success(request, "The samples are removed.")
+    return redirect("overview")

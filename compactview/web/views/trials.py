@@ -117,7 +117,7 @@ def _starting_point(request: HttpRequest, case: repairs.Case) -> Choices:
     else:
         start = case.retrial.as_recorded._replace(instructions=case.suggestion.text)
     # The samples' signatures are made up.
-    return start._replace(summary_as_text=start.summary_as_text or project.synthetic)
+    return start._replace(summary_as_text=start.summary_as_text or case.stored.conversation.is_sample)
 
 
 @require_safe

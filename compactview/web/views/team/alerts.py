@@ -16,7 +16,7 @@ from compactview.web.model_forms import ModelForm
 
 
 class WebhookForm(ModelForm[Webhook]):
-    project = forms.ModelChoiceField(Project.objects.filter(synthetic=False), required=False, empty_label="All")
+    project = forms.ModelChoiceField(Project.objects.all(), required=False, empty_label="All")
 
     class Meta:
         model = Webhook
