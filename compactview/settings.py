@@ -38,6 +38,20 @@ def _secret_key() -> str:
         raise ImproperlyConfigured(f"the data folder {DATA_DIR} cannot be used: {error.strerror}") from None
 
 
+def _private_sqlite_file() -> Path:
+    """SQLite would create the file readable by all. It gives its other files the mode of this one."""
+    path = DATA_DIR / "compactview.sqlite3"
+    # If the file cannot be made, connecting fails and says why.
+    with suppress(OSError):
+        path.touch(mode=0o600, exist_ok=False)
+    # Release 0.1.0 left these open to other users.
+    for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+        with suppress(OSError):
+            if (mode := file.stat().st_mode) & 0o077:
+                file.chmod(mode & 0o700)
+    return path
+
+
 def _database() -> dict[str, Any]:
     if url := os.environ.get("COMPACTVIEW_DATABASE_URL"):
         if not url.startswith(("postgres://", "postgresql://")):
@@ -50,7 +64,7 @@ def _database() -> dict[str, Any]:
             raise ImproperlyConfigured("COMPACTVIEW_DATABASE_URL is not a valid URL") from None
     return {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "compactview.sqlite3",
+        "NAME": _private_sqlite_file(),
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,

@@ -21,7 +21,7 @@ class LogFile:
 
     def write(self, lines: list[bytes]) -> None:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Opened anew each time, so that a rotated file is let go.
             with open_private(self._path, "a+") as file, locked(file):
                 for line in lines:

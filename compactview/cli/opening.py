@@ -23,7 +23,7 @@ def start_django(*, web: bool = True) -> None:
     try:
         # A new SQLite file gets every table at once, so that `manage.py` finds it whole.
         file = settings.DATABASES["default"]["NAME"]
-        if not web and (not isinstance(file, Path) or file.exists()):
+        if not web and (not isinstance(file, Path) or (file.exists() and file.stat().st_size)):
             settings.INSTALLED_APPS = ["compactview.store"]
         django.setup()
     except ImproperlyConfigured as error:

@@ -61,7 +61,7 @@ def _check_writable(log: Path) -> None:
     from compactview.capture.files import open_private
 
     try:
-        log.parent.mkdir(parents=True, exist_ok=True)
+        log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_private(log, "a").close()
     except OSError as error:
         raise Refusal(f"{log} cannot be written: {error.strerror}") from None

@@ -25,6 +25,7 @@ def test_manage_py_migrates_its_own_store_and_refuses_a_newer_one(tmp_path):
     manage = Command(tmp_path)
     manage("report")
     manage.program = [str(Path(__file__).parents[2] / "manage.py")]
+    manage.environment["DJANGO_SETTINGS_MODULE"] = "compactview.settings"
     manage("migrate")
     with closing(sqlite3.connect(manage.home / "compactview.sqlite3")) as database, database:
         database.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('store', '9001_x', '2030-01-01')")
