@@ -2,9 +2,11 @@
 
 import hashlib
 import secrets
+from base64 import urlsafe_b64encode
 
 from django.conf import settings
 from django.db import models
+from django.utils.crypto import salted_hmac
 
 from compactview.store.models import Project
 
@@ -52,9 +54,22 @@ class Token(models.Model):
         # 256 random bits cannot be guessed, so a slow hash would only slow down every request.
         return hashlib.sha256(secret.encode()).hexdigest()
 
-    def issue(self) -> str:
-        """Saves the token and returns its secret, which is not stored."""
-        secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    @property
+    def owner_may_use(self) -> bool:
+        if not self.owner.is_active:
+            return False
+        return self.owner.is_superuser or any(
+            membership.project_id == self.project_id and membership.role >= Role.REVIEWER
+            for membership in self.owner.memberships.all()
+        )
+
+    def issue(self, nonce: str = "") -> str:
+        """Saves the token and returns its secret, which is not stored.
+
+        The secret follows from the owner and a random `nonce`, so using a nonce twice raises IntegrityError.
+        """
+        signed = salted_hmac("token", f"{self.owner_id}:{nonce or secrets.token_urlsafe()}", algorithm="sha256")
+        secret = TOKEN_PREFIX + urlsafe_b64encode(signed.digest()).decode().rstrip("=")
         self.digest = self.digest_of(secret)
         self.save()
         return secret

@@ -87,12 +87,9 @@ def _person(account: User) -> Viewer:
 
 
 def _bearer_of(secret: str) -> Viewer:
-    valid = Token.objects.filter(revoked_at=None, owner__is_active=True).select_related("owner", "project")
+    valid = Token.objects.filter(revoked_at=None).select_related("owner", "project")
     token = valid.filter(digest=Token.digest_of(secret)).first()
-    if token is None:
-        return STRANGER
-    owner = _person(token.owner)
-    if not (owner.has(Role.REVIEWER, token.project_id) if token.project_id else owner.is_admin):
+    if token is None or not token.owner_may_use:
         return STRANGER
     # By the day, so that reading does not queue behind every writer.
     if token.last_used_on != (today := timezone.now().date()):

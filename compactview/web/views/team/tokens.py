@@ -1,10 +1,12 @@
 """Issuing and revoking API tokens."""
 
+import secrets
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
+from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -61,11 +63,20 @@ def tokens(request: HttpRequest) -> HttpResponse:
         if asking.account is None:
             raise BadRequest("Without accounts no token is needed.")
         form.instance.owner = asking.account
+        try:
+            with transaction.atomic():
+                secret = form.instance.issue(request.POST.get("nonce", ""))
+        except IntegrityError:
+            messages.info(
+                request, "This form has already made its token. If you did not copy it, revoke it and make another."
+            )
+            return redirect("tokens")
         # Shown in this answer alone: a redirect would have to carry the secret in a cookie or the session.
-        secret, form = form.instance.issue(), TokenForm(asking, None)
-    listed = _managed_by(asking).select_related("owner", "project")
+        form = TokenForm(asking, None)
+    listed = _managed_by(asking).select_related("owner", "project").prefetch_related("owner__memberships")
     page = page_of(request, listed.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
-    context = {"form": form, "secret": secret, "page": page}
+    # A reload posts the form again. Its nonce tells that from a new request.
+    context = {"form": form, "secret": secret, "page": page, "nonce": secrets.token_urlsafe()}
     return render(request, "team/tokens.html", context, status=400 if form.errors else 200)
 
 
