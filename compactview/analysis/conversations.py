@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from operator import attrgetter
 
-from compactview.analysis import attempts, boundaries
+from compactview.analysis import attempts, boundaries, secrets
 from compactview.analysis.clues import Tie
 from compactview.analysis.compactions import Compaction
 from compactview.analysis.payoffs import Payoffs
@@ -17,7 +17,6 @@ from compactview.analysis.timeline import Timeline
 from compactview.analysis.totals import Totals
 from compactview.history.calls import Boundary, Call
 from compactview.history.messages import field_hash
-from compactview.history.text import one_line
 from compactview.pricing.bills import bill
 
 
@@ -50,7 +49,7 @@ class Conversation:
         entries = self.timeline.entries
         prompts = (entry.message.words for entry in entries if not entry.is_summary)
         anything = (e.message.text for e in entries if e.message.voice != "notice" and not e.message.is_missing)
-        return one_line(next(filter(str.strip, prompts), "") or next(filter(str.strip, anything), ""), 160)
+        return secrets.shorten(next(filter(str.strip, prompts), "") or next(filter(str.strip, anything), ""), 160)
 
     def settle(self) -> None:
         self.changed_from = len(self.steps) + 1

@@ -10,7 +10,7 @@ from compactview.analysis.review import Review
 from compactview.history.calls import Call
 
 # Raise it whenever the same records would give other rows: stores then derive theirs again by themselves.
-VERSION = 1
+VERSION = 2
 
 
 class Analysis:

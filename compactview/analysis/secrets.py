@@ -11,6 +11,8 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
+from compactview.history.text import one_line
+
 MASK = "[masked]"
 
 
@@ -64,8 +66,9 @@ _FRAMED = {
     "a bearer token": r"\bBearer (?P<value>[\w.~+/=-]{20,})",
     _NAMED: rf"(?i)(?:{_NAMES}){_VALUE}",
 }
-# Too often something else for an alarm. The last is a key that a title or a finding has cut short.
+# Too often something else for an alarm. The first is our own token, the last a key that a finding cut short.
 _DOUBTFUL = (
+    r"\b(?P<value>cv_[\w-]{43,})",
     rf"(?i)(?:token|[_-]key|[_-]pass|pwd){_VALUE}",
     r"(?i)--(?:password|token|api-key) (?P<value>[^\s-]\S{5,})",
     r"(?i)authorization\W{1,6}(?:basic|bearer|token) (?P<value>[\w.~+/=-]{8,})",
@@ -98,17 +101,35 @@ def find(text: str) -> list[Secret]:
 
 def mask(text: str, known: Iterable[str] = ()) -> str:
     """`known` secrets are masked too where they stand bare, without the URL or the name that gave them away."""
-    shaped = list(_prefixed(text))
-    for kind, pattern in [*_FRAMED.items(), *((_NAMED, pattern) for pattern in _DOUBTFUL)]:
-        for match in re.finditer(pattern, text):
-            if kind != _NAMED or _is_quoted(match) or not re.fullmatch(_NO_VALUE, _value(match)):
-                shaped.append(Secret(kind, *_span(match)))
+    shaped = _possible(text)
     shaped += (Secret("", *match.span()) for value in known for match in re.finditer(re.escape(value), text))
     parts, done = [], 0
     for secret in _merged(shaped):
         parts += [text[done : secret.start], MASK]
         done = secret.stop
     return "".join([*parts, text[done:]])
+
+
+def shorten(text: str, limit: int) -> str:
+    """Like `one_line`, but it ends before a secret rather than within it, since `mask` cannot recognise half of one."""
+    line = one_line(text, _LONGEST)
+    if len(line) <= limit:
+        return line
+    end = limit - 1
+    # Searching is slow, so it stops at the first space that is well past the cut.
+    nearby = line[: end + 200] + line[end + 200 :].partition(" ")[0]
+    # One that stops just at the cut may be known only by what follows, as a password in a URL is.
+    end = next((secret.start for secret in _merged(_possible(nearby)) if secret.start < end <= secret.stop), end)
+    return line[:end].rstrip() + "…"
+
+
+def _possible(text: str) -> list[Secret]:
+    shaped = list(_prefixed(text))
+    for kind, pattern in [*_FRAMED.items(), *((_NAMED, pattern) for pattern in _DOUBTFUL)]:
+        for match in re.finditer(pattern, text):
+            if kind != _NAMED or _is_quoted(match) or not re.fullmatch(_NO_VALUE, _value(match)):
+                shaped.append(Secret(kind, *_span(match)))
+    return shaped
 
 
 def _prefixed(text: str) -> Iterator[Secret]:

@@ -132,6 +132,8 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
 
 
 def _cells(line: "Line", by: str) -> list[str]:
+    from compactview.analysis.secrets import mask
+
     name = f"{line.key} {line.name}" if by == "conversation" and line.key else line.name
     kinds = (str(amount or "-") if line.spend.is_known else "" for amount in line.kinds)
-    return [one_line(name, 44), f"{line.spend.calls:,}", *kinds, line.stated]
+    return [one_line(mask(name), 44), f"{line.spend.calls:,}", *kinds, line.stated]

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
+from compactview.analysis.secrets import mask
 from compactview.history.values import Json
 from compactview.store.locks import writing
 from compactview.store.models import Alert, Call, Finding, Project, Webhook
@@ -88,7 +89,7 @@ def _body(finding: Finding, site: str) -> Json:
         "id": finding.id,
         "code": finding.code,
         "severity": finding.severity,
-        "project": finding.conversation.project.name,
+        "project": mask(finding.conversation.project.name),
         "url": url,
     }
 

@@ -1,7 +1,9 @@
-"""The cost review: one file to print or send on."""
+"""The cost review: one file to print or send on, with secrets masked."""
 
+from dataclasses import replace
 from typing import Any
 
+from compactview.analysis.secrets import mask
 from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.costs.prices import list_source
@@ -24,6 +26,7 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
     breakdowns = [ledger.breakdown(by, tag_name) for by in ("project", "user", "model", "tag", "conversation")]
     return {
         "ledger": ledger,
+        "filters": {name: mask(value) for name, value in ledger.filters.items()},
         "samples": selection.projects().filter(synthetic=True, pk__in=selection.conversations().values("project")),
         "kinds": KINDS.values(),
         "chart": stacked_bars(timeline),
@@ -36,4 +39,5 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
 
 
 def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:
-    return {"breakdown": breakdown, "rows": [(line, "") for line in breakdown.top(count)]}
+    rows = [(replace(line, name=mask(line.name)), "") for line in breakdown.top(count)]
+    return {"breakdown": breakdown, "rows": rows}

@@ -1,4 +1,4 @@
-"""A ledger as CSV or JSON, written a few rows at a time."""
+"""A ledger as CSV or JSON, written a few rows at a time. These files are sent on, so secrets are masked."""
 
 import csv
 import io
@@ -6,9 +6,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from compactview.analysis import secrets
 from compactview.reports.costs.breakdowns import Line
 from compactview.reports.costs.cents import Amount, exact_usd
 from compactview.reports.costs.ledger import Ledger, Part
@@ -17,6 +19,8 @@ from compactview.store import tags
 from compactview.store.bulk import Row, chunks
 
 VERSION = 1
+# The same few names recur in every row.
+_mask = lru_cache(maxsize=4096)(secrets.mask)
 # A spreadsheet that is set to split at semicolons starts a cell after each of them.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])""")
 _COUNTS = ("calls", "unpriced_calls", "calls_without_usage", "lower_bound_calls")
@@ -60,7 +64,7 @@ def as_json(ledger: Ledger, by: str, tag_name: str = "") -> Iterator[str]:
     selection, previous = ledger.selection, ledger.previous
     head = {
         "version": VERSION,
-        "filters": {name: value or None for name, value in ledger.filters.items()},
+        "filters": {name: _mask(value) or None for name, value in ledger.filters.items()},
         "zone": str(selection.zone),
         "prices": ledger.prices,
         "analysing": ledger.is_pending,
@@ -123,8 +127,8 @@ def _line(line: Line, by: str) -> Row:
     known, before = line.spend.is_known, line.previous
     key = f"{line.key:%Y-%m}" if by == "month" and line.key else str(line.key or "")
     return {
-        by: key or None,
-        "title": line.conversation.title if line.conversation else None,
+        by: _mask(key) or None,
+        "title": _mask(line.conversation.title) if line.conversation else None,
         **{name: getattr(line.spend, name) for name in _COUNTS},
         **{f"{kind}_usd": amount.usd if known else None for kind, amount in zip(KINDS, line.kinds, strict=True)},
         "cost_usd": line.total.usd if known else None,
@@ -141,11 +145,18 @@ def _iterations(ledger: Ledger) -> Iterator[Row]:
         yield row | {
             "started_at": moment and moment.astimezone(ledger.selection.zone).isoformat(),
             "iteration": row["iteration"] + 1,
-            "tags": tags.unpack(row["tags"]),
+            **{name: _mask(row[name]) for name in ("project", "user", "model")},
+            "tags": {_mask(name): _masked_tag(name, value) for name, value in tags.unpack(row["tags"]).items()},
             "cost_usd": exact_usd(cost),
             "cache_rebuild_usd": exact_usd(None if cost is None else row["cache_rebuild_usd"]),
             "status": "unpriced" if cost is None else "lower-bound" if row["status"] else "measured",
         }
+
+
+def _masked_tag(name: str, value: str) -> str:
+    """A name such as `password` is what gives some secrets away."""
+    whole, prefix = _mask(f"{name}={value}"), f"{name}="
+    return whole.removeprefix(prefix) if whole.startswith(prefix) else secrets.MASK
 
 
 def _cell(value: Any) -> Any:
