@@ -52,6 +52,7 @@ def live_parts(response):
         yield from CONTROLS.findall(body)
 
 
+@pytest.mark.slow
 def test_recorded_text_stays_text(client):
     project, admin = hostile_project()
     client.force_login(admin)

@@ -64,6 +64,7 @@ def _projects():
         store(agent.records, f"{name}.jsonl")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("roles", "furthest"),
     [

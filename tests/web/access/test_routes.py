@@ -112,6 +112,7 @@ def test_a_stranger_is_turned_away_everywhere(things):
     assert "vault" not in "".join(Browser().get(path).text for path in ("/login/", "/health/", "/no-such-page/"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", ["admin of another project", "token of another project"])
 def test_another_project_reveals_nothing(things, who):
     browser, hidden = browser_of(who), (TEXT, *NAMES, things["finding"])
@@ -122,6 +123,7 @@ def test_another_project_reveals_nothing(things, who):
     assert {route for route, status, _ in answers if status >= 500} == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", ["costs only", "costs only, nothing else"])
 def test_a_costs_only_member_sees_figures_and_no_text(things, who):
     browser = browser_of(who)
