@@ -1,8 +1,6 @@
 """Findings and costs straight from files, without a store."""
 
 import json
-import sys
-from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 
 import click
@@ -33,7 +31,6 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
     from compactview.analysis.rules import RULES
     from compactview.sources.gathering import gather
 
-    _skip_price_updater()
     ignored = {code.strip() for codes in ignore for code in codes.split(",")} - {""}
     if unknown := sorted(ignored - RULES.keys()):
         raise click.BadParameter(f"no finding has the code {inert(unknown[0])}", param_hint="--ignore")
@@ -53,12 +50,6 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
         finding["severity"] for conversation in result["conversations"] for finding in conversation["findings"]
     }
     raise SystemExit(1 if severities & {"error", fail_on} else 0)
-
-
-def _skip_price_updater() -> None:
-    """All that genai_prices' `__init__` adds is its updater, whose HTTP client takes a sixth of a small check."""
-    if spec := find_spec("genai_prices"):
-        sys.modules.setdefault(spec.name, module_from_spec(spec))
 
 
 def print_report(report: Json, as_json: bool, prices: str = "list prices") -> None:

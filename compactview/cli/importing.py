@@ -30,7 +30,7 @@ def import_(paths: tuple[Path, ...], project: str, user: str, watch: bool, serve
 
         send(paths, server, project, user, watch=watch)
         return
-    with open_store(web=False):
+    with open_store():
         if watch:
             _follow(paths, project, user)
         else:

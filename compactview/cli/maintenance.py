@@ -72,10 +72,9 @@ def manage(arguments: tuple[str, ...]) -> None:
         from django.core.management import execute_from_command_line
         from django.db import Error
 
-        from compactview.store.upgrading import add_missing_apps, changing_schema, refuse_newer
+        from compactview.store.upgrading import changing_schema, refuse_newer
 
         # Some of them need no database, and the others say so themselves.
         with suppress(Error), changing_schema():
             refuse_newer()
-            add_missing_apps()
     execute_from_command_line(["compactview manage", *arguments])

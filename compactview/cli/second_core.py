@@ -47,7 +47,7 @@ class SecondCore:
 
 
 def _work_until_dismissed() -> None:
-    start_django(web=False)
+    start_django()
     from django.db import Error
 
     from compactview.store.pending import Analyst

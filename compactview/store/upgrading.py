@@ -1,19 +1,16 @@
-"""Makes a store of any earlier release ready for this one, and refuses one of a later release.
+"""Makes a store of any earlier release ready for this one, and refuses one of a later release."""
 
-A current store is told by the names of its migrations, without loading them or Django's machinery for them.
-"""
-
-import pkgutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
-from django.apps import apps
-from django.conf import settings
+from django.core.management import call_command
 from django.db import Error as DatabaseError
 from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from compactview.analysis.clues import key
 from compactview.capture.files import locked, open_private
@@ -34,58 +31,31 @@ class NewerStore(Exception):
 def upgrade() -> None:
     with changing_schema():
         refuse_newer()
-        if _on_disk() - set(applied_migrations()):
-            _migrate()
+        executor = MigrationExecutor(connection)
+        # Even with nothing to apply, `migrate` would rebuild every model and check every permission.
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     notice_upgrade()
 
 
-def add_missing_apps() -> None:
-    """To a current store that only `import` has opened so far."""
-    own = {migration for migration in _on_disk() if migration[0] == "store"}
-    if set(applied_migrations()) == own:
-        _migrate()
-
-
-def _migrate() -> None:
-    from compactview.store.migrating import migrate
-
-    migrate()
-
-
 def refuse_newer() -> None:
-    applied = applied_migrations()
-    if not apps.is_installed("compactview.store.accounts"):
-        applied = [migration for migration in applied if migration[0] == "store"]
-    if migration := first_unknown(applied):
+    if migration := first_unknown(applied_migrations()):
         raise NewerStore(migration)
 
 
 def applied_migrations() -> list[MigrationKey]:
-    if "django_migrations" not in connection.introspection.table_names():
-        return []
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT DISTINCT app, name FROM django_migrations")
-        return sorted(cursor.fetchall())
+    return sorted(MigrationRecorder(connection).applied_migrations())
 
 
 def first_unknown(migrations: Iterable[MigrationKey]) -> str | None:
-    return next((".".join(each) for each in migrations if each not in _on_disk() and each not in _squashed()), None)
+    return next((".".join(each) for each in migrations if each not in _known_migrations()), None)
 
 
 @cache
-def _on_disk() -> set[MigrationKey]:
-    found: set[MigrationKey] = set()
-    for app in apps.get_app_configs():
-        if package := find_spec(settings.MIGRATION_MODULES.get(app.label) or f"{app.name}.migrations"):
-            found |= {(app.label, module.name) for module in pkgutil.iter_modules(package.submodule_search_locations)}
-    return found
-
-
-@cache
-def _squashed() -> set[MigrationKey]:
-    from django.db.migrations.loader import MigrationLoader
-
-    return {replaced for each in MigrationLoader(None).disk_migrations.values() for replaced in each.replaces}
+def _known_migrations() -> set[MigrationKey]:
+    """Those of this release, and those that they replace by squashing."""
+    on_disk = MigrationLoader(None).disk_migrations
+    return {*on_disk, *(replaced for migration in on_disk.values() for replaced in migration.replaces)}
 
 
 @contextmanager

@@ -22,7 +22,7 @@ class Announced(subprocess.Popen):
         super().__init__(*arguments, **options)
         print(self.pid, flush=True)
 
-opening.start_django(web=False)
+opening.start_django()
 from compactview.store import importing
 
 os.cpu_count, subprocess.Popen, second_core.WORTHWHILE, importing.BATCH_RECORDS = lambda: 2, Announced, 0, 1

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.cli.databases import KINDS
-from tests.cli.running import Command, call
+from tests.cli.running import call
 
 
 def modules_of(command, *arguments):
@@ -22,27 +22,17 @@ def schema(command):
         return {name: sorted(sql.removesuffix(")").split(", ")) for name, sql in rows}
 
 
-def test_check_loads_prices_without_an_http_client(cli):
+def test_check_loads_prices_but_neither_django_nor_the_sdk(cli):
     loaded = modules_of(cli, "check", cli.write("a.jsonl", call()))
     assert "genai_prices.data" in loaded
-    assert not loaded & {"httpx2", "asyncio", "django", "anthropic", "plotly"}
+    assert not loaded & {"django", "anthropic", "plotly"}
 
 
-def test_an_import_of_nothing_new_loads_neither_accounts_nor_migrations_nor_prices(store):
+def test_an_import_of_nothing_new_loads_neither_prices_nor_charts(store):
     store("import", log := store.write("a.jsonl", call()))
     loaded = modules_of(store, "import", log)
     assert "compactview.store.importing" in loaded
-    assert not loaded & {"django.contrib.auth", "axes", "django.db.migrations", "compactview.web"}
     assert not loaded & {"genai_prices", "pydantic", "plotly", "anthropic", "ninja", "httpx2"}
-
-
-def test_a_new_store_has_the_schema_that_its_migrations_give(cli):
-    cli("import", cli.write("a.jsonl", call()))
-    cli("report")
-    stepwise = Command(cli.folder)
-    stepwise.home = cli.folder / ".stepwise"
-    stepwise("manage", "migrate")
-    assert schema(cli) == schema(stepwise) != {}
 
 
 def test_a_store_that_only_import_has_opened_needs_no_migration(cli):
