@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from compactview.capture.files import is_disk_full
-from compactview.cli import admin, backups, check, costs, importing, maintenance, proxy, resume, serve, trace
+from compactview.cli import admin, backups, check, costs, importing, maintenance, proxy, purge, resume, serve, trace
 from compactview.cli.terminal import Refusal
 
 INTERRUPTED = 130
@@ -53,6 +53,7 @@ for command in (
     resume.resume,
     maintenance.export,
     maintenance.rebuild,
+    purge.purge,
     backups.backup,
     backups.restore,
     admin.admin,

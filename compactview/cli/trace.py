@@ -44,6 +44,8 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
     else:
         nowhere = "In no message that is left." if purged else "Never said, word for word, in any recorded message."
         click.echo("\n\n".join(map(_describe, found)) or nowhere)
+        if not found:
+            click.echo("Only messages were searched. `compactview purge --dry-run` counts every stored copy.", err=True)
     if purged:
         note(f"Text was purged from {counted(purged, 'conversation')}, and cannot be traced.")
 

@@ -18,6 +18,8 @@ Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
 VOICE_KEY = "compactview_voice"
 # Stands in for a message whose content is no longer in the archive.
 MISSING_TEXT = "[This message was purged.]"
+# Begins the placeholder of a text that was erased from within a message.
+ERASED_PREFIX = "[erased "
 # On the last block of a stand-in: what is still known of the message. See `stand_ins`.
 PURGED_KEY = "compactview_purged"
 BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")

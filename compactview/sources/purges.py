@@ -2,9 +2,12 @@
 
 It holds the `Remains` of the calls concerned, and the tombstones that keep the text from coming back. If their whole
 conversation was purged it also holds those calls, hollow, in place of the records that they were read from.
+Erasing a text leaves one with the text's fingerprint, and one for each call whose name was a hash of that text.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from compactview.history.calls import Call, Origin
 from compactview.history.records import DEFAULT_PROJECT, Record
@@ -18,7 +21,30 @@ VERSION = 1
 MARKER = "compactview_purge"
 
 
-def write(project: str, remains: Sequence[Remains], hollow: Iterable[Call], tombstones: Iterable[int]) -> Record:
+class Fingerprint(NamedTuple):
+    """Recognises an erased text without holding it. See `store.purge.matching`."""
+
+    salt: str
+    digest: str
+    length: int
+    pattern: str
+
+    @property
+    def is_valid(self) -> bool:
+        spelled = f"{self.salt} {self.digest} {self.length} {self.pattern}"
+        return re.fullmatch(r"[0-9a-f]{32} [0-9a-f]{64} \d{1,6} [01]{8,16}", spelled) is not None and self.length >= 8
+
+
+def write(
+    project: str,
+    remains: Sequence[Remains],
+    hollow: Iterable[Call],
+    tombstones: Iterable[int],
+    *,
+    erased: Sequence[Fingerprint] = (),
+    names: Sequence[tuple[str, str]] = (),
+) -> Record:
+    """Each of `names` pairs the name that a call's content now gives it with the name that it keeps."""
     writer = hollow_calls.Writer()
     value = {
         MARKER: VERSION,
@@ -29,6 +55,7 @@ def write(project: str, remains: Sequence[Remains], hollow: Iterable[Call], tomb
         "nodes": writer.nodes,
         "tombstones": sorted(tombstones),
     }
+    value |= {key: items for key, items in (("erased", erased), ("names", names)) if items}
     return _record(value, Origin("", None))
 
 
@@ -40,10 +67,12 @@ def read(value: Json, origin: Origin) -> Record:
         counts = [n for u in usages for tokens in (u.top_level, *(i.tokens for i in u.iterations)) for n in tokens]
         keys = conforming(value["tombstones"], list[int])
         _remains(record)
+        _names(record)
         if (
             keys == value["tombstones"]
             and all(-(2**63) <= k < 2**63 for k in keys)
             and all(0 <= n < 10**10 for n in counts)
+            and all(fingerprint.is_valid for fingerprint in erased_texts(record))
         ):
             return record
     except (LookupError, TypeError, ValueError):
@@ -67,10 +96,26 @@ def tombstones(record: Record) -> list[int]:
     return keys
 
 
+def erased_texts(record: Record) -> list[Fingerprint]:
+    """For a record of any format."""
+    listed = record.envelope.get("erased") if record.format == FORMAT else None
+    return conforming(listed, list[Fingerprint]) if listed else []
+
+
+def _names(record: Record) -> dict[str, str]:
+    return dict(conforming(record.envelope.get("names", []), list[tuple[str, str]]))
+
+
 def ties(record: Record) -> set[tuple[str, str]]:
     # What follows a space tells apart calls that share a response id.
     named = {("call", remains.call.partition(" ")[0]) for remains in _remains(record)}
+    named |= {("call", name.partition(" ")[0]) for pair in _names(record).items() for name in pair}
     return named | {("session", session) for call in record.envelope["calls"] for session in call["sessions"]}
+
+
+def variant_name(call: Call) -> str:
+    """The name that the analysis gives a call if an earlier one with another request has its response id."""
+    return f"{call.name} {call.request_meaning.hex()}"
 
 
 def applied(purges: Sequence[Record], calls: list[Call]) -> list[Call]:
@@ -81,8 +126,12 @@ def applied(purges: Sequence[Record], calls: list[Call]) -> list[Call]:
     for record in purges:
         for remains in _remains(record):
             holders.setdefault(remains.call, []).append(record.sequence)
+    renamed = {new: (old, record.sequence) for record in purges for new, old in _names(record).items()}
     for call in calls:
-        variant = f"{call.name} {call.request_meaning.hex()}"
+        if earlier := renamed.get(variant_name(call)) or renamed.get(call.name):
+            call.name, source = earlier
+            call.records += (source,)
+        variant = variant_name(call)
         name = variant if variant in latest else call.name
         call.kept = latest.get(name)
         call.records += tuple(sequence for sequence in holders.get(name, ()) if sequence not in call.records)

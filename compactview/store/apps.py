@@ -1,12 +1,15 @@
 from django.apps import AppConfig
-from django.db.models.signals import pre_migrate
+from django.db.models.signals import pre_migrate, pre_save
 
 
 class StoreConfig(AppConfig):
     name = "compactview.store"
 
     def ready(self) -> None:
+        from compactview.store.purge.incoming import erase_from_import_report
+
         pre_migrate.connect(refuse_newer_store, sender=self)
+        pre_save.connect(erase_from_import_report, sender=self.get_model("ImportedFile"))
 
 
 def refuse_newer_store(**_: object) -> None:

@@ -15,6 +15,7 @@ from compactview.sources import purges
 from compactview.store import audit, bulk, families, models
 from compactview.store.locks import writing
 from compactview.store.packing import pack
+from compactview.store.purge.incoming import without_erased_texts
 from compactview.store.removal import purge_guard, tombstones
 
 # A request nearly always meets the archive within this many messages of its end.
@@ -48,10 +49,10 @@ def archive(records: Iterable[Record], by: str = audit.COMMAND_LINE) -> Receipt:
 def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Record]:
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
-    new = purge_guard.admitted(project, [r for r in batch if first_copies[r.key] is r and r.key not in known])
+    new = [r for r in batch if first_copies[r.key] is r and r.key not in known]
     if count := sum(record.format == purges.FORMAT for record in new):
         audit.record(project, by, f"Imported {counted(count, 'purge record')} from an export.")
-    members = tombstones.survivors(project, list(map(families.Member.of, new)))
+    members = _admitted(project, new)
     records = [member.record for member in members]
     brought = _save_nodes(project, records)
     sizes = save_messages(project, (message for messages in brought for message in messages))
@@ -62,6 +63,19 @@ def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Reco
         row["family_id"] = family
     bulk.insert(models.Record, rows)
     return records
+
+
+def _admitted(project: models.Project, records: list[Record]) -> list[families.Member]:
+    """Without what was deleted, purged or erased."""
+
+    def not_removed(records: list[Record]) -> list[families.Member]:
+        return tombstones.survivors(project, list(map(families.Member.of, purge_guard.admitted(project, records))))
+
+    members = not_removed(records)
+    left = [member.record for member in members]
+    erased = without_erased_texts(project, left)
+    # A conversation that was removed after a text was erased from it is known by its placeholders.
+    return members if erased is left else not_removed(erased)
 
 
 def record_row(project: models.Project, record: Record) -> bulk.Row:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from compactview.history.casework import Casework, Mark, Mute, Pin, Trial
 from compactview.store import bulk, models, pins, triage, trials
 from compactview.store.locks import writing
+from compactview.store.purge.incoming import casework_without_erased_texts
 
 
 def exported(conversation: models.Conversation | None = None) -> Iterator[Casework]:
@@ -26,9 +27,9 @@ def restore(casework: Sequence[Casework]) -> list[str]:
     """Adds what is missing and overwrites nothing, so a later decision stands. Returns what could not be added."""
     refusals = []
     for name in dict.fromkeys(item.project for item in casework):
-        own = [item for item in casework if item.project == name]
         with writing(name):
             project = models.Project.objects.get_or_create(name=name)[0]
+        own = casework_without_erased_texts(project, [item for item in casework if item.project == name])
         with triage.changing(project):
             bulk.insert(models.Mark, _rows(project, own, Mark), key=triage.MARK_KEY)
             bulk.insert(models.Mute, _rows(project, own, Mute), key=("project_id", "code"))

@@ -6,7 +6,7 @@ from compactview.analysis.meaning import claims
 from compactview.analysis.meaning.languages import why_not_compared
 from compactview.analysis.meaning.wrappers import without_wrapper
 from compactview.history.content import block_text, full_text
-from compactview.history.messages import Message, block_type
+from compactview.history.messages import ERASED_PREFIX, Message, block_type
 from compactview.history.text import one_line
 from compactview.history.values import as_dict
 
@@ -36,6 +36,9 @@ def check(compaction: Compaction) -> Iterator[Finding]:
     if not requests and not stated:
         return
     seen = [compaction.instructions, block_text(preamble.body) if preamble else "", *map(full_text, messages)]
+    # The summary may quote a part of an erased text.
+    if any(ERASED_PREFIX in source for source in seen):
+        return
     invented = [request for request in requests if not claims.is_quoted_from(request, seen)]
     if invented and why_not_compared(filter(None, (message.words for message in messages)), text):
         invented = []

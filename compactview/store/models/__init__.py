@@ -4,6 +4,7 @@ from compactview.store.models.alerts import Alert, Webhook
 from compactview.store.models.archive import Blob, Family, ImportedFile, Link, Node, Project, Record, Tombstone
 from compactview.store.models.audit import AuditEntry
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
+from compactview.store.models.erased import ErasedText
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
@@ -21,6 +22,7 @@ __all__ = [
     "Conversation",
     "Discount",
     "Entry",
+    "ErasedText",
     "Family",
     "Finding",
     "ImportedFile",

@@ -35,7 +35,7 @@ def purge_message(entry: models.Entry, by: str = "") -> int:
     with writing(project.name):
         wholes = _targets(entry)
         stand_ins = _stand_ins(project, wholes)
-        families = list(project.family_set.filter(pk__in=_holders(project, set(stand_ins))))
+        families = list(project.family_set.filter(pk__in=families_holding(project, set(stand_ins))))
         for family in families:
             count += _prepare(project, family, set(stand_ins), set(wholes))
         purge_guard.bury(project, wholes)
@@ -82,7 +82,7 @@ def _stand_ins(project: models.Project, wholes: dict[int, bytes]) -> dict[bytes,
     return found
 
 
-def _holders(project: models.Project, blobs: set[bytes]) -> set[int]:
+def families_holding(project: models.Project, blobs: set[bytes]) -> set[int]:
     """The families with a record that holds one of these blobs."""
     children: dict[bytes, list[bytes]] = {}
     reached = []

@@ -31,14 +31,14 @@ READING: dict[Need | Role, str] = {
         api:report api:conversations api:conversation api:messages api:message api:search
         api:compactions api:compaction api:findings api:finding api:openapi-json
     """,
-    Role.ADMIN: "audit-log purge-message retention delete-conversation project delete-project",
+    Role.ADMIN: "audit-log purge-message erase-text retention delete-conversation project delete-project",
 }
 CHANGING: dict[Need | Role, str] = {
     Need.NOTHING: "login logout",
     Need.ACCOUNT: "password",
     Need.WRITE_TOKEN: "api:exchanges api:files api:bookmarks",
     Role.REVIEWER: "upload pins unpin mark mute try-again tokens revoke-token",
-    Role.ADMIN: "purge-message retention delete-conversation delete-project set-member remove-member",
+    Role.ADMIN: "purge-message erase-text retention delete-conversation delete-project set-member remove-member",
 }
 
 _READING, _CHANGING = (

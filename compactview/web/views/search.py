@@ -13,7 +13,9 @@ from compactview.reports.search import MAX_QUERY_LENGTH, VOICES, Match, Query
 from compactview.reports.selection import Selection
 from compactview.reports.sight import Ends
 from compactview.reports.traces import Trace, traces
+from compactview.store.accounts.models import Role
 from compactview.store.models import Call, Pin
+from compactview.web.access.viewers import viewer
 from compactview.web.filters import SelectionForm, filters, page_of
 
 CONVERSATIONS_PER_PAGE = 5
@@ -56,6 +58,7 @@ def search(request: HttpRequest) -> HttpResponse:
         )
         context["is_pending"] = selection.waiting().exists()
         context["purged"] = searching.purged(selection)
+        context["managed_projects"] = viewer(request).projects(Role.ADMIN).filter(pk__in=selection.projects())
         pins = Pin.objects.filter(project__in=selection.projects()).values_list("project_id", "phrase")
         context["pinned_in"] = {project for project, phrase in pins if folded(phrase) == query.phrase}
     return render(request, "search.html", context)

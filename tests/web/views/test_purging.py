@@ -47,7 +47,7 @@ def test_a_message_is_purged_after_a_confirmation(client):
     address = reverse("purge-message", args=[entry.call_id, entry.index])
     assert address in client.get(entry.get_absolute_url()).text
     asked = client.get(address).text
-    assert all(words in asked for words in (MARK, "may repeat a secret", "/search/?project=default"))
+    assert all(words in asked for words in (MARK, "may repeat a secret", "/erase/"))
 
     done = client.post(address, follow=True).text
 

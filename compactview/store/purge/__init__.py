@@ -1,0 +1,1 @@
+"""Erasing a text from a project, and keeping it from being stored again."""

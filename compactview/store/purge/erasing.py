@@ -1,0 +1,161 @@
+"""Erases a text from everything that a project has stored.
+
+The archive is rewritten under its old keys, so a file that is imported again is still recognised. The derived tables
+are then made again from the archive, in the same transaction.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.db import connection, transaction
+from django.db.models import Model
+
+from compactview.analysis.projects import VERSION, Analysis
+from compactview.history.remains import Remains
+from compactview.history.text import counted
+from compactview.sources import formats, purges
+from compactview.sources.purges import Fingerprint
+from compactview.store import audit, bulk, models, pending
+from compactview.store.loading import Loader
+from compactview.store.locks import writing
+from compactview.store.preferences import preferences_of
+from compactview.store.purge import matching, tables
+from compactview.store.purge.eraser import Eraser
+from compactview.store.removal import deleting, purging
+
+MIN_LENGTH = 8
+# A short run of letters is likely to be an ordinary word, or the name of a field.
+MIN_WORD_LENGTH = 12
+MAX_LENGTH = 20_000
+
+
+class CannotErase(ValueError):
+    """The message says why, and never quotes the text."""
+
+
+class _Summary(NamedTuple):
+    """What the analysis of a family must still say once the text is gone."""
+
+    names: list[str]
+    figures: list[object]
+    conversations: list[list[Remains]]
+
+
+def count(project: models.Project, text: str) -> int:
+    """In how many places the text is stored. A message that many calls send is stored once."""
+    tables.changes(project, eraser := Eraser([_fingerprint(project, text)]))
+    return eraser.places
+
+
+def erase(project: models.Project, text: str, by: str) -> int:
+    """Returns the number of places. The text is kept out from now on, even if it stood in none."""
+    with writing(project.name):
+        fingerprint = _fingerprint(project, text)
+        is_new = fingerprint not in models.ErasedText.fingerprints(project=project)
+        places = apply(project, fingerprint)
+        if is_new:
+            family = project.family_set.create(version=VERSION, stale=False)
+            purging.add(family, purges.write(project.name, [], [], [], erased=[fingerprint]))
+        audit.record(project, by, f"Erased a text from {counted(places, 'place')}.")
+    return places
+
+
+def apply(project: models.Project, fingerprint: Fingerprint) -> int:
+    """Erases the text and remembers its fingerprint. The caller holds the project's write lock."""
+    eraser = Eraser([fingerprint])
+    changed = tables.changes(project, eraser)
+    families = _affected_families(project, changed)
+    # Where the analysis fails there is nothing to compare, and nothing can replace the rows from before it failed.
+    failed = [family for family in families if family.failure]
+    before = {family: _summarise(family) for family in families if not family.failure}
+    tables.write(changed)
+    for family, summary in before.items():
+        _keep_conclusions(family, summary, fingerprint)
+    for family in failed:
+        family.conversation_set.all().delete()
+    _derive_again(project, list(before))
+    tables.erase_from_unfiled_imports(Eraser([fingerprint]))
+    project.erasedtext_set.get_or_create(**fingerprint._asdict())
+    project.has_purges = True
+    project.save(update_fields=["has_purges"])
+    project.count_write()
+    transaction.on_commit(_rewrite_database_file)
+    return eraser.places
+
+
+def _fingerprint(project: models.Project, text: str) -> Fingerprint:
+    if len(text) > MAX_LENGTH:
+        raise CannotErase(f"The text is too long: it may have at most {MAX_LENGTH:,} characters.")
+    characters = matching.normalised(text).decode("utf-8", "surrogatepass")
+    if len(characters) < (MIN_WORD_LENGTH if characters.replace("_", "").isalpha() else MIN_LENGTH):
+        raise CannotErase(
+            f"The text is too short to erase safely. It needs {MIN_LENGTH} characters besides spaces, "
+            f"or {MIN_WORD_LENGTH} if they are all letters."
+        )
+    if matching.normalised(text) in matching.normalised(project.name):
+        raise CannotErase("The text is part of the project's name, which cannot be erased.")
+    known = models.ErasedText.fingerprints(project=project)
+    same = (each for each in known if matching.fingerprint_of(text, each.salt) == each)
+    return next(same, None) or matching.fingerprint_of(text)
+
+
+def _affected_families(project: models.Project, changed: dict[type[Model], dict[Any, Any]]) -> list[models.Family]:
+    if models.Pin in changed:
+        return list(project.family_set.all())
+    blobs = {bytes(key) for (key,) in bulk.among(project.blob_set.all(), "id", changed.get(models.Blob, ()), "key")}
+    records = bulk.among(project.record_set.all(), "id", changed.get(models.Record, ()), "family")
+    ids = {family for (family,) in records} | (purging.families_holding(project, blobs) if blobs else set())
+    return [family for family in project.family_set.all() if family.pk in ids]
+
+
+def _summarise(family: models.Family) -> _Summary:
+    calls = formats.calls(Loader(family.project).records(family.record_set.all()))
+    figures: list[object] = [(call.model, call.started_at, call.usage) for call in calls]
+    reviews = Analysis(calls, preferences_of(family.project)).reviews
+    used = {step.call.name for review in reviews for step in review.conversation.steps}
+    names = [variant if (variant := purges.variant_name(call)) in used else call.name for call in calls]
+    return _Summary(names, figures, [list(review.remains()) for review in reviews])
+
+
+def _keep_conclusions(family: models.Family, before: _Summary, fingerprint: Fingerprint) -> None:
+    """Where the placeholder would change an id, a link or a finding, a purge record keeps the earlier one."""
+    structural = CannotErase("The text is part of the calls' structure, such as a model, a time or a field's name.")
+    try:
+        after = _summarise(family)
+    except (LookupError, TypeError, ValueError):
+        raise structural from None
+    if after.figures != before.figures:
+        raise structural
+    # A call without a response id of its own is named by a hash of its content.
+    eraser = Eraser([fingerprint])
+    renamed = [(new, old) for new, old in zip(after.names, before.names, strict=True) if new != old]
+    for new, old in dict(renamed).items():
+        if eraser.value(old) is old:
+            purging.add(family, purges.write(family.project.name, [], [], [], names=[(new, old)]))
+    unchanged = [_outline(remains) for remains in (_summarise(family) if renamed else after).conversations]
+    for remains in before.conversations:
+        if _outline(remains) not in unchanged and eraser.value(remains) is remains:
+            purging.add(family, purges.write(family.project.name, remains, [], []))
+
+
+def _outline(conversation: Sequence[Remains]) -> list[object]:
+    return [(call.call, call.parents, [finding.id for finding in call.findings]) for call in conversation]
+
+
+def _derive_again(project: models.Project, families: Sequence[models.Family]) -> None:
+    """Link keys are hashes of text, so they are made again too. That can merge a family into another."""
+    for chunk in bulk.chunks(family.pk for family in families):
+        pending.mark_outdated(project.family_set.filter(pk__in=chunk))
+    # A family is followed through one of its records, since its own id does not survive a merge.
+    records = [pk for family in families for pk in family.record_set.values_list("pk", flat=True)[:1]]
+    for record in records:
+        while stale := list(pending.stale().filter(record=record)):
+            pending.Analyst().analyse(stale)
+
+
+def _rewrite_database_file() -> None:
+    """SQLite overwrites deleted rows, but not always the copies that it left behind when it moved a row."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM")
+    deleting.shed_deleted_bytes()
