@@ -126,3 +126,11 @@ def test_an_admin_can_send_a_test_and_only_http_addresses_are_taken(client, rece
     client.post("/alerts/", {"url": receiver.url})
     assert "was delivered" in client.post(f"/alerts/{Webhook.objects.get().pk}/test/", follow=True).text
     assert receiver.bodies[0]["test"] is True
+
+
+def test_a_secret_in_a_projects_name_is_masked(client, receiver):
+    client.post("/alerts/", {"url": receiver.url})
+    drop_a_block(project="sk-ant-api03-q7Zk2Lm9Xw4Rt8Bn3Vc6Hy1Jd5Fg0Ps2")
+    after(0)
+    after(60)
+    assert [body["project"] for body in receiver.bodies] == ["[masked]"]
