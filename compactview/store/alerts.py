@@ -7,9 +7,10 @@ from django.conf import settings
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
+from compactview.analysis.secrets import mask
 from compactview.history.values import Json
 from compactview.store.database.locks import writing
-from compactview.store.models import Alert, Finding, Project, Webhook
+from compactview.store.models import Alert, Call, Finding, Project, Webhook
 from compactview.store.models.triage import FindingQuerySet
 
 # A later record can withdraw a finding, as when the calls of one swap arrive out of order.
@@ -52,7 +53,7 @@ def send_test(webhook: Webhook) -> bool:
 
 
 def _errors(webhook: Webhook) -> FindingQuerySet:
-    found = Finding.objects.filter(severity="error", conversation__project__synthetic=False)
+    found = Finding.objects.filter(severity="error").exclude(Call.is_scripted("call__"))
     return found.filter(conversation__project=webhook.project_id) if webhook.project_id else found
 
 
@@ -88,7 +89,7 @@ def _body(finding: Finding, site: str) -> Json:
         "id": finding.id,
         "code": finding.code,
         "severity": finding.severity,
-        "project": finding.conversation.project.name,
+        "project": mask(finding.conversation.project.name),
         "url": url,
     }
 

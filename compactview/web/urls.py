@@ -12,6 +12,7 @@ from compactview.web.views import (
     conversation,
     conversations,
     costs,
+    erasing,
     errors,
     findings,
     health,
@@ -32,7 +33,7 @@ from compactview.web.views import (
     untraced,
     what_if,
 )
-from compactview.web.views.team import accounts, alerts, projects, signing_in, tokens
+from compactview.web.views.team import accounts, alerts, audit, projects, signing_in, tokens
 
 
 class IdConverter(StringConverter):
@@ -94,13 +95,16 @@ urlpatterns = [
     path("imports/", live.page(imports.imports, live.imports), name="imports"),
     path("imports/upload/", imports.upload, name="upload"),
     path("imports/samples/", imports.samples, name="samples"),
+    path("imports/samples/remove/", imports.remove_samples, name="remove-samples"),
     path("imports/<int:id>/", imports.problems, name="import-problems"),
     path("projects/", projects.projects, name="projects"),
     path("projects/<int:id>/", projects.project, name="project"),
     path("projects/<int:id>/members/", projects.set_member, name="set-member"),
     path("projects/<int:id>/members/<int:account>/delete/", projects.remove_member, name="remove-member"),
     path("projects/<int:id>/retention/", purging.set_retention, name="retention"),
+    path("projects/<int:id>/erase/", erasing.erase_text, name="erase-text"),
     path("projects/<int:id>/delete/", projects.delete, name="delete-project"),
+    path("audit/", audit.audit_log, name="audit-log"),
     path("accounts/", accounts.accounts, name="accounts"),
     path("accounts/<int:id>/", accounts.account, name="account"),
     path("accounts/<int:id>/standing/", accounts.standing, name="account-standing"),

@@ -54,7 +54,7 @@ def analysed_afresh():
     return derived_rows()
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 4)
 @given(scripts, st.randoms(use_true_random=True))
 def test_any_order_split_and_repetition_give_the_report_of_check(script, random):
     records = play(script)
@@ -67,7 +67,7 @@ def test_any_order_split_and_repetition_give_the_report_of_check(script, random)
         assert placeless(store([records[0]])) == placeless(check(records))
 
 
-@settings(max_examples=20)
+@settings(max_examples=settings().max_examples // 5)
 @given(scripts)
 def test_following_any_calls_live_gives_the_rows_of_one_full_analysis(script):
     with undone():
@@ -76,6 +76,7 @@ def test_following_any_calls_live_gives_the_rows_of_one_full_analysis(script):
         assert derived_rows() == analysed_afresh()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "code"), list(enumerate(MISTAKES)))
 def test_following_a_mistake_live_gives_the_rows_of_one_full_analysis(seed, code):
     follow_live(mistaken(seed, code).respelled())
@@ -83,6 +84,7 @@ def test_following_a_mistake_live_gives_the_rows_of_one_full_analysis(seed, code
     assert derived_rows() == analysed_afresh()
 
 
+@pytest.mark.slow
 def test_following_the_samples_live_gives_the_rows_of_one_full_analysis(month):
     follow_live(month[-150:])
     assert models.Compaction.objects.exists()

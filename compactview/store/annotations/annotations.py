@@ -7,6 +7,7 @@ from compactview.store import models, trials
 from compactview.store.annotations import pins, triage
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
+from compactview.store.purge.incoming import annotations_without_erased_texts
 
 
 def exported(conversation: models.Conversation | None = None) -> Iterator[Annotation]:
@@ -28,9 +29,9 @@ def restore(annotations: Sequence[Annotation]) -> list[str]:
     """Adds what is missing and overwrites nothing, so a later decision stands. Returns what could not be added."""
     refusals = []
     for name in dict.fromkeys(item.project for item in annotations):
-        own = [item for item in annotations if item.project == name]
         with writing(name):
             project = models.Project.objects.get_or_create(name=name)[0]
+        own = annotations_without_erased_texts(project, [item for item in annotations if item.project == name])
         with triage.changing(project):
             bulk.insert(models.Mark, _rows(project, own, Mark), key=triage.MARK_KEY)
             bulk.insert(models.Mute, _rows(project, own, Mute), key=("project_id", "code"))

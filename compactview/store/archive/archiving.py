@@ -9,13 +9,15 @@ from itertools import islice
 from compactview.history.content import base64_sources
 from compactview.history.messages import Message
 from compactview.history.records import Record
-from compactview.history.text import clean
+from compactview.history.text import clean, counted
 from compactview.history.values import digest, encode
-from compactview.store import models
+from compactview.sources.purged import purges
+from compactview.store import audit, models
 from compactview.store.archive import record_groups
 from compactview.store.archive.packing import pack
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
+from compactview.store.purge.incoming import without_erased_texts
 from compactview.store.removal import purge_guard, tombstones
 
 # A request nearly always meets the archive within this many messages of its end.
@@ -30,7 +32,7 @@ class Receipt:
     projects: set[int] = field(default_factory=set)
 
 
-def archive(records: Iterable[Record]) -> Receipt:
+def archive(records: Iterable[Record], by: str = audit.COMMAND_LINE) -> Receipt:
     """Stores the records that are new and marks their record groups stale. Safe to repeat, and to interrupt."""
     receipt = Receipt()
     by_project: dict[str, list[Record]] = defaultdict(list)
@@ -39,18 +41,20 @@ def archive(records: Iterable[Record]) -> Receipt:
     for name, batch in by_project.items():
         with writing(name):
             project = models.Project.objects.get_or_create(name=name)[0]
-            added = _add(project, batch)
+            added = _add(project, batch, by)
         receipt.projects.add(project.pk)
         receipt.added += len(added)
         receipt.duplicates += len(batch) - len(added)
     return receipt
 
 
-def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
+def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Record]:
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
-    new = purge_guard.admitted(project, [r for r in batch if first_copies[r.key] is r and r.key not in known])
-    members = tombstones.survivors(project, list(map(record_groups.Member.of, new)))
+    new = [r for r in batch if first_copies[r.key] is r and r.key not in known]
+    if count := sum(record.format == purges.FORMAT for record in new):
+        audit.record(project, by, f"Imported {counted(count, 'purge record')} from an export.")
+    members = _admitted(project, new)
     records = [member.record for member in members]
     brought = _save_nodes(project, records)
     sizes = save_messages(project, (message for messages in brought for message in messages))
@@ -61,6 +65,19 @@ def _add(project: models.Project, batch: Sequence[Record]) -> list[Record]:
         row["record_group_id"] = record_group
     bulk.insert(models.Record, rows)
     return records
+
+
+def _admitted(project: models.Project, records: list[Record]) -> list[record_groups.Member]:
+    """Without what was deleted, purged or erased."""
+
+    def not_removed(records: list[Record]) -> list[record_groups.Member]:
+        return tombstones.survivors(project, list(map(record_groups.Member.of, purge_guard.admitted(project, records))))
+
+    members = not_removed(records)
+    left = [member.record for member in members]
+    erased = without_erased_texts(project, left)
+    # A conversation that was removed after a text was erased from it is known by its placeholders.
+    return members if erased is left else not_removed(erased)
 
 
 def record_row(project: models.Project, record: Record) -> bulk.Row:

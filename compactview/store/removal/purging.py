@@ -8,10 +8,11 @@ from compactview.analysis.pipeline import Analysis
 from compactview.history.messages import Message
 from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
+from compactview.history.text import counted
 from compactview.sources import formats
 from compactview.sources.claude_code import chunks
 from compactview.sources.purged import purges
-from compactview.store import models, trials
+from compactview.store import audit, models, trials
 from compactview.store.archive import archiving
 from compactview.store.archive.loading import Loader
 from compactview.store.archive.packing import pack, split_keys
@@ -32,13 +33,13 @@ class Analysed(NamedTuple):
     reviews: list[Review]
 
 
-def purge_message(entry: models.Entry) -> int:
+def purge_message(entry: models.Entry, by: str = "") -> int:
     """Every spelling and edit of it, anywhere in its project. Returns the number of conversations that held one."""
     project, count = entry.conversation.project, 0
     with writing(project.name):
         wholes = _targets(entry)
         placeholders = _placeholders(project, wholes)
-        record_groups = list(project.recordgroup_set.filter(pk__in=_holders(project, set(placeholders))))
+        record_groups = list(project.recordgroup_set.filter(pk__in=record_groups_holding(project, set(placeholders))))
         for record_group in record_groups:
             count += _prepare(project, record_group, set(placeholders), set(wholes))
         purge_guard.bury(project, wholes)
@@ -48,6 +49,8 @@ def purge_message(entry: models.Entry) -> int:
         for record_group in record_groups:
             derive_again(record_group)
         deleting.sweep(project)
+        done = f"Purged message #{entry.origin} from {counted(count, 'conversation')}."
+        audit.record(project, by, done, conversation=entry.conversation_id)
         project.count_write()
     deleting.shed_deleted_bytes()
     return count
@@ -83,7 +86,7 @@ def _placeholders(project: models.Project, wholes: dict[int, bytes]) -> dict[byt
     return found
 
 
-def _holders(project: models.Project, blobs: set[bytes]) -> set[int]:
+def record_groups_holding(project: models.Project, blobs: set[bytes]) -> set[int]:
     """The record groups with a record that holds one of these blobs."""
     children: dict[bytes, list[bytes]] = {}
     reached = []
