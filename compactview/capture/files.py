@@ -23,7 +23,7 @@ class LogFile:
 
     def write(self, lines: list[bytes]) -> None:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The file is opened for every batch, so that writing follows a log rotation.
             with open_private(self._path, "a+") as file, locked(file):
                 for line in lines:

@@ -40,14 +40,15 @@ REVIEWER = {
     "api:openapi-json": "",
 }
 ADMIN = {
-    **dict.fromkeys(["project", "retention", "set-member", "delete-project"], "project"),
+    **dict.fromkeys(["project", "erase-text", "retention", "set-member", "delete-project"], "project"),
+    "audit-log": "",
     "remove-member": "project account",
     "delete-conversation": "conversation",
     "purge-message": "call zero",
     "revoke-token": "token",
 }
 OTHERS = {
-    **dict.fromkeys(["samples", "discount", "accounts", "alerts"], ""),
+    **dict.fromkeys(["samples", "remove-samples", "discount", "accounts", "alerts"], ""),
     **dict.fromkeys(["account", "account-standing", "delete-account"], "account"),
     **dict.fromkeys(["test-webhook", "delete-webhook"], "webhook"),
     "remove-price": "price",

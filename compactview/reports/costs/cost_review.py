@@ -1,9 +1,11 @@
 """The content of the printable cost review. The document runs no script, so its chart is laid out here for SVG."""
 
+from dataclasses import replace
 from datetime import date
 from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
+from compactview.analysis.secrets import mask
 from compactview.pricing.money import NANO
 from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.ledger import Ledger
@@ -54,6 +56,7 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
     breakdowns = [ledger.breakdown(by, tag_name) for by in FILTERS]
     return {
         "ledger": ledger,
+        "filters": {name: mask(value) for name, value in ledger.filters.items()},
         "samples": selection.projects().filter(synthetic=True, pk__in=selection.conversations().values("project")),
         "kinds": KINDS.values(),
         "chart": stacked_bars(timeline),
@@ -66,7 +69,8 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
 
 
 def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:
-    return {"breakdown": breakdown, "rows": [(line, "") for line in breakdown.top(count)]}
+    rows = [(replace(line, name=mask(line.name)), "") for line in breakdown.top(count)]
+    return {"breakdown": breakdown, "rows": rows}
 
 
 def stacked_bars(timeline: Breakdown) -> Drawing | None:

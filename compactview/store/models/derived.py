@@ -10,7 +10,8 @@ from compactview.analysis.costs.totals import Totals
 from compactview.analysis.findings.definitions import Rule
 from compactview.analysis.rules import RULES
 from compactview.analysis.timeline.positions import Positions
-from compactview.store.models.archive import Project, Record, RecordGroup
+from compactview.store.derive.tags import has_tag
+from compactview.store.models.archive import SAMPLE_FILE, SAMPLE_TAG, Project, Record, RecordGroup
 from compactview.store.models.triage import FindingQuerySet
 
 TOTALS = [field.name for field in fields(Totals)]
@@ -41,7 +42,7 @@ class PositionsField(_Field[_Set, _Get]):
     def to_python(self, value: Any) -> Any:
         return Positions.parse(value) if isinstance(value, str) else value
 
-    def get_prep_value(self, value: Positions | None) -> str | None:
+    def get_prep_value(self, value: object) -> str | None:
         return None if value is None else str(value)
 
 
@@ -91,6 +92,10 @@ class Conversation(models.Model):
         return Totals(*(getattr(self, name) for name in TOTALS))
 
     @property
+    def is_sample(self) -> bool:
+        return self.project.synthetic and not self.call_set.exclude(Call.is_scripted()).exists()
+
+    @property
     def heading(self) -> str:
         return self.title or ("Purged conversation" if self.purged else "No text recorded")
 
@@ -131,6 +136,12 @@ class Call(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("call", args=[self.id])
+
+    @staticmethod
+    def is_scripted(path: str = "") -> models.Q:
+        """The filter for the samples' calls. `path` leads to the call from another model, such as `call__`."""
+        origin = {f"{path}conversation__project__synthetic": True, f"{path}file": SAMPLE_FILE}
+        return models.Q(**origin) & has_tag(f"{path}tags", SAMPLE_TAG)
 
 
 class Entry(models.Model):

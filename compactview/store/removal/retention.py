@@ -10,10 +10,11 @@ from django.utils import timezone
 
 from compactview.analysis.findings.review import Review
 from compactview.history.records import Record
+from compactview.history.text import counted
 from compactview.sources import formats
 from compactview.sources.claude_code import chunks
 from compactview.sources.purged import purges
-from compactview.store import models, trials
+from compactview.store import audit, models, trials
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
 from compactview.store.removal import deleting, purge_guard, purging
@@ -42,11 +43,16 @@ def _purge_batch(project: models.Project, batch: list[int]) -> None:
     """All is read again under the lock: another server may have been first, or an admin may have thought better."""
     with writing(project.name):
         days = models.Project.objects.filter(pk=project.pk).values_list("retention_days", flat=True).first()
+        purged = project.conversation_set.filter(purged=models.Conversation.Purged.WHOLE)
+        before = purged.count()
         # Deriving one record group again can merge others away.
         current = (record_group for pk in batch for record_group in project.recordgroup_set.filter(pk=pk))
         if not days or not sum(_purge(project, record_group, _cutoff(days)) for record_group in current):
             return
         deleting.sweep(project)
+        count = purged.count() - before
+        what = f"the text of {counted(count, 'conversation')}" if count > 0 else "text"
+        audit.record(project, audit.RETENTION, f"Purged {what} older than {counted(days, 'day')}.")
         project.count_write()
     deleting.shed_deleted_bytes()
 

@@ -127,7 +127,7 @@ def _starting_point(request: HttpRequest, reanalysed: ReanalysedCompaction) -> C
     else:
         start = reanalysed.builder.as_recorded._replace(instructions=reanalysed.suggestion.text)
     # The samples' signatures are made up.
-    return start._replace(summary_as_text=start.summary_as_text or project.synthetic)
+    return start._replace(summary_as_text=start.summary_as_text or reanalysed.stored.conversation.is_sample)
 
 
 @require_safe

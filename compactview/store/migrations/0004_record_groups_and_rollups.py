@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("store", "0002_audit_log")]
+    dependencies = [("store", "0003_erased_text")]
 
     operations = [
         migrations.RenameModel("Family", "RecordGroup"),
