@@ -13,6 +13,7 @@ from compactview.store.models import Compaction, Conversation, Finding, Imported
 
 
 def in_report_order(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    """Sort the conversations oldest first, and prefetch what `as_json` reads."""
     return (
         conversations.order_by(F("started_at").asc(nulls_last=True), "sequence", "id")
         .select_related("project")
@@ -30,11 +31,13 @@ def as_json(found: Conversation) -> Json:
 
 
 def problems(files: QuerySet[ImportedFile]) -> Iterator[Problem]:
+    """Yield the problems that were found when these files were imported."""
     for name, listed in files.order_by("pk").values_list("name", "problems").iterator():
         yield from (Problem(name, line, message) for line, message in listed)
 
 
 def report() -> Json:
+    """Return the report of everything in the store."""
     conversations = Conversation.objects.all()
     listed = map(as_json, in_report_order(conversations).iterator(chunk_size=500))
     return report_json(Ledger(Selection()).totals, listed, dict.fromkeys(problems(ImportedFile.objects.all())))

@@ -69,9 +69,8 @@ def day_number(zone: tzinfo, first_slot: int, last_slot: int) -> Combinable:
     """
 
     def offset(slot: int) -> int:
-        return (datetime.fromtimestamp(slot * SLOT_SECONDS, zone).utcoffset() or timedelta()) // timedelta(
-            seconds=SLOT_SECONDS
-        )
+        from_utc = datetime.fromtimestamp(slot * SLOT_SECONDS, zone).utcoffset() or timedelta()
+        return from_utc // timedelta(seconds=SLOT_SECONDS)
 
     changes, current = [], offset(first_slot)
     for start in range(first_slot, last_slot + 1, _SLOTS_A_DAY):

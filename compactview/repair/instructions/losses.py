@@ -29,6 +29,8 @@ class Loss(NamedTuple):
 
 
 class Losses(NamedTuple):
+    """What one summary lost."""
+
     found: list[Loss]
     # Why rules, tasks and decisions were not looked for; empty if they were.
     not_compared: str
@@ -84,7 +86,7 @@ def _lost_pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Seq
 
 Verdict = Literal["lost", "traced", "tail", "unknown"]
 
-# These are sought by their meaning, which takes a summary in the history's language.
+# These losses are found by comparing words, so the summary must be in the same language as the history.
 _NEED_ONE_LANGUAGE = (lost_instruction.RULE.code, lost_open_task.RULE.code, "decision")
 
 
@@ -106,20 +108,20 @@ class Comparison(NamedTuple):
 
 def compare(old: Losses | None, new: Losses) -> Comparison:
     """List everything that either summary lost, most harmful first, with what became of it in each."""
-    lost = [{(loss.code, loss.wording): loss for loss in side.found} if side else {} for side in (old, new)]
-    either = sorted((lost[0] | lost[1]).items(), key=lambda item: list(LOSS_KINDS).index(item[1].code))
+    old_lost = {(loss.code, loss.wording): loss for loss in old.found} if old else {}
+    new_lost = {(loss.code, loss.wording): loss for loss in new.found}
     rows = [
         ComparisonRow(
             LOSS_KINDS[loss.code].name,
             one_line(loss.wording, 600),
             loss.position,
-            _verdict(loss, old, lost[0]),
-            _verdict(loss, new, lost[1]),
+            _verdict(loss, old, old_lost),
+            _verdict(loss, new, new_lost),
         )
-        for _, loss in either
+        for loss in sorted((old_lost | new_lost).values(), key=lambda loss: list(LOSS_KINDS).index(loss.code))
     ]
     reasons = dict.fromkeys(side.not_compared for side in (old, new) if side and side.not_compared)
-    return Comparison(rows, len(lost[0]) if old else None, len(lost[1]), list(reasons))
+    return Comparison(rows, len(old_lost) if old else None, len(new_lost), list(reasons))
 
 
 def _verdict(loss: Loss, side: Losses | None, lost: Collection[tuple[str, str]]) -> Verdict:

@@ -83,18 +83,18 @@ def _lost_rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding])
     """Return the user's rules that findings report as lost and that neither the summary nor the tail holds."""
     compactions = swap.compactions
     evidence = [
-        evidence_item
+        item
         for finding in findings
         if finding.code == lost_instruction.RULE.code and finding.compaction in compactions
-        for evidence_item in finding.evidence
+        for item in finding.evidence
     ]
     said = (
         folded(" ".join(full_text(entry.message) for entry in (swap.summary, *swap.tail) if entry)) if evidence else ""
     )
     found = {}
-    for evidence_item in evidence:
-        entry = timeline[evidence_item["position"]]
-        rule = evidence_item["label"] or entry.message.words
+    for item in evidence:
+        entry = timeline[item["position"]]
+        rule = item["label"] or entry.message.words
         if rule and not entry.is_summary and folded(rule) not in said:
             rule_id = public_id("rule", folded(rule))
             found[rule_id] = LostItem(rule_id, "rule", rule, entry, None, {})

@@ -66,8 +66,8 @@ def _changes(builder: TrialBuilder, suggested: str) -> Iterator[tuple[str, Json]
         yield f"max_tokens is raised from {recorded.max_tokens:,} to {raised:,}.", {"max_tokens": raised}
     if error and refuses_block(error) and builder.history[0].written_by is None:
         yield "The earlier summary is sent as text: its intact block was not recorded.", {"summary_as_text": True}
-    too_much = error and (is_too_long(error) or error.code == "compaction_too_many_tool_references")
-    shorter = too_much or reason == "model_context_window_exceeded"
+    too_large = error and (is_too_long(error) or error.code == "compaction_too_many_tool_references")
+    shorter = too_large or reason == "model_context_window_exceeded"
     cut = builder.nearest_cut(_messages_within(builder, _SHORTENED_SHARE)) if shorter else recorded.cut
     if cut < builder.recorded_cut:
         why = "so that it fits" if shorter else "on a finished turn"

@@ -139,6 +139,7 @@ class TrialBuilder:
         fixed = len(encode(self._system_and_tools())) // CHARACTERS_PER_TOKEN
         sizes = [_estimated_tokens(self._as_sent(entry, choices)) for entry in self.history]
         by_text = fixed + sum(sizes[: choices.cut])
+        # The recorded token count is more exact than counting characters. Scale it to the part that is sent.
         by_usage = (self.compaction.tokens_before or 0) * by_text // max(1, fixed + sum(sizes))
         prompt = max(by_text, by_usage) + len(choices.instructions) // CHARACTERS_PER_TOKEN
         usage = Usage(Tokens(), (), inference_geo=as_text(self.call.parameters.get("inference_geo")))
@@ -157,12 +158,11 @@ class TrialBuilder:
 
     def _system_and_tools(self) -> Json:
         """Return the system prompt and tools without `cache_control`, since a cache write would exceed the estimate."""
-        return {
-            name: [_without_cache_control(part) for part in as_dicts(value) if not _is_mcp_toolset(part)]
-            if isinstance(value, list)
-            else value
-            for name, value in (self._preamble.body if self._preamble else {}).items()
-        }
+        body = dict(self._preamble.body) if self._preamble else {}
+        for name, value in body.items():
+            if isinstance(value, list):
+                body[name] = [_without_cache_control(part) for part in as_dicts(value) if not _is_mcp_toolset(part)]
+        return body
 
     def _as_sent(self, entry: TimelineEntry, choices: Choices) -> Message:
         """Return a message of the history in the form in which the trial sends it."""

@@ -110,7 +110,7 @@ def compare(compaction: Compaction, findings: Sequence[Finding]) -> Comparison:
     flagged: dict[int, Fate] = {}
     for finding in findings:
         if fate := _fate_from(finding):
-            flagged |= {evidence_item["position"]: fate for evidence_item in finding.evidence}
+            flagged |= {item["position"]: fate for item in finding.evidence}
     replaced, kept = (_origins(entries, positions) for positions in (compaction.replaced, compaction.kept))
     earlier = _origins(entries, compaction.before)
     has_new_summary = any(

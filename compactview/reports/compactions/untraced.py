@@ -72,14 +72,8 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
     """
     conversation = compaction.conversation
     # A rule may have survived earlier summaries and been lost by this one. The findings say which rules those are.
-    lost = [
-        evidence_item
-        for found in compaction.finding_set.filter(code=lost_instruction.RULE.code)
-        for evidence_item in found.evidence
-    ]
-    earlier = [
-        evidence_item["position"] for evidence_item in lost if evidence_item["position"] not in compaction.replaced
-    ]
+    lost = [item for found in compaction.finding_set.filter(code=lost_instruction.RULE.code) for item in found.evidence]
+    earlier = [item["position"] for item in lost if item["position"] not in compaction.replaced]
     after = dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.after or ())])
     later = _entries_after(compaction) if hindsight else []
     entries = entries_at(conversation, earlier, compaction.replaced, after, [compaction.block or 0])
@@ -87,7 +81,7 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
     messages = dict(zip(entries, Loader(conversation.project).messages(entries.values()), strict=True))
     if any(message.is_missing for message in messages.values()):
         return Listing([], Retelling({}, "", [], ""), entries, [], purged=True)
-    wordings = {evidence_item["label"] for evidence_item in lost}
+    wordings = {item["label"] for item in lost}
     retelling = Retelling(
         {
             position: messages[position]

@@ -71,7 +71,7 @@ class Incident:
         """Return the positions of the messages to quote for a finding. A dismissed finding has none."""
         if finding.status in ("false-alarm", MUTED):
             return []
-        return list(dict.fromkeys(evidence_item["position"] for evidence_item in finding.evidence))[:MAX_EVIDENCE]
+        return list(dict.fromkeys(item["position"] for item in finding.evidence))[:MAX_EVIDENCE]
 
     def _reasons(self) -> Iterator[tuple[int, str]]:
         if self.shown:

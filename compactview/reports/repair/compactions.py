@@ -32,20 +32,20 @@ class CompactionInstructions:
         listing = untraced(stored, hindsight=False) if stored.outcome == "ok" and stored.block else None
         self.has_summary = listing is not None and not listing.purged
         findings = Finding.objects.filter(compaction=stored)
-        gone = set(findings.exclude(severity="info").values_list("code", flat=True))
-        named: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in gone}
+        reported_codes = set(findings.exclude(severity="info").values_list("code", flat=True))
+        passages: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in reported_codes}
         if listing:
             retold = listing.retelling
-            if lost_system_message.RULE.code in gone:
+            if lost_system_message.RULE.code in reported_codes:
                 # The next request may have restated it, but the later ones did not.
                 retold = replace(retold, kept=[message for message in retold.kept if message.voice != "system"])
             for loss in as_losses(retold, listing.ranked):
-                named.setdefault(loss.code, []).append(loss.wording)
+                passages.setdefault(loss.code, []).append(loss.wording)
         if pins := preferences_of(stored.conversation.project).pins:
-            named[lost_pinned_fact.RULE.code] = list(pins)
+            passages[lost_pinned_fact.RULE.code] = list(pins)
         dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
-        # The passages to name for each concern, without the kinds that a reviewer has dismissed.
-        self.lost = {code: listed for code, listed in named.items() if code not in dismissed}
+        # The passages to quote for each kind of loss, without the kinds that a reviewer has dismissed.
+        self.lost = {code: listed for code, listed in passages.items() if code not in dismissed}
         self.suggestion = suggest(self.lost, stored.instructions)
 
 
@@ -59,7 +59,9 @@ class ReanalysedCompaction:
         self.stored = stored
         self.preferences = preferences_of(stored.conversation.project)
         review = review_of(stored.conversation)
-        found = next((c for c in review.conversation.compactions if c.id == stored.id), None) if review else None
+        found = (
+            next((each for each in review.conversation.compactions if each.id == stored.id), None) if review else None
+        )
         if found is None:
             raise CannotTry("This conversation is being analysed again. Reload the page in a moment.")
         if found.step.call.purged_request is not None:
@@ -98,7 +100,7 @@ class ReanalysedCompaction:
 
 class ProjectSuggestion(NamedTuple):
     suggestion: Suggestion
-    # How many findings of each code it answers.
+    # How many open findings of each code the suggestion addresses.
     counts: dict[str, int]
 
 
@@ -114,12 +116,11 @@ def suggest_for_project(selection: Selection, project: Project) -> ProjectSugges
     latest = worded.order_by(F("started_at").desc(nulls_last=True), "id")[:MAX_FINDINGS]
     conversations_by_passage, spellings = defaultdict(set), {}
     for code, conversation, evidence in latest.values_list("code", "conversation", "evidence"):
-        for label in (evidence_item["label"] for evidence_item in evidence if evidence_item["label"]):
+        for label in (item["label"] for item in evidence if item["label"]):
             conversations_by_passage[code, folded(label)].add(conversation)
             spellings[folded(label)] = label
-    for (code, passage), count in Counter(
-        {key: len(ids) for key, ids in conversations_by_passage.items()}
-    ).most_common():
+    counts = Counter({key: len(ids) for key, ids in conversations_by_passage.items()})
+    for (code, passage), count in counts.most_common():
         if count > 1:
             lost[code].append(spellings[passage])
     if pins := preferences_of(project).pins:
