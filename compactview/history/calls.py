@@ -123,6 +123,11 @@ class Call:
         return self.kept if self.kept and self.kept.call == self.name else None
 
     @property
+    def text_is_unavailable(self) -> bool:
+        """Whether only the figures of this call are left, without its messages."""
+        return self.purged_request is not None
+
+    @property
     def is_recorded(self) -> bool:
         return self.boundary is None or self.usage is not None
 

@@ -64,7 +64,7 @@ class ReanalysedCompaction:
         )
         if found is None:
             raise CannotTry("This conversation is being analysed again. Reload the page in a moment.")
-        if found.step.call.purged_request is not None:
+        if found.step.call.text_is_unavailable:
             raise CannotTry("The text that this compaction summarised has been purged from the archive.")
         self.compaction = found
 
