@@ -13,10 +13,12 @@ if url := os.environ.get("TEST_DATABASE_URL"):
     os.environ["COMPACTVIEW_DATABASE_URL"] = url
 
 from compactview.settings import *  # noqa: E402, F403
-from compactview.settings import DATA_DIR, DATABASES  # noqa: E402
+from compactview.settings import DATA_DIR, DATABASES, MIDDLEWARE  # noqa: E402
 
 if not url:
     # A file, so that threads share it the way they do in a running server.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# It would list every static file for each test client. The tests of real servers cover it.
+MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")
