@@ -125,6 +125,7 @@ def test_the_server_reports_what_a_local_import_would(send, logs, monkeypatch, r
     assert sent == local_report(logs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [331, 1500])
 def test_so_it_does_for_growing_transcripts_with_subagents(send, logs, step):
     session = Session().talk(2)
@@ -194,6 +195,7 @@ def test_a_session_with_unstorable_characters_is_sent(send, logs):
     assert "1 already known" in send()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing", [1, 2, 3])
 @pytest.mark.parametrize("fault", ["no connection", "503", "answer lost", "store replaced"])
 def test_an_outage_loses_and_repeats_nothing(send, logs, wire, monkeypatch, fault, failing):

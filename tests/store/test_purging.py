@@ -157,6 +157,7 @@ def test_retention_leaves_no_text_and_every_figure():
     assert models.Trial.objects.get().cost == 5
 
 
+@pytest.mark.slow
 def test_the_samples_keep_their_figures_and_follow_a_change_of_prices():
     def discounted(percent):
         with repricing():
