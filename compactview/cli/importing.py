@@ -39,7 +39,7 @@ def import_(paths: tuple[Path, ...], project: str, user: str, watch: bool, serve
 
 
 def _follow(paths: tuple[Path, ...], project: str, user: str) -> None:
-    from compactview.store.worker import Worker
+    from compactview.jobs.worker import Worker
 
     worker = Worker()
     worker.start()

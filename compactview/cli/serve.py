@@ -86,8 +86,8 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     import uvicorn
     from django.conf import settings
 
-    from compactview.store.chores import doing_chores
-    from compactview.store.worker import Worker
+    from compactview.jobs.periodic import running_periodic_jobs
+    from compactview.jobs.worker import Worker
 
     settings.ALLOWED_HOSTS.append(host)
     # Accepted connections inherit this. Without it a small response can wait 40 ms for an acknowledgement.
@@ -102,6 +102,6 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     note(f"compactview is at {url} (Ctrl+C stops it)")
     if open_browser:
         webbrowser.open(url)
-    with suppress(KeyboardInterrupt), doing_chores(), watching(watched) if watched else nullcontext():
+    with suppress(KeyboardInterrupt), running_periodic_jobs(), watching(watched) if watched else nullcontext():
         server.run([listener])
     worker.stop()

@@ -35,8 +35,8 @@ def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
 @contextmanager
 def watching(paths: Sequence[Path], project: str = "", user: str = "") -> Iterator[None]:
     """Imports in the background while the block runs. Prints one summary, and after that only new problems."""
+    from compactview.jobs.watching import Watcher
     from compactview.store.ingest.importing import Importer, Reading
-    from compactview.store.watching import Watcher
 
     caught_up = False
 

@@ -20,7 +20,7 @@ from compactview.store.accounts.models import Role, Token
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest.importing import Importer
 from compactview.store.models import ImportedFile, Project, Record
-from compactview.store.removal.deleting import delete_project
+from compactview.store.purge.deleting import delete_project
 from tests.analysis.scripts import play
 from tests.builders import log
 from tests.cli.running import call, failed_compaction, prompt

@@ -41,7 +41,7 @@ def halt_at(pattern, number):
 
 def set_up_scaled_down(set_up=django.setup, **options):
     set_up(**options)
-    from compactview.store import worker
+    from compactview.jobs import worker
     from compactview.store.database import outages
     from compactview.store.derive import pending
     from compactview.store.ingest import importing

@@ -15,13 +15,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from compactview.analysis.pipeline import VERSION
-from compactview.store import worker
 from compactview.store.database.locks import writing
 from compactview.store.database.snapshots import snapshot
 from compactview.store.derive import pending
 from compactview.store.ingest import importing
 from compactview.store.models import Compaction, Conversation, ImportedFile, Project, Record, RecordGroup
-from compactview.store.removal import deleting
+from compactview.store.purge import deleting
+from compactview.store.wakeup import work_added
 from tests.builders import Client, log
 from tests.cli.databases import CLUSTER
 from tests.cli.running import call, failed_compaction
@@ -109,7 +109,7 @@ def test_no_page_writes_in_its_snapshot(client):
 
 
 def test_a_batch_is_acknowledged_though_its_project_is_deleted_before_the_answer(client, monkeypatch):
-    monkeypatch.setattr(worker, "wake", delete_everything)
+    monkeypatch.setattr(work_added, "set", delete_everything)
     answer = client.post("/api/v1/exchanges", call(), content_type="application/x-ndjson")
     assert (answer.json()["added"], Project.objects.count()) == (1, 0)
 

@@ -78,7 +78,7 @@ def work_in_the_dashboard():
     from django.test.utils import setup_test_environment
 
     from compactview.store import models
-    from compactview.store.removal import retention
+    from compactview.store.purge import retention
     from tests.fake_api import MODEL, FakeApi
 
     setup_test_environment()

@@ -10,7 +10,7 @@ from compactview.store.archive import record_groups
 from compactview.store.database.upgrading import upgrade
 from compactview.store.derive import pending
 from compactview.store.derive.pending import Analyst
-from compactview.store.removal.deleting import delete_conversation
+from compactview.store.purge.deleting import delete_conversation
 from tests.analysis.scripts import play
 from tests.builders import Client, archive, store
 from tests.store.tables import derived_rows

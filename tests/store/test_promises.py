@@ -17,7 +17,7 @@ from compactview.store.archive import exporting
 from compactview.store.derive import pending
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest import importing
-from compactview.store.removal.deleting import delete_project
+from compactview.store.purge.deleting import delete_project
 from tests.analysis.clients import MISTAKES, mistaken
 from tests.analysis.scripts import jumbled, play, scripts
 from tests.builders import START, Client, archive, check, image, placeless, store

@@ -2,7 +2,7 @@ import pytest
 
 from compactview.store.derive import pending, search_index
 from compactview.store.models import Conversation, Passage, RecordGroup
-from compactview.store.removal.deleting import delete_conversation
+from compactview.store.purge.deleting import delete_conversation
 from tests.builders import Client, archive, store
 
 pytestmark = pytest.mark.django_db

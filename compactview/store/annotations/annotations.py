@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from compactview.history.annotations import Annotation, Mark, Mute, Pin, Trial
-from compactview.store import models, trials
-from compactview.store.annotations import pins, triage
+from compactview.store import models
+from compactview.store.annotations import pins, triage, trials
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
 from compactview.store.purge.incoming import annotations_without_erased_texts

@@ -5,10 +5,11 @@ from datetime import datetime
 from django.utils import timezone
 
 from compactview.history.text import folded, one_line
-from compactview.store import models, worker
+from compactview.store import models
 from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.models.pins import MAX_PIN_LENGTH
+from compactview.store.wakeup import work_added
 
 MAX_PINS = 200
 
@@ -29,11 +30,11 @@ def pin(project: models.Project, phrase: str, at: datetime | None = None) -> Non
             raise CannotPin(f"A project has at most {MAX_PINS} pins. Remove one first.")
         project.pin_set.create(phrase=phrase, created_at=at or timezone.now())
         pending.analyse_again(project.recordgroup_set.all())
-    worker.wake()
+    work_added.set()
 
 
 def unpin(pinned: models.Pin) -> None:
     with writing(pinned.project.name):
         pinned.delete()
         pending.analyse_again(pinned.project.recordgroup_set.all())
-    worker.wake()
+    work_added.set()

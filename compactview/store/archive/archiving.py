@@ -17,8 +17,8 @@ from compactview.store.archive import record_groups
 from compactview.store.archive.packing import pack
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
+from compactview.store.purge import purge_guard, tombstones
 from compactview.store.purge.incoming import without_erased_texts
-from compactview.store.removal import purge_guard, tombstones
 
 # A request nearly always meets the archive within this many messages of its end.
 _RECENT_NODES = 6

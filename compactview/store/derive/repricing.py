@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from compactview.store import models, worker
+from compactview.store import models
 from compactview.store.database.locks import writing_everywhere
 from compactview.store.derive import pending
+from compactview.store.wakeup import work_added
 
 
 @contextmanager
@@ -13,4 +14,4 @@ def repricing() -> Iterator[None]:
     with writing_everywhere():
         yield
         pending.analyse_again(models.RecordGroup.objects.all())
-    worker.wake()
+    work_added.set()

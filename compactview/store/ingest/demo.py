@@ -17,7 +17,7 @@ from compactview.store.derive import pending
 from compactview.store.derive.tags import pack
 from compactview.store.ingest.importing import Importer
 from compactview.store.models.archive import SAMPLE_FILE, SAMPLE_TAG
-from compactview.store.removal import deleting
+from compactview.store.purge import deleting
 
 
 class NameTaken(Exception):

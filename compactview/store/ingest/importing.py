@@ -17,11 +17,12 @@ from compactview.sources.files.following import Position, fingerprint, resume
 from compactview.sources.files.limits import MAX_PROBLEMS_PER_FILE, MIB
 from compactview.sources.files.paths import Input
 from compactview.sources.reader import ANNOTATIONS_NEED_FILE, Reader
-from compactview.store import audit, worker
+from compactview.store import audit
 from compactview.store.annotations import annotations
 from compactview.store.archive.archiving import Receipt, archive
 from compactview.store.database.locks import writing
 from compactview.store.models import ImportedFile, Project
+from compactview.store.wakeup import work_added
 
 if TYPE_CHECKING:
     from compactview.sources.exports.parts import Part
@@ -183,7 +184,7 @@ def _store(batch: list[Record], total: Receipt, by: str) -> None:
         total.added += receipt.added * weight
         total.duplicates += receipt.duplicates * weight
         total.projects |= receipt.projects
-    worker.wake()
+    work_added.set()
 
 
 def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:

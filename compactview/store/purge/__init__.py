@@ -1,1 +1,1 @@
-"""Erasing a text from a project, and keeping it from being stored again."""
+"""Removes conversations, messages and texts from a project, and keeps them from being imported again."""

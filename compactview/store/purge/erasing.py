@@ -22,9 +22,8 @@ from compactview.store.database import bulk
 from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.derive.preferences import preferences_of
-from compactview.store.purge import matching, tables
+from compactview.store.purge import deleting, matching, purging, tables
 from compactview.store.purge.eraser import Eraser
-from compactview.store.removal import deleting, purging
 
 MIN_LENGTH = 8
 # A short run of letters is likely to be an ordinary word, or the name of a field.

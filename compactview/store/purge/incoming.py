@@ -15,9 +15,8 @@ from compactview.history.values import encode
 from compactview.sources.purged import purges
 from compactview.store import models
 from compactview.store.database import bulk
-from compactview.store.purge import tables
+from compactview.store.purge import purge_guard, tables
 from compactview.store.purge.eraser import Eraser
-from compactview.store.removal import purge_guard
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from compactview.reports.conversations.agents import Agent, agents_of
 from compactview.reports.conversations.chart import context_per_call
 from compactview.store.models.triage import WORST_FIRST
-from compactview.store.removal.deleting import delete_conversation
+from compactview.store.purge.deleting import delete_conversation
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
 from compactview.web.lookups import find_conversation

@@ -10,7 +10,7 @@ from compactview.history.text import counted
 from compactview.store import audit
 from compactview.store.database.locks import writing
 from compactview.store.models import Project
-from compactview.store.removal import purging, retention
+from compactview.store.purge import purging, retention
 from compactview.web.access.viewers import viewer
 from compactview.web.lookups import find_entry, find_project
 from compactview.web.recorded.reading import read

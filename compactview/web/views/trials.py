@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from compactview.analysis.compactions.stop_reasons import Explanation
 from compactview.history.text import clean, one_line
 from compactview.history.values import public_id
+from compactview.jobs import trials as running
 from compactview.repair.trials.api import KEY_VARIABLE, Api, Unavailable
 from compactview.repair.trials.failures import INTERRUPTED, explain_error, explain_stop
 from compactview.repair.trials.requests import CannotTry, Choices, fingerprint
@@ -22,7 +23,6 @@ from compactview.reports.repair.compactions import (
     total_trial_cost,
     trials_in,
 )
-from compactview.store import trials as running
 from compactview.store.models import Compaction, Trial
 from compactview.web import downloads
 from compactview.web.filters import SelectionForm, filters, page_of

@@ -12,7 +12,7 @@ from compactview.reports.selection import Selection
 from compactview.samples import exchanges
 from compactview.store.derive.pending import Analyst, mark_outdated
 from compactview.store.models import Call, Conversation, RecordGroup, Rollup
-from compactview.store.removal.deleting import delete_conversation
+from compactview.store.purge.deleting import delete_conversation
 from tests.builders import START, Client, archive, store, usage
 from tests.transcripts import Session
 

@@ -16,7 +16,7 @@ from compactview.store import models
 from compactview.store.accounts.models import Role
 from compactview.store.archive import exporting
 from compactview.store.derive.pending import Analyst
-from compactview.store.removal import deleting, purging, retention
+from compactview.store.purge import deleting, purging, retention
 from tests.builders import Client, log, store
 from tests.transcripts import Session
 from tests.web.access.people import account, bearer, signed_in

@@ -1,6 +1,6 @@
 from compactview.store.accounts.models import Role
 from compactview.store.models import AuditEntry, Conversation, Entry, Project
-from compactview.store.removal import retention
+from compactview.store.purge import retention
 from tests.builders import store
 from tests.web.access.people import signed_in
 from tests.web.pages import compacted

@@ -3,10 +3,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from compactview.store.models import Call, Compaction, Conversation, Entry, Project
-from compactview.store.removal import retention
-from compactview.store.removal.purging import purge_message
+from compactview.store.purge import retention
+from compactview.store.purge.purging import purge_message
 from tests.builders import Client, store
-from tests.store.test_purging import MARK, add_trial, expire, marked_log, marked_session
+from tests.store.purge.test_purging import MARK, add_trial, expire, marked_log, marked_session
 from tests.web.pages import compacted
 
 pytestmark = pytest.mark.django_db

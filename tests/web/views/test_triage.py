@@ -11,7 +11,7 @@ from compactview.store.archive import exporting
 from compactview.store.derive import pending
 from compactview.store.ingest.importing import Importer
 from compactview.store.models import Conversation, Finding, ImportedFile, Mark, Mute, Pin, Project, RecordGroup
-from compactview.store.removal.deleting import delete_conversation, delete_project
+from compactview.store.purge.deleting import delete_conversation, delete_project
 from tests.builders import START, Client, store
 from tests.web.pages import compacted
 

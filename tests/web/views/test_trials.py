@@ -14,13 +14,13 @@ from compactview.analysis.compactions.stop_reasons import STOP_REASONS
 from compactview.repair.trials.api import KEY_VARIABLE, URL_VARIABLE
 from compactview.reports import json_report
 from compactview.sources.exports import annotations, export
-from compactview.store import trials
+from compactview.store.annotations import trials
 from compactview.store.annotations.annotations import exported
 from compactview.store.archive import exporting
 from compactview.store.derive import pending
 from compactview.store.ingest.importing import Importer
 from compactview.store.models import Compaction, Conversation, ImportedFile, Project, RecordGroup, Trial
-from compactview.store.removal import deleting
+from compactview.store.purge import deleting
 from tests.builders import Client, store
 from tests.fake_api import MODEL, Reply
 from tests.web.pages import compacted
@@ -273,7 +273,7 @@ def test_an_export_restores_it_unless_its_conversation_was_deleted(client, api, 
 def test_cleared_text_stays_gone_even_if_the_answer_comes_later(client, api, form):
     api.script(Reply(summary="A private summary.", hold=(answered := threading.Event())))
     address = client.post(form, agreed(client, form)).url
-    trials.clear_text(Project.objects.get(), Trial.objects.all())
+    trials.clear_text(Project.objects.get(), Trial.objects.earliest("pk").call.conversation_id)
     answered.set()
     wait()
     trial = Trial.objects.get()

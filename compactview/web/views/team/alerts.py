@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from compactview.store import alerts as alerting
+from compactview.jobs import alerts as alerting
 from compactview.store.models import Project, Webhook
 from compactview.web.filters import page_of
 from compactview.web.model_forms import ModelForm

@@ -13,7 +13,7 @@ from compactview.history.text import one_line
 from compactview.store.accounts.models import Membership, Role
 from compactview.store.database.locks import writing
 from compactview.store.models import Project
-from compactview.store.removal import deleting
+from compactview.store.purge import deleting
 from compactview.web.access.scopes import permitted
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of

@@ -20,9 +20,9 @@ from compactview.store.archive.packing import unpack
 from compactview.store.derive import pending
 from compactview.store.derive.repricing import repricing
 from compactview.store.ingest import demo
-from compactview.store.removal import retention
-from compactview.store.removal.deleting import delete_conversation, delete_project
-from compactview.store.removal.purging import purge_message
+from compactview.store.purge import retention
+from compactview.store.purge.deleting import delete_conversation, delete_project
+from compactview.store.purge.purging import purge_message
 from tests.builders import Client, archive, check, document, image, store, system, user
 from tests.transcripts import Session
 

@@ -12,7 +12,8 @@ from compactview.history.text import counted
 from compactview.sources import formats
 from compactview.sources.claude_code import chunks
 from compactview.sources.purged import purges
-from compactview.store import audit, models, trials
+from compactview.store import audit, models
+from compactview.store.annotations import trials
 from compactview.store.archive import archiving
 from compactview.store.archive.loading import Loader
 from compactview.store.archive.packing import pack, split_keys
@@ -21,8 +22,8 @@ from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.derive.preferences import preferences_of
 from compactview.store.derive.reviewing import review_of
-from compactview.store.removal import deleting, purge_guard
-from compactview.store.removal.purge_guard import message_key
+from compactview.store.purge import deleting, purge_guard
+from compactview.store.purge.purge_guard import message_key
 
 _CHUNK = 200
 
@@ -119,7 +120,7 @@ def _prepare(project: models.Project, record_group: models.RecordGroup, blobs: s
                 record_group.record_set.filter(pk=record.sequence).update(remainder=pack(left.remainder))
     concerned = [review for review in reviews if _holds(review, keys)]
     for review in concerned:
-        trials.clear_text(project, project.trial_set.filter(call__conversation=review.conversation.id))
+        trials.clear_text(project, review.conversation.id)
         add(record_group, purges.write(project.name, review.kept_results(), [], buried))
     return len(concerned)
 

@@ -9,7 +9,7 @@ from compactview.store import models
 from compactview.store.archive import exporting
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest.importing import Importer
-from compactview.store.removal.deleting import delete_conversation, delete_project
+from compactview.store.purge.deleting import delete_conversation, delete_project
 from tests.builders import Client, archive, check, image, log, placeless, store
 from tests.store.tables import filled_tables
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from compactview.jobs.worker import Worker
 from compactview.reports import json_report
 from compactview.store.derive import pending
-from compactview.store.worker import Worker
 from tests.analysis.scripts import play
 from tests.builders import archive, check, placeless
 

@@ -9,16 +9,12 @@ from django.db import connection
 from compactview.store.database.outages import log_failure
 from compactview.store.database.upgrading import NewerStore, refuse_newer
 from compactview.store.derive.pending import Analyst
+from compactview.store.wakeup import work_added
 
 # Work that this process adds starts at once; what other processes add is noticed within this many seconds.
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 5
 SCHEMA_SECONDS = 2
-_wanted = threading.Event()
-
-
-def wake() -> None:
-    _wanted.set()
 
 
 class Worker(threading.Thread):
@@ -34,11 +30,11 @@ class Worker(threading.Thread):
     def run(self) -> None:
         analyst = Analyst(keep_live=True)
         while not self._stopping.is_set():
-            _wanted.clear()
+            work_added.clear()
             try:
                 self._check_schema()
                 if not analyst.work():
-                    _wanted.wait(POLL_SECONDS)
+                    work_added.wait(POLL_SECONDS)
             except NewerStore as error:
                 self._outdated = error
                 self._on_outdated()
@@ -51,7 +47,7 @@ class Worker(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
-        wake()
+        work_added.set()
         self.join(RETRY_SECONDS)
         if self._outdated:
             raise self._outdated

@@ -14,10 +14,11 @@ from compactview.history.text import counted
 from compactview.sources import formats
 from compactview.sources.claude_code import chunks
 from compactview.sources.purged import purges
-from compactview.store import audit, models, trials
+from compactview.store import audit, models
+from compactview.store.annotations import trials
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
-from compactview.store.removal import deleting, purge_guard, purging
+from compactview.store.purge import deleting, purge_guard, purging
 
 MAX_DAYS = 36_500
 # One transaction ends with a sweep of the whole project, and holds up its writers. Weights are compressed bytes.
@@ -95,7 +96,7 @@ def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: da
     replacements = [_replacement(project, review, [records[sequence] for sequence in held[review]]) for review in going]
     purge_guard.bury(project, _tombstones(records[sequence] for sequence in strays))
     for review in going:
-        trials.clear_text(project, project.trial_set.filter(call__conversation=review.conversation.id))
+        trials.clear_text(project, review.conversation.id)
     gone = strays.union(*(held[review] for review in going))
     bulk.delete(models.Record, gone)
     for review, record in zip(going, replacements, strict=True):

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from compactview.store.alerts import Alerter
+from compactview.jobs.alerts import Alerter
 from compactview.store.database.outages import log_failure
-from compactview.store.removal import retention
+from compactview.store.purge import retention
 
 ALERT_SECONDS = 5
 RETENTION_SECONDS = 60
 
 
 @contextmanager
-def doing_chores() -> Iterator[None]:
+def running_periodic_jobs() -> Iterator[None]:
     stopping = threading.Event()
     for chore, seconds in ((Alerter(), ALERT_SECONDS), (retention.apply_everywhere, RETENTION_SECONDS)):
         threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()

@@ -5,15 +5,15 @@ import time
 from django.db import connection
 
 from compactview.history.text import counted
-from compactview.store import audit, models, trials
-from compactview.store.annotations import triage
+from compactview.store import audit, models
+from compactview.store.annotations import triage, trials
 from compactview.store.archive.exporting import record_ids
 from compactview.store.archive.loading import Loader
 from compactview.store.archive.packing import split_keys
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
 from compactview.store.derive import pending
-from compactview.store.removal import tombstones
+from compactview.store.purge import tombstones
 
 SHED_SECONDS = 60
 

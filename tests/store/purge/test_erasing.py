@@ -23,11 +23,11 @@ from compactview.store.archive.packing import unpack
 from compactview.store.backups.making import back_up
 from compactview.store.derive import pending
 from compactview.store.purge import erasing
+from compactview.store.purge.deleting import delete_conversation, delete_project
 from compactview.store.purge.eraser import Eraser
 from compactview.store.purge.matching import fingerprint_of, placeholder
-from compactview.store.removal.deleting import delete_conversation, delete_project
 from tests.builders import Client, archive, store, usage
-from tests.store.test_purging import add_trial, expire
+from tests.store.purge.test_purging import add_trial, expire
 from tests.transcripts import Session
 
 pytestmark = pytest.mark.django_db

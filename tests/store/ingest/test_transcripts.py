@@ -13,7 +13,7 @@ from compactview.store.archive import exporting
 from compactview.store.archive.loading import Loader
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest.importing import Importer
-from compactview.store.removal.deleting import delete_conversation, delete_project
+from compactview.store.purge.deleting import delete_conversation, delete_project
 from tests.builders import archive, check, image, placeless, store
 from tests.transcripts import Session, calls
 

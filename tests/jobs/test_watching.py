@@ -2,7 +2,7 @@ import queue
 import shutil
 from contextlib import contextmanager
 
-from compactview.store.watching import Watcher
+from compactview.jobs.watching import Watcher
 
 
 class Contents:

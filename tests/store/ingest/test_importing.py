@@ -7,7 +7,7 @@ from compactview.sources.files.paths import Input
 from compactview.sources.summaries import summary
 from compactview.store import models
 from compactview.store.ingest.importing import Importer
-from compactview.store.removal import deleting
+from compactview.store.purge import deleting
 from tests.cli.running import call, prompt
 
 pytestmark = pytest.mark.django_db

@@ -1,28 +1,24 @@
 """Runs a trial beside the request that asked for it, and keeps what came of it."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from compactview.analysis.compactions.compaction import Outcome
-from compactview.analysis.linking.link_keys import key
-from compactview.history import annotations
 from compactview.history.calls import Call
 from compactview.history.text import clean, one_line
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.bills import bill
-from compactview.store.database import bulk
 from compactview.store.database.locks import writing
 from compactview.store.derive.preferences import price_list
-from compactview.store.models import Compaction, Conversation, Project, Tombstone, Trial
+from compactview.store.models import Compaction, Project, Trial
 from compactview.store.models.trials import SILENCE
 
 HEARTBEAT_SECONDS = 5
 MAX_RUNNING = 5
-_RELATED = ("project", "compaction", "call")
 
 
 class CannotStart(Exception):
@@ -44,36 +40,6 @@ def start(trial: Trial, send: Callable[[], Call]) -> Trial:
         trial.save(force_insert=True)
     threading.Thread(target=_attend, args=(trial.project, trial.pk, send), name="trial", daemon=True).start()
     return trial
-
-
-def delete_with(conversation: Conversation) -> None:
-    """They quote it, so an older export must not bring them back either."""
-    own = conversation.project.trial_set.filter(call__conversation=conversation)
-    stones = [{"project_id": conversation.project_id, "key": _tombstone(id)} for id in own.values_list("pk", flat=True)]
-    bulk.insert(Tombstone, stones, key=("project_id", "key"))
-    own.delete()
-
-
-def restore(project: Project, exported: Sequence[annotations.Trial]) -> None:
-    with writing(project.name):
-        deleted = bulk.present(project.tombstone_set.all(), "key", {_tombstone(trial.id) for trial in exported})
-        rows = [
-            {f"{name}_id" if name in _RELATED else name: value for name, value in trial._asdict().items()}
-            | {"project_id": project.pk}
-            for trial in exported
-            if _tombstone(trial.id) not in deleted
-        ]
-        Trial.objects.bulk_create([Trial(**row) for row in rows], ignore_conflicts=True)
-
-
-def _tombstone(id: str) -> int:
-    return key("deleted trial", id)
-
-
-def clear_text(project: Project, trials: QuerySet[Trial]) -> None:
-    """Removes all that could quote a conversation, and keeps the figures."""
-    with writing(project.name):
-        trials.filter(project=project).update(instructions="", summary="", error_message="", text_cleared=True)
 
 
 def _attend(project: Project, id: str, send: Callable[[], Call]) -> None:

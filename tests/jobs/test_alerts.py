@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from django.db.models import F
 
-from compactview.store import alerts
+from compactview.jobs import alerts
 from compactview.store.derive import pending
 from compactview.store.models import Alert, Finding, Mute, Project, RecordGroup, Webhook
 from tests.builders import Client, store

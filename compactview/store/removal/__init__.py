@@ -1,1 +1,0 @@
-"""Deleting and purging, and keeping what is gone from coming back with an import."""
