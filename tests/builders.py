@@ -19,7 +19,7 @@ from itertools import count
 from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
 from compactview.reports import json_report
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.reader import Reader
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest.importing import Importer
@@ -174,7 +174,7 @@ def reviews(records, name="log.jsonl"):
         record.sequence = record.origin.line
         projects.setdefault(record.project, []).append(record)
     assert reader.problems == []
-    return [review for found in projects.values() for review in Analysis(formats.calls(found)).reviews]
+    return [review for found in projects.values() for review in Analysis(read_calls(found)).reviews]
 
 
 def check(records, name="log.jsonl"):

@@ -13,7 +13,7 @@ from datetime import timedelta
 from itertools import count
 
 from compactview.analysis.pipeline import Analysis
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.reader import Reader
 from tests.builders import MODEL, START, log, text, usage
 
@@ -111,7 +111,7 @@ def read(*files):
 
 
 def calls(*files):
-    return formats.calls(read(*files))
+    return read_calls(read(*files))
 
 
 def conversation(*files):

@@ -16,7 +16,7 @@ from compactview.history.text import clean
 from compactview.history.values import digest
 from compactview.sources import formats
 from compactview.sources.exports.parts import MAX_KEYS, Bookmark, Part, batches
-from compactview.sources.files.following import Position, fingerprint, resume
+from compactview.sources.files.following import Position, resume
 from compactview.sources.files.limits import MAX_PROBLEMS_PER_FILE
 from compactview.sources.files.paths import Input
 from compactview.sources.reader import ANNOTATIONS_NEED_FILE, Reader
@@ -41,7 +41,7 @@ class Sender:
         self._growing = growing
         self._machine = clean(socket.gethostname())
         self._login = _login()
-        self._homes: dict[str, str] = {}
+        self._session_projects: dict[str, str] = {}
 
     def destination(self) -> str:
         labels = self._remote.bookmarks([])
@@ -81,11 +81,11 @@ class Sender:
                 start = Position()
                 if not source.is_stream:
                     status = os.fstat(stream.fileno())
-                    if fingerprint(status) == bookmark.fingerprint:
-                        self._homes = bookmark.position.homes | self._homes
+                    if source.fingerprint(status) == bookmark.fingerprint:
+                        bookmark.position.recall_projects(self._session_projects)
                         return Sent(source, bookmark.unit, duplicates=bookmark.count)
-                    start = resume(stream, bookmark.position if status.st_size > bookmark.size else Position())
-                    part.size, part.fingerprint = status.st_size, fingerprint(status)
+                    start = resume(stream, bookmark.position, has_grown=status.st_size > bookmark.size)
+                    part.size, part.fingerprint = status.st_size, source.fingerprint(status)
                 part.start = part.after = start.offset
                 if not self._send_parts(source, stream, start, part, progress):
                     return None
@@ -101,7 +101,15 @@ class Sender:
 
     def _send_parts(self, source: Input, stream: IO[bytes], start: Position, part: Part, progress: Progress) -> bool:
         """False if it is a file to pass over."""
-        reader = Reader(stream, part.name, homes=self._homes, start=start, end=part.size, growing=self._growing)
+        reader = Reader(
+            stream,
+            part.name,
+            path=source.file,
+            session_projects=self._session_projects,
+            start=start,
+            end=part.size,
+            growing=self._growing,
+        )
         refused: list[Problem] = []
         for first, lines, is_last in batches(self._records(reader, part, progress)):
             if is_last:
@@ -110,7 +118,7 @@ class Sender:
                 refused += [Problem(part.name, None, ANNOTATIONS_NEED_FILE)] if reader.annotations else []
                 part.position = Position() if source.is_stream else reader.position(stream)
                 part.fingerprint = part.fingerprint if reader.is_log else ""
-            part.session = first.envelope.get("session", "") if first else ""
+            part.session = formats.of(first).session(first) if first else ""
             part.format, part.bytes_read, part.passed_over = reader.format, reader.bytes_read, reader.passed_over
             part.problems = [*reader.problems, *refused[: MAX_PROBLEMS_PER_FILE // 2]]
             taken = self._remote.send(part, lines)
@@ -124,9 +132,10 @@ class Sender:
     def _records(self, reader: Reader, part: Part, progress: Progress) -> Iterator[Record]:
         for record in reader:
             progress(part.name, reader.bytes_read, part.size)
-            if not formats.stands_alone(record):
+            format = formats.of(record)
+            if format.unit == "line":
                 part.unit = "line"
-            if not formats.names_user(record):
+            if not record.user and not format.names_user(record):
                 record.user = self._login
             yield record
 

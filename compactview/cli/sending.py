@@ -13,7 +13,7 @@ from compactview.cli.terminal import Progress, Refusal, conclude, note, progress
 from compactview.history.text import counted
 from compactview.sources.files.changes import Changes
 from compactview.sources.files.paths import Input, inputs
-from compactview.sources.summaries import summary
+from compactview.sources.reading import summary
 
 RETRY_SECONDS = 5
 

@@ -9,7 +9,7 @@ import click
 
 from compactview.history.records import Problem
 from compactview.history.text import clean, counted
-from compactview.sources.summaries import Counts, summary
+from compactview.sources.reading import Counts, summary
 
 PATH = click.Path(exists=True, allow_dash=True, path_type=Path)
 Progress = Callable[[str, int, int | None], None]

@@ -10,7 +10,7 @@ import click
 from compactview.cli.terminal import Refusal, note
 from compactview.history.records import Problem
 from compactview.sources.files.paths import STANDARD_INPUT
-from compactview.sources.summaries import summary
+from compactview.sources.reading import summary
 
 watch_option = click.option("--watch", is_flag=True, help="Keep importing as files grow and new ones appear.")
 

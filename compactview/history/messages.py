@@ -5,10 +5,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, cast, get_args
 
-from compactview.history.caching import cached_property
 from compactview.history.notices import own_words
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, encode
 

@@ -5,6 +5,8 @@ import hashlib
 import json
 from typing import Any
 
+import msgspec
+
 Json = dict[str, Any]
 
 KEY_BYTES = 16
@@ -20,6 +22,14 @@ class TooDeep(BadRecord):
         super().__init__(f"nested more than {MAX_NESTING} levels deep")
 
 
+def require_version(stated: object, known: int, what: str) -> None:
+    """Checks the version that a line in one of compactview's own formats states."""
+    if type(stated) is int and stated > known:
+        raise BadRecord(f"this {what} was written by a newer compactview; upgrade to read it")
+    if stated != known:
+        raise BadRecord(f"this {what} is damaged: its version is not the number {known}")
+
+
 def as_dict(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
@@ -33,7 +43,7 @@ def as_text(value: object) -> str:
 
 
 def as_count(value: object) -> int | None:
-    """A plausible count of tokens or milliseconds. The bound keeps every sum inside a 64-bit column."""
+    """Returns a plausible count of tokens or milliseconds, or None. The bound keeps sums inside a 64-bit column."""
     if isinstance(value, (int, float)) and not isinstance(value, bool) and 0 <= value < 10**10:
         return int(value)
     return None
@@ -44,18 +54,42 @@ canonical = json.JSONEncoder(separators=(",", ":"), check_circular=False, sort_k
 
 
 def encode(value: object) -> bytes:
-    """ASCII JSON, which can hold any string. It refuses what is too deep for the archive."""
+    """Returns ASCII JSON, which can hold any string. Raises `BadRecord` for a value that the archive cannot hold."""
     try:
         data = _compact(value).encode()
     except RecursionError:
         raise TooDeep from None
     except TypeError:
         raise BadRecord("holds binary data outside a body") from None
-    check_depth(value, data)
+    _check_depth(value, data)
     return data
 
 
-def check_depth(value: object, encoded: bytes) -> None:
+def encode_fast(parsed: object) -> bytes:
+    """Encodes a value that was read from JSON. The bytes differ from `encode`'s, so never use it for a message key."""
+    try:
+        data = msgspec.json.encode(parsed)
+    except (ValueError, RecursionError):
+        return encode(parsed)
+    _check_depth(parsed, data)
+    # msgspec writes NaN and the infinities as null.
+    return encode(parsed) if b"null" in data and decode_strict(data) != parsed else data
+
+
+def decode_strict(text: str | bytes) -> Any:
+    """Returns None unless the text is one strictly valid JSON value: no lone surrogates, NaN or infinities."""
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def decode(data: bytes) -> Any:
+    """Like `json.loads`, but several times faster for strictly valid JSON."""
+    return decode_strict(data) or json.loads(data)
+
+
+def _check_depth(value: object, encoded: bytes) -> None:
     if len(encoded) <= 2 * MAX_NESTING or encoded.count(b"{") + encoded.count(b"[") <= MAX_NESTING:
         return
     level: list[Any] = [value] if isinstance(value, dict | list) else []
@@ -77,5 +111,5 @@ def digest(*parts: bytes | str) -> bytes:
 
 
 def public_id(*parts: bytes | str) -> str:
-    """The short, stable name that appears in reports and URLs."""
+    """Returns the short, stable name that appears in reports and URLs."""
     return base64.b32encode(digest(*parts)[:10]).decode()[:12].lower()

@@ -1,1 +1,5 @@
-"""One module per file format: bytes in, records or located problems out; records in, calls out."""
+"""Reads files into records for the archive, and turns archived records into calls.
+
+`reader` does the first and `calls` the second. Neither knows any format: `interface` says what a format provides,
+and `formats` lists them.
+"""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from compactview.history.calls import Call
 from compactview.history.records import Problem, Record
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.files.paths import inputs
 from compactview.sources.pool import Pool
 from compactview.sources.reader import Reader
@@ -22,12 +22,13 @@ class Gathered(NamedTuple):
 def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], None] | None = None) -> Gathered:
     projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
     problems: list[Problem] = []
-    homes: dict[str, str] = {}
+    session_projects: dict[str, str] = {}
     pool, sequence = Pool(capacity=None), 0
     for source in inputs(paths):
         try:
             with source.open() as stream:
-                reader, size = Reader(stream, source.name, pool=pool, homes=homes), source.size
+                reader = Reader(stream, source.name, path=source.file, pool=pool, session_projects=session_projects)
+                size = source.size
                 for record in reader:
                     record.sequence = sequence = sequence + 1
                     record.remainder = record.encoded_envelope = b""
@@ -39,5 +40,5 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
             continue
         if reader.is_log or source.named:
             problems += reader.problems
-    calls = [formats.calls(list(records.values())) for records in projects.values()]
+    calls = [read_calls(list(records.values())) for records in projects.values()]
     return Gathered(calls, list(dict.fromkeys(problems)))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from compactview.analysis.pipeline import Analysis
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.reader import Reader
 from tests.analysis.clients import MISTAKES, correct, mistaken
 from tests.builders import findings, log
@@ -57,7 +57,7 @@ def test_call_by_call_gives_the_findings_of_one_full_analysis(code):
         records = list(Reader(io.BytesIO(log(mistaken(seed, code).wander(4).respelled())), "log.jsonl"))
         for record in records:
             record.sequence = record.origin.line
-        calls, live = list(formats.calls(records)), Analysis()
+        calls, live = list(read_calls(records)), Analysis()
         for count, call in enumerate(calls, 1):
             if not live.extend([call]):
                 live = Analysis(calls[:count])

@@ -3,7 +3,7 @@
 import io
 import json
 
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.exports import export
 from compactview.sources.reader import Reader
 
@@ -49,7 +49,7 @@ def read(data, **options):
 def calls(data):
     records, reader = read(data)
     assert reader.problems == []
-    return formats.calls(records)
+    return read_calls(records)
 
 
 def call(data):

@@ -9,7 +9,7 @@ from hypothesis import given
 from compactview.analysis.compactions.files import file_fates
 from compactview.analysis.pipeline import Analysis
 from compactview.analysis.report import report
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.exports import export
 from tests.sources.damage import sound, with_damaged_bytes, with_damaged_fields
 from tests.sources.logs import read
@@ -20,7 +20,7 @@ def analysed(records):
     for sequence, record in enumerate(records):
         record.sequence = sequence
         projects[record.project].append(record)
-    return [review for own in projects.values() for review in Analysis(formats.calls(own)).reviews]
+    return [review for own in projects.values() for review in Analysis(read_calls(own)).reviews]
 
 
 def assert_survives(data):

@@ -10,7 +10,7 @@ from tests.cli.running import call
 
 def read(data, position):
     file = io.BytesIO(data)
-    reader = Reader(file, "log", start=resume(file, position), end=len(data), growing=True)
+    reader = Reader(file, "log", start=resume(file, position, has_grown=True), end=len(data), growing=True)
     lines = [record.origin.line for record in reader]
     assert reader.problems == []
     return lines, reader.position(file)

@@ -1,8 +1,9 @@
 import gzip
 
-from compactview.sources import reader
+from compactview.sources import reader, reading
 from compactview.sources.files import json_values, streams
 from compactview.sources.messages_api import cassette, wrappers
+from compactview.sources.messages_api import format as messages_api
 from tests.sources.logs import EVENTS, LINE, RECORD, problem, read, sse
 from tests.sources.test_formats import WHOLE_CALLS
 
@@ -22,7 +23,7 @@ def test_a_pretty_printed_record_over_the_limit_costs_only_itself(monkeypatch):
 
 
 def test_a_stream_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(reader, "MAX_RECORD", 100)
+    monkeypatch.setattr(messages_api, "MAX_RECORD", 100)
     assert "an event stream may hold at most" in problem(sse(EVENTS))
 
 
@@ -53,12 +54,12 @@ def test_deep_yaml_is_refused():
 
 def test_reading_stops_when_a_file_opens_with_too_much_noise(monkeypatch):
     monkeypatch.setattr(reader, "MAX_NOISE_LINES", 3)
-    assert problem("noise\n" * 3 + LINE) == reader.NOT_A_LOG
+    assert problem("noise\n" * 3 + LINE) == reader.not_a_log()
     assert len(read(LINE + "noise\n" * 5 + LINE)[0]) == 2
 
 
 def test_problems_past_the_limit_are_counted(monkeypatch):
-    monkeypatch.setattr(reader, "MAX_PROBLEMS_PER_FILE", 2)
+    monkeypatch.setattr(reading, "MAX_PROBLEMS_PER_FILE", 2)
     problems = read(LINE + "noise\n" * 5)[1].problems
     assert [found.line for found in problems] == [2, 3, None]
     assert problems[-1].message == "3 more lines could not be read"

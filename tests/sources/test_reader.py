@@ -4,7 +4,7 @@ import json
 import pytest
 
 from compactview.sources.exports import export
-from compactview.sources.reader import NOT_A_LOG
+from compactview.sources.reader import not_a_log
 from tests.sources.logs import EVENTS, LINE, RECORD, RESPONSE, call, problem, read, sse
 
 
@@ -57,7 +57,7 @@ def test_a_broken_pretty_printed_record_costs_only_itself():
 
 @pytest.mark.parametrize("data", ["", "Dear diary\n", "a,b\n1,2\n", {"name": "package"}, b"\x89PNG\r\n\x1a\n\xff"])
 def test_a_file_that_is_no_log_is_told_what_is_accepted(data):
-    assert problem(data) == NOT_A_LOG
+    assert problem(data) == not_a_log()
 
 
 @pytest.mark.parametrize(

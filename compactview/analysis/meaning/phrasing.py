@@ -1,9 +1,8 @@
 """What has to be known of a language to tell a standing rule from an ordinary request."""
 
 import re
+from functools import cached_property
 from typing import NamedTuple
-
-from compactview.history.caching import cached_property
 
 
 class Either:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -13,7 +14,6 @@ from compactview.analysis.meaning.tasks import open_tasks
 from compactview.analysis.meaning.traces import RemainingText
 from compactview.analysis.meaning.values import missing_values
 from compactview.analysis.meaning.wrappers import is_cut_short, without_wrapper
-from compactview.history.caching import cached_property
 from compactview.history.content import full_text
 from compactview.history.messages import Message
 

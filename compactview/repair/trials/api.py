@@ -133,7 +133,7 @@ class Api:
         except BadRecord:
             record = None
         if record is not None:
-            return exchange.calls([record])[0]
+            return exchange.call(record)
         error = ApiError(status, "", "", "" if status else "The answer was not a Messages response.")
         return Call(project="", origin=origin, records=(), name="", error=error, finished=False)
 

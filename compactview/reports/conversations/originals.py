@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from compactview.analysis.timeline.positions import Positions
 from compactview.history import calls as history
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.store.archive.loading import Loader
 from compactview.store.database import bulk
 from compactview.store.models import Call, Conversation, Entry, Project, Record
@@ -32,7 +32,7 @@ def recorded_call(call: Call) -> history.Call | None:
     if call.record_id is None:
         return None
     records = Loader(call.conversation.project).records(Record.objects.filter(pk=call.record_id))
-    return next(iter(formats.calls(records)), None)
+    return next(iter(read_calls(records)), None)
 
 
 def system_prompts(calls: Iterable[Call]) -> dict[str, str]:
@@ -42,6 +42,6 @@ def system_prompts(calls: Iterable[Call]) -> dict[str, str]:
     return {
         ids[recorded.exchange]: recorded.system
         for project in Project.objects.filter(pk__in=stored.values("project"))
-        for recorded in formats.calls(Loader(project).records(stored.filter(project=project), histories=False))
+        for recorded in read_calls(Loader(project).records(stored.filter(project=project), histories=False))
         if recorded.exchange
     }

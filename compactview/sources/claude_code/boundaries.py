@@ -1,38 +1,60 @@
-"""What a boundary line says: where its summary is, and which lines it keeps."""
+"""The boundary line that marks a compaction: which line holds its summary, and which earlier lines it keeps."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from datetime import datetime
 
 from compactview.history.values import Json, as_dict, as_text
-from compactview.sources.claude_code.lines import Line
+from compactview.sources.claude_code.lines import File, Line
 
 _LAST_VERSION_WITHOUT_ATTACHMENTS = [2, 1, 74]
 
 
-def summaries(files: Iterable[list[Line]]) -> dict[str, Line]:
-    """By the uuid of their boundary. A summary that has none, as the oldest clients wrote it, is its own."""
-    found: dict[str, Line] = {}
-    paired: set[str] = set()
-    for lines in files:
-        waiting: dict[str, Line] = {}
-        for line in lines:
-            if line.kind == "compact_boundary":
-                waiting[line.named_agent] = line
-            elif line.kind == "assistant":
-                waiting.pop(line.named_agent, None)
-            elif line.kind == "user" and line.message:
-                # A stream has no mark of its own for a summary.
-                unmarked = line.is_streamed and line.named_agent in waiting and not line.message.tool_results
-                if unmarked or line.fields.get("isCompactSummary"):
-                    marker = waiting.pop(line.named_agent, line)
-                    if line.uuid not in paired:
-                        paired.add(line.uuid)
-                        found.setdefault(marker.uuid, line)
-    return found
+class Summaries:
+    """Pairs boundaries with their summary lines. The oldest clients wrote no boundary, so a summary can be its own."""
+
+    def __init__(self) -> None:
+        # By the uuid of the boundary.
+        self.by_boundary: dict[str, Line] = {}
+        # The uuids of those summary lines.
+        self.uuids: set[str] = set()
+        self._seen: set[str] = set()
+        # For each agent in each file, the boundary whose summary has not come yet.
+        self._waiting: dict[tuple[File, str], Line] = {}
+
+    def add(self, line: Line) -> str | None:
+        """Returns the uuid of the boundary that this line is the summary of, if it is one."""
+        if line.kind not in ("compact_boundary", "assistant", "user"):
+            return None
+        agent = line.file, line.named_agent
+        if line.kind == "compact_boundary":
+            self._waiting[agent] = line
+        elif line.kind == "assistant":
+            self._waiting.pop(agent, None)
+        elif line.message:
+            # A stream does not mark its summary: it is the first user message after the boundary.
+            unmarked = line.is_streamed and agent in self._waiting and not line.message.tool_results
+            if unmarked or line.fields.get("isCompactSummary"):
+                return self._pair(self._waiting.pop(agent, line), line)
+        return None
+
+    def _pair(self, boundary: Line, summary: Line) -> str | None:
+        is_copy = summary.uuid in self._seen or boundary.uuid in self.by_boundary
+        self._seen.add(summary.uuid)
+        if is_copy:
+            return None
+        self.by_boundary[boundary.uuid] = summary
+        self.uuids.add(summary.uuid)
+        return boundary.uuid
 
 
-def metadata_of(marker: Line) -> Json:
-    """Its keys in lower case and without underscores, since files and streams spell them differently."""
+def summary_identity(summary: Line) -> tuple[bytes, datetime] | None:
+    """Returns what a summary has in common with its copy in a fork, which may have another uuid."""
+    return (summary.message.key, summary.time) if summary.message and summary.time else None
+
+
+def metadata_of(boundary: Line) -> Json:
+    """Returns its metadata with keys in lower case and without underscores, as files and streams spell them apart."""
 
     def plain(value: Json) -> Json:
         return {
@@ -40,10 +62,11 @@ def metadata_of(marker: Line) -> Json:
             for name, item in value.items()
         }
 
-    return plain(as_dict(marker.either("compactMetadata", "compact_metadata")))
+    return plain(as_dict(boundary.either("compactMetadata", "compact_metadata")))
 
 
 def kept_lines(metadata: Json, parents: Mapping[str, str]) -> list[str]:
+    """Returns the uuids of the lines that stay in the context. The metadata lists them, or gives the first and last."""
     if listed := texts(as_dict(metadata.get("preservedmessages")).get("uuids")):
         return listed
     segment = as_dict(metadata.get("preservedsegment"))
@@ -57,8 +80,9 @@ def kept_lines(metadata: Json, parents: Mapping[str, str]) -> list[str]:
     return list(reversed(walked)) if head in walked else [uuid for uuid in (head, tail) if uuid]
 
 
-def predates_attachments(marker: Line) -> bool:
-    version = [int(number) for number in re.findall(r"[0-9]{1,9}", as_text(marker.fields.get("version")))[:3]]
+def predates_attachments(boundary: Line) -> bool:
+    """Whether the client was too old to write down the files that it attaches again after a compaction."""
+    version = [int(number) for number in re.findall(r"[0-9]{1,9}", as_text(boundary.fields.get("version")))[:3]]
     return bool(version) and version <= _LAST_VERSION_WITHOUT_ATTACHMENTS
 
 

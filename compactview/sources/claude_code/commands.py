@@ -1,11 +1,16 @@
-"""What the lines around a `/compact` command say about it. Only the client's own lines are read, from their start."""
+"""What the lines around a `/compact` command say: the user's instructions, and whether the compaction failed.
+
+The patterns match only at the start of a line's text, so that a message which quotes them is not taken for one.
+"""
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
-from compactview.history.calls import Boundary
+from compactview.history.calls import Boundary, Call
 from compactview.history.values import as_dict, as_text
-from compactview.sources.claude_code.lines import Line
+from compactview.sources.claude_code.lines import File, Line
+from compactview.sources.sessions.undo import UndoableDict, UndoLog
 
 _COMPACT = re.compile(r"\s*(?:<command-message>[^<]*</command-message>\s*)?<command-name>/compact</command-name>")
 _ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
@@ -13,43 +18,65 @@ _STDERR = re.compile(r"\s*<local-command-stderr>(.*?)(?:</local-command-stderr>|
 _FAILED = re.compile(r"Error (?:during compaction|compacting)")
 
 
-@dataclass
-class Commands:
-    """A `/compact` command, and an attempt, that no reply has followed yet."""
+class _Recent(NamedTuple):
+    """What has happened since an agent's last reply."""
 
+    # The arguments of a `/compact` command whose outcome has not been seen yet.
     instructions: str | None = None
-    attempt: Boundary | None = None
+    # The key of the call for a compaction that succeeded.
+    compaction: str = ""
+    failed: bool = False
 
-    def compacted(self, boundary: Boundary) -> None:
-        if boundary.trigger != "auto":
-            boundary.instructions = boundary.instructions or self.instructions or ""
-        self.instructions, self.attempt = None, boundary
 
-    def read(self, line: Line) -> Boundary | None:
-        """The failed attempt that this line reports, if any."""
-        attempt = self.attempt
+_NOTHING = _Recent()
+
+
+class Commands:
+    """Follows the commands of each agent in each file, and adds their instructions to the compactions in `calls`."""
+
+    def __init__(self, log: UndoLog, calls: UndoableDict[str, Call]) -> None:
+        self._calls = calls
+        self._recent = UndoableDict[tuple[File, str], _Recent](log)
+
+    def compacted(self, line: Line, agent: str, key: str) -> None:
+        """Takes note that the line is the boundary of the compaction with this key."""
+        given, boundary = self._recent.get((line.file, agent), _NOTHING).instructions, self._calls[key].boundary
+        if given and boundary and boundary.trigger != "auto" and not boundary.instructions:
+            self._calls[key] = replace(self._calls[key], boundary=replace(boundary, instructions=given))
+        self._recent[line.file, agent] = _Recent(compaction=key)
+
+    def read(self, line: Line, agent: str) -> Boundary | None:
+        """Returns the failed compaction that the line reports, if any."""
+        recent = after = self._recent.get((line.file, agent), _NOTHING)
+        failure = None
         if line.kind in ("assistant", "result"):
-            self.instructions = self.attempt = None
+            after = _NOTHING
         elif (given := _instructions(line)) is not None:
-            # The command is written after the boundary that it made, but before a failure.
-            if attempt and attempt.trigger == "manual" and attempt.kind == "summary":
-                attempt.instructions = given or attempt.instructions
-            else:
-                self.instructions = given
-            self.attempt = None
-        elif (error := _failure(line, after_command=self.instructions is not None)) is not None:
+            after = self._read_command(given, recent)
+        elif (error := _failure(line, after_command=recent.instructions is not None)) is not None:
             # A stream can report one failure twice.
-            if not (line.is_streamed and attempt and attempt.kind == "failure"):
-                failed = Boundary(kind="failure", trigger="" if self.instructions is None else "manual", error=error)
-                self.compacted(failed)
-                return failed
+            if not (line.is_streamed and recent.failed):
+                trigger = "" if recent.instructions is None else "manual"
+                failure = Boundary(kind="failure", trigger=trigger, error=error, instructions=recent.instructions or "")
+                after = _Recent(failed=True)
         elif line.message and line.message.text.startswith(("<command-", "<local-command-std")):
-            self.instructions = None
-        return None
+            after = recent._replace(instructions=None)
+        if after != recent:
+            self._recent[line.file, agent] = after
+        return failure
+
+    def _read_command(self, given: str, recent: _Recent) -> _Recent:
+        """The client writes the command after the boundary that it made, but before a failure."""
+        call = self._calls.get(recent.compaction)
+        if call is None or call.boundary is None or call.boundary.trigger != "manual":
+            return _Recent(instructions=given)
+        if given:
+            self._calls[recent.compaction] = replace(call, boundary=replace(call.boundary, instructions=given))
+        return _Recent(instructions=recent.instructions)
 
 
 def _instructions(line: Line) -> str | None:
-    """None unless the line is the `/compact` command."""
+    """Returns the arguments of the `/compact` command, or None if the line is not that command."""
     if line.kind not in ("user", "local_command") or not line.message or not _COMPACT.match(line.message.text):
         return None
     arguments = _ARGUMENTS.search(line.message.text)
@@ -57,7 +84,7 @@ def _instructions(line: Line) -> str | None:
 
 
 def _failure(line: Line, *, after_command: bool) -> str | None:
-    """The client's words, if the line reports a failed compaction."""
+    """Returns the client's error message if the line reports a failed compaction, and otherwise None."""
     if line.fields.get("compact_result") == "failed":
         return as_text(line.fields.get("compact_error"))
     if line.message is None:

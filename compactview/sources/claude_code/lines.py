@@ -1,35 +1,36 @@
-"""The lines of archived chunks, in file order and under one spelling."""
+"""Archived lines and the files that they came from, with the differences between transcripts and streams hidden."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
 from compactview.history.calls import Origin
 from compactview.history.messages import Message
 from compactview.history.records import Record
-from compactview.history.unions import Unions
 from compactview.history.values import BadRecord, Json, as_text, canonical, digest
-from compactview.sources.claude_code.chunks import SYNTHETIC_MODEL, ties
+from compactview.sources.sessions.chunks import lines_of, session_of
 from compactview.sources.times import parse_time
+
+# The client gives this as the model of replies that it wrote itself, such as error notices.
+SYNTHETIC_MODEL = "<synthetic>"
+
+
+def line_id(session: str, number: int | None, fields: Json) -> str:
+    return as_text(fields.get("uuid")) or digest(session, canonical([number, fields])).hex()
 
 
 class Line:
-    __slots__ = ("fields", "kind", "message", "number", "record", "uuid")
+    __slots__ = ("fields", "file", "kind", "message", "number", "record", "uuid")
 
-    def __init__(self, record: Record, number: int | None, fields: Json, index: int | None) -> None:
+    def __init__(self, file: "File", record: Record, number: int | None, fields: Json, message: Message | None) -> None:
+        self.file = file
         self.record = record
         self.number = number
         self.fields = fields
-        self.message: Message | None = None if index is None else record.messages[index]
+        self.message = message
         self.kind = as_text(fields.get("subtype") if fields["type"] == "system" else fields["type"])
         if fields["type"] == "assistant" and fields["message"].get("model") == SYNTHETIC_MODEL:
             self.kind = "synthetic"
-        self.uuid = as_text(fields.get("uuid")) or digest(self.session, canonical([number, fields])).hex()
-
-    @property
-    def session(self) -> str:
-        return as_text(self.record.envelope["session"])
+        self.uuid = line_id(file.session, number, fields)
 
     @property
     def origin(self) -> Origin:
@@ -42,43 +43,62 @@ class Line:
         return None
 
     @property
+    def parent(self) -> str:
+        return as_text(self.fields.get("parentUuid"))
+
+    @property
+    def logical_parent(self) -> str:
+        """The line that a boundary continues. It has no ordinary parent, since it starts a new history."""
+        return as_text(self.either("logicalParentUuid", "logical_parent_uuid"))
+
+    @property
     def response_id(self) -> str:
         return as_text(self.fields["message"].get("id")) or self.uuid
 
     @property
     def is_streamed(self) -> bool:
-        """An SDK stream names no parents, and leaves out the user's prompts."""
+        """Whether it is from an SDK stream, which names no parents and leaves out the user's prompts."""
         return "parentUuid" not in self.fields
 
     @property
     def named_agent(self) -> str:
         return as_text(self.either("agentId", "parent_tool_use_id"))
 
-    def either(self, camel: str, snake: str) -> object:
-        return self.fields.get(camel, self.fields.get(snake))
+    def either(self, in_transcript: str, in_stream: str) -> object:
+        """Returns a field that transcripts and streams spell differently."""
+        return self.fields.get(in_transcript, self.fields.get(in_stream))
 
 
-def related_files(records: Iterable[Record]) -> Iterator[list[list[Line]]]:
-    """For each set of sessions that share calls: the lines of its files, the oldest file first."""
-    unions = Unions[str]()
-    chunks = sorted(records, key=lambda record: record.sequence)
-    for record in chunks:
-        for tie in ties(record):
-            unions.join(f"session {record.envelope['session']}", " ".join(tie))
-    groups: dict[str, dict[tuple[str, str], list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for record in chunks:
-        session = record.envelope["session"]
-        groups[unions.find(f"session {session}")][session, record.origin.file].append(record)
-    for files in groups.values():
-        listed = (
-            [Line(record, *line) for record in file for line in record.envelope["lines"]] for file in files.values()
-        )
-        yield sorted(listed, key=_age)
+class File:
+    """The lines that one file holds of one session."""
 
+    def __init__(self, first_chunk: Record) -> None:
+        self.session = session_of(first_chunk)
+        # By uuid. Of a line that the file repeats, only the first copy is here.
+        self.lines: dict[str, Line] = {}
+        self.has_attachments = False
+        self._first_dated_message: Line | None = None
 
-def _age(lines: list[Line]) -> tuple[object, ...]:
-    """From content alone, so that the order in which files were imported does not matter."""
-    first = next((line for line in lines if line.message and line.fields.get("timestamp")), lines[0])
-    # A line belongs to the first file that has it. Streams and subagents' files hold poorer copies of a session's.
-    copies = first.is_streamed, bool(first.fields.get("isSidechain"))
-    return *copies, str(first.fields.get("timestamp")), first.session, -len({line.uuid for line in lines}), first.uuid
+    def add(self, chunk: Record) -> list[Line]:
+        """Returns all of the chunk's lines, including repeated ones."""
+        lines = [Line(self, chunk, *line) for line in lines_of(chunk)]
+        for line in lines:
+            self.lines.setdefault(line.uuid, line)
+            self.has_attachments = self.has_attachments or line.kind == "attachment"
+            if self._first_dated_message is None and line.message and line.fields.get("timestamp"):
+                self._first_dated_message = line
+        return lines
+
+    @property
+    def first_line(self) -> Line:
+        return self._first_dated_message or next(iter(self.lines.values()))
+
+    def rank(self) -> tuple[object, ...]:
+        """Returns the key by which files are sorted for the replay. A shared line is taken from the first that has it.
+
+        Streams and subagents' files come last, because their copies of a session's lines say less. The key depends
+        only on content, so that the order in which files were imported does not matter.
+        """
+        first = self.first_line
+        is_subagent, time = bool(first.fields.get("isSidechain")), str(first.fields.get("timestamp"))
+        return first.is_streamed, is_subagent, time, self.session, -len(self.lines), first.uuid

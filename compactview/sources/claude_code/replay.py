@@ -1,22 +1,26 @@
-"""Walks a session's lines and works out the context at each, and from that its calls and boundaries."""
+"""Walks through a session's lines, works out what the model saw at each, and makes a call of each reply and boundary.
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+Everything that the walk remembers is in an `UndoableDict`, so that `builder` can take it back to an earlier line.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
-from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from compactview.history.calls import Boundary, Call
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
-from compactview.history.records import Record
 from compactview.history.values import as_count, as_dict, as_text
-from compactview.sources.claude_code import boundaries, summary_costs
+from compactview.sources.claude_code import boundaries
+from compactview.sources.claude_code.boundaries import Summaries
 from compactview.sources.claude_code.commands import Commands
-from compactview.sources.claude_code.lines import Line, related_files
-from compactview.sources.claude_code.replies import Reply, gather
+from compactview.sources.claude_code.lines import File, Line
+from compactview.sources.claude_code.replies import Replies, Reply
+from compactview.sources.claude_code.summary_costs import TurnTotals
+from compactview.sources.sessions.undo import UndoableDict, UndoLog
 
+# The ids of the subagents that write summaries start with this.
 SUMMARY_AGENT = "acompact"
 
 
@@ -24,177 +28,175 @@ class State(NamedTuple):
     """The conversation as it stands after a line."""
 
     context: Context = EMPTY
-    # The latest call or boundary in it, and the latest boundary that cut it.
-    last: Call | None = None
-    cut: Call | None = None
+    # The keys of its latest call, and of the latest compaction that replaced its history. Empty if there is none.
+    last_call: str = ""
+    compaction: str = ""
+    # False if the context is known to lack messages.
     complete: bool = True
     agent: str = ""
 
 
-@dataclass
-class Strand:
-    """One agent's way through one file."""
-
-    state: State
-    commands: Commands = field(default_factory=Commands)
-
-
-def calls(records: Iterable[Record]) -> Iterator[Call]:
-    for files in related_files(records):
-        replay = Replay(gather(chain.from_iterable(files)), boundaries.summaries(files))
-        for lines in files:
-            replay.read(lines)
-        summary_costs.name_writers(replay.calls, replay.summary_calls)
-        sequences = tuple(sorted({line.record.sequence for lines in files for line in lines}))
-        sessions = tuple(sorted({lines[0].session for lines in files}))
-        for call in replay.calls:
-            call.records, call.sessions = sequences, sessions
-        yield from replay.calls
-
-
 class Replay:
-    def __init__(self, replies: dict[str, Reply], summaries: dict[str, Line]) -> None:
-        self.calls: list[Call] = []
-        self.summary_calls: dict[Call, datetime | None] = {}
+    """`replies` and `summaries` must already hold the lines ahead. Every call gets `sessions` and `first_record`."""
+
+    def __init__(
+        self, log: UndoLog, replies: Replies, summaries: Summaries, sessions: tuple[str, ...], first_record: int
+    ) -> None:
         self._replies = replies
         self._summaries = summaries
-        self._summary_lines = {line.uuid for line in summaries.values()}
-        # By uuid: the state after each line, its parent, and the call that it opens.
-        self._states: dict[str, State] = {}
-        self._parents: dict[str, str] = {}
-        self._made: dict[str, Call] = {}
-        # What each line adds to a context, by uuid. For a reply that is all its lines in one, and its tool results.
-        self._messages: dict[str, dict[str, Message]] = {}
-        self._after_reply: dict[str, State] = {}
-        self._after_summary: dict[tuple[bytes, datetime | None], State] = {}
-        self._below_cut: dict[tuple[str, Call | None], State] = {}
-        # The failures in session files that no stream has reported yet, by the call before them.
-        self._failures: Counter[Call | None] = Counter()
-        self._records_attachments = False
+        self._sessions = sessions
+        self._records = (first_record,)
+        # A call's key is the uuid of its first line.
+        self.calls = UndoableDict[str, Call](log)
+        # When each compaction happened, by key, and when each recorded summary call finished, by name.
+        self.compaction_times = UndoableDict[str, datetime](log)
+        self.summary_call_times = UndoableDict[str, datetime](log)
+        self._commands = Commands(log, self.calls)
+        self._turn_totals = TurnTotals(log, self.calls)
+        # By uuid: the state after each line, its parent, and the messages that stay if a compaction keeps it.
+        self._states = UndoableDict[str, State](log)
+        self._parents = UndoableDict[str, str](log)
+        self._messages = UndoableDict[str, dict[str, Message]](log)
+        # Where each agent stands in each file.
+        self._current = UndoableDict[tuple[File, str], State](log)
+        # The state after each reply with all its tool results, and after each summary.
+        self._after_reply = UndoableDict[str, State](log)
+        self._after_summary = UndoableDict[tuple[bytes, datetime], State](log)
+        # The state that is meant when a line after a compaction names a parent from before it.
+        self._across_compaction = UndoableDict[tuple[str, str], State](log)
+        # The number of failures in transcripts that no stream has repeated yet, by the call before them.
+        self._failures = UndoableDict[str, int](log)
+        # By uuid. It is not undone, so that lines which are replayed again give the very same objects if they can.
+        self._contexts: dict[str, Context] = {}
 
-    def read(self, lines: list[Line]) -> None:
-        strands: dict[str, Strand] = {}
-        first_copies: dict[str, Line] = {}
-        self._records_attachments = any(line.kind == "attachment" for line in lines)
-        for line in lines:
-            if line.uuid in first_copies:
-                continue
-            first_copies[line.uuid] = line
-            known = self._states.get(line.uuid)
-            agent = known.agent if known else self._agent(line)
-            strand = strands.get(agent) or strands.setdefault(agent, Strand(State(complete=False, agent=agent)))
-            if known is not None:
-                self._pass_copy(line, known, strand)
-                continue
-            state = self._states[line.uuid] = self._advance(line, self._start(line, strand), strand)
-            self._parents[line.uuid] = as_text(line.fields.get("parentUuid"))
-            if _is_on_chain(line):
-                strand.state = state
-        summary_costs.charge_turns(first_copies.values(), self._made)
-
-    def _pass_copy(self, line: Line, known: State, strand: Strand) -> None:
-        """A fork's copy moves its strand along, but a copy of the kept tail must not move it back over the cut."""
-        if self._cuts(line) and known.cut and known.cut.boundary:
-            strand.state = known
-            strand.commands.compacted(known.cut.boundary)
+    def read(self, line: Line) -> None:
+        known = self._states.get(line.uuid)
+        agent = known.agent if known else self._agent(line)
+        current = self._current.get((line.file, agent)) or State(complete=False, agent=agent)
+        if known is not None:
+            self._read_copy(line, known, current)
         else:
-            strand.commands.read(line)
-            if _is_on_chain(line) and strand.state.cut in (None, known.cut):
-                strand.state = known
+            state = self._states[line.uuid] = self._advance(line, self._state_before(line, current))
+            self._parents[line.uuid] = line.parent
+            if _is_in_history(line):
+                self._current[line.file, agent] = state
+        self._turn_totals.read(line)
 
-    def _cuts(self, line: Line) -> bool:
-        return line.kind == "compact_boundary" or line.uuid in self._summaries
+    def _read_copy(self, line: Line, known: State, current: State) -> None:
+        """Follows a line that an earlier file had too, as a fork has its session's lines."""
+        if self._is_compaction(line) and known.compaction:
+            self._current[line.file, known.agent] = known
+            self._commands.compacted(line, known.agent, known.compaction)
+            return
+        self._commands.read(line, known.agent)
+        # A copy of a message that a compaction kept must not lead back to before that compaction.
+        if _is_in_history(line) and current.compaction in ("", known.compaction):
+            self._current[line.file, known.agent] = known
+
+    def _is_compaction(self, line: Line) -> bool:
+        return line.kind == "compact_boundary" or line.uuid in self._summaries.by_boundary
 
     def _agent(self, line: Line) -> str:
-        """Old clients wrote subagents into the session's own file, where only their chains tell them apart."""
+        """Old clients wrote unnamed subagents into the session's own file. Each is named after its first line."""
         if line.named_agent or not line.fields.get("isSidechain"):
             return line.named_agent
-        parent = self._states.get(as_text(line.fields.get("parentUuid") or line.fields.get("logicalParentUuid")))
+        parent = self._states.get(line.parent or line.logical_parent)
         return parent.agent if parent and parent.agent else line.uuid[:8]
 
-    def _start(self, line: Line, strand: Strand) -> State:
-        """The state that a line continues."""
-        here = strand.state
-        marks = line.kind.endswith("compact_boundary") or line.uuid in self._summary_lines
-        logical = line.either("logicalParentUuid", "logical_parent_uuid") if marks else None
-        named = as_text(logical or line.fields.get("parentUuid"))
+    def _state_before(self, line: Line, current: State) -> State:
+        """Returns the state that the line continues: its parent's, or else the one in which its agent stands."""
+        is_boundary = line.kind.endswith("compact_boundary") or line.uuid in self._summaries.uuids
+        named = (line.logical_parent if is_boundary else "") or line.parent
         parent = self._states.get(named)
-        if parent is not None and parent.agent == here.agent:
-            if here.cut in (None, parent.cut):
+        if parent is not None and parent.agent == current.agent:
+            if current.compaction in ("", parent.compaction):
                 return parent
-            # The line after a summary may name the kept tail, above the boundary. So may a rewind to that line.
-            if here.last is here.cut:
-                self._below_cut[named, here.cut] = here
-            return self._below_cut.get((named, here.cut), here)
-        if marks or line.is_streamed:
-            return here
-        return here._replace(complete=False) if named else State(agent=here.agent, cut=here.cut)
+            # The line after a summary may name a kept message as its parent. So may a later rewind to that point.
+            if current.last_call == current.compaction:
+                self._across_compaction[named, current.compaction] = current
+            return self._across_compaction.get((named, current.compaction), current)
+        if is_boundary or line.is_streamed:
+            return current
+        return current._replace(complete=False) if named else State(agent=current.agent, compaction=current.compaction)
 
-    def _advance(self, line: Line, state: State, strand: Strand) -> State:
-        # Most lines of a file can be of this kind.
+    def _advance(self, line: Line, state: State) -> State:
+        """Returns the state after the line, and makes the call that it starts, if any."""
         if line.kind == "progress":
             return state
-        if self._cuts(line):
-            state = self._compact(line, self._summaries.get(line.uuid), state)
-            if state.cut and state.cut.boundary:
-                strand.commands.compacted(state.cut.boundary)
+        if self._is_compaction(line):
+            state = self._compact(line, self._summaries.by_boundary.get(line.uuid), state)
+            self._commands.compacted(line, state.agent, state.compaction)
             return state
-        if line.uuid in self._summary_lines:
-            return state
+        if line.uuid in self._summaries.uuids:
+            return state  # It entered the context with its boundary.
         if line.kind == "microcompact_boundary":
             tools = boundaries.texts(as_dict(line.fields.get("microcompactMetadata")).get("compactedToolIds"))
-            cleared = Boundary(kind="clearing", cleared=frozenset(tools))
-            return state._replace(last=self._call(line, state, line.uuid, cleared))
-        if (failed := strand.commands.read(line)) and self._is_new_failure(line, state):
-            self._call(line, state, line.uuid, failed)
-        if reply := self._replies.get(line.uuid):
+            self._add_call(line, state, boundary=Boundary(kind="clearing", cleared=frozenset(tools)))
+            return state._replace(last_call=line.uuid)
+        if (failure := self._commands.read(line, state.agent)) and self._is_new_failure(line, state):
+            self._add_call(line, state, boundary=failure)
+        if reply := self._replies.by_line.get(line.uuid):
             return self._reply(reply, state)
         # A synthetic reply is the client's own notice, and is never sent to the model.
         if line.message is None or line.kind == "synthetic":
             return state
-        self._messages[line.uuid] = {line.uuid: line.message}
-        return state._replace(context=Context(state.context, line.message))
+        added = self._messages[line.uuid] = {line.uuid: line.message}
+        return state._replace(context=self._extended(state.context, added))
 
     def _is_new_failure(self, line: Line, state: State) -> bool:
-        """A stream and its session file report one failure in lines with different uuids. The file is read first."""
-        self._failures[state.last] += -1 if line.is_streamed else 1
-        return not line.is_streamed or self._failures[state.last] < 0
+        """A stream and its transcript report one failure in lines with different uuids. The stream is read second."""
+        unrepeated = self._failures.get(state.last_call, 0) + (-1 if line.is_streamed else 1)
+        self._failures[state.last_call] = unrepeated
+        return not line.is_streamed or unrepeated < 0
 
     def _reply(self, reply: Reply, state: State) -> State:
-        first, last = next(iter(reply.lines.values())), next(reversed(reply.lines.values()))
+        """The whole reply and all its tool results enter the context at its first line."""
+        first = reply.first_line
         if after := self._after_reply.get(first.uuid):
-            # Already in the context whole, unless the chain has left it.
-            return state if state.last is after.last or state.cut is not after.cut else after
-        call = self._call(first, state, first.response_id)
-        response, call.reply, call.usage = reply.response(), reply.message(), reply.usage()
-        call.response, call.model, call.response_id = response, as_text(response.get("model")), first.response_id
-        call.request_id = as_text(first.fields.get("requestId"))
-        if state.agent.startswith(SUMMARY_AGENT):
-            call.writes_summary, self.summary_calls[call] = True, last.time
-        if state.cut and not state.cut.model:
-            state.cut.model = call.model  # The file starts at that boundary.
-        added = {first.uuid: call.reply} | {uuid: line.message for uuid, line in reply.results.items() if line.message}
-        self._messages |= dict.fromkeys([*reply.lines, *reply.results], added)
-        after = state._replace(context=state.context.extended(added.values()), last=call)
+            # A later line of it changes nothing, unless the lines in between have led away from the reply.
+            return state if state.last_call == after.last_call or state.compaction != after.compaction else after
+        response, message = reply.response(), reply.message()
+        model, writes_summary = as_text(response.get("model")), state.agent.startswith(SUMMARY_AGENT)
+        self._add_call(
+            first,
+            state,
+            name=first.response_id,
+            model=model,
+            response_id=first.response_id,
+            request_id=as_text(first.fields.get("requestId")),
+            reply=message,
+            response=response,
+            usage=reply.usage(),
+            writes_summary=writes_summary,
+        )
+        if writes_summary and (finished := next(reversed(reply.lines.values())).time):
+            self.summary_call_times[first.response_id] = finished
+        if model and state.compaction and not self.calls[state.compaction].model:
+            # The file starts at that compaction, so no earlier reply could tell its model.
+            self.calls[state.compaction] = replace(self.calls[state.compaction], model=model)
+            self._turn_totals.charge(state.compaction)
+        added = {first.uuid: message} | {uuid: line.message for uuid, line in reply.results.items() if line.message}
+        for uuid in (*reply.lines, *reply.results):
+            self._messages[uuid] = added
+        after = state._replace(context=self._extended(state.context, added), last_call=first.uuid)
         self._after_reply[first.uuid] = after
         return after
 
-    def _compact(self, marker: Line, summary: Line | None, state: State) -> State:
-        """Without its summary, which may be damaged or not written yet, a boundary still cuts the history."""
-        written = [summary.message] if summary and summary.message else []
-        # A fork may give its copies new uuids.
-        identity = (written[0].key, summary.time) if summary and written and summary.time else None
-        if identity in self._after_summary and identity:
+    def _compact(self, line: Line, summary: Line | None, state: State) -> State:
+        """A boundary replaces the history even without its summary, which may be damaged or not written yet."""
+        identity = boundaries.summary_identity(summary) if summary else None
+        if identity and identity in self._after_summary:
             return self._after_summary[identity]._replace(agent=state.agent)
-        metadata = boundaries.metadata_of(marker)
+        written = summary.message if summary else None
+        metadata = boundaries.metadata_of(line)
         listed = boundaries.kept_lines(metadata, self._parents)
-        tail = {uuid: message for line in listed for uuid, message in self._messages.get(line, {}).items()}
-        kept = tuple(tail.values())
+        by_uuid = {uuid: message for named in listed for uuid, message in self._messages.get(named, {}).items()}
+        kept = tuple(by_uuid.values())
         if kept:
-            # The logical parent may be the last line summarised, above the tail.
+            # The logical parent may be the last line that was summarised, which comes before the kept ones.
             held = set(state.context.messages())
             state = state._replace(context=state.context.extended(message for message in kept if message not in held))
-        context = EMPTY.extended([*written, *kept])
+        context = EMPTY.extended([written, *kept] if written else kept)
         boundary = Boundary(
             kind="summary",
             trigger=as_text(metadata.get("trigger")),
@@ -202,38 +204,48 @@ class Replay:
             kept=kept,
             after=context,
             unresolved=0 if kept else sum(uuid not in self._states for uuid in listed),
-            records_attachments=self._records_attachments and not boundaries.predates_attachments(marker),
+            records_attachments=line.file.has_attachments and not boundaries.predates_attachments(line),
         )
-        call = self._call(marker, state, marker.uuid, boundary)
-        call.reply, call.duration_ms = next(iter(written), None), as_count(metadata.get("durationms"))
-        call.started_at = marker.time or (summary and summary.time) or call.started_at
-        after = State(context, call, call, bool(written) and not boundary.unresolved, state.agent)
+        time = line.time or (summary.time if summary else None)
+        self._add_call(
+            line, state, time=time, boundary=boundary, reply=written, duration_ms=as_count(metadata.get("durationms"))
+        )
+        if started_at := self.calls[line.uuid].started_at:
+            self.compaction_times[line.uuid] = started_at
+        after = State(context, line.uuid, line.uuid, bool(written) and not boundary.unresolved, state.agent)
         if identity:
             self._after_summary[identity] = after
         return after
 
-    def _call(self, line: Line, state: State, name: str, boundary: Boundary | None = None) -> Call:
-        call = Call(
+    def _add_call(self, line: Line, state: State, *, time: datetime | None = None, **fields: Any) -> None:
+        """Unless `fields` say otherwise, the call is named after its line and has the model of the call before."""
+        previous = self.calls.get(state.last_call)
+        defaults: dict[str, Any] = {"name": line.uuid, "model": previous.model if previous else ""}
+        self.calls[line.uuid] = Call(
             project=line.record.project,
             origin=line.origin,
-            records=(),
-            name=name,
-            started_at=line.time or (state.last.started_at if state.last else None),
+            records=self._records,
+            started_at=time or line.time or (previous.started_at if previous else None),
             user=line.record.user,
             context=state.context,
-            model=state.last.model if state.last else "",
             reconstructed=True,
+            sessions=self._sessions,
             agent=state.agent,
             names_parent=True,
-            follows=state.last.name if state.last else "",
+            follows=previous.name if previous else "",
             complete=state.complete and not line.is_streamed,
-            boundary=boundary,
+            **defaults | fields,
         )
-        self.calls.append(call)
-        self._made[line.uuid] = call
-        return call
+
+    def _extended(self, context: Context, messages: Mapping[str, Message]) -> Context:
+        for uuid, message in messages.items():
+            known = self._contexts.get(uuid)
+            if known is None or known.parent is not context or known.message is not message:
+                known = self._contexts[uuid] = Context(context, message)
+            context = known
+        return context
 
 
-def _is_on_chain(line: Line) -> bool:
-    """Progress lines hang off the side of the chain, so a missing parent is never looked for there."""
+def _is_in_history(line: Line) -> bool:
+    """False for lines such as progress reports, which have a parent but which the conversation does not go on from."""
     return line.message is not None or line.kind.endswith("compact_boundary")

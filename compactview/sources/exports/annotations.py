@@ -8,8 +8,7 @@ from typing import Any
 from compactview.history.annotations import MAX_NOTE_LENGTH, STATUSES, Annotation, Mark, Mute, Pin, Trial
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import clean, one_line
-from compactview.history.values import BadRecord, Json, as_text, encode
-from compactview.sources.exports import versions
+from compactview.history.values import BadRecord, Json, as_text, encode, require_version
 from compactview.sources.times import parse_time
 
 VERSION = 1
@@ -29,7 +28,7 @@ def lines(annotations: Iterable[Annotation]) -> Iterator[bytes]:
 def parse(value: Json, project: str = "") -> Annotation:
     """`project` overrides the line's own."""
     kind = _KINDS.get(as_text(value.get("kind")))
-    versions.require(value[MARKER], VERSION, "mark, mute, pin or trial")
+    require_version(value[MARKER], VERSION, "mark, mute, pin or trial")
     if kind is None:
         raise BadRecord("this line is no mark, mute, pin or trial; it is damaged, or written by a newer compactview")
     field = _trial_field if kind is Trial else _field

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import watchfiles
 
-from compactview.sources.files.following import fingerprint
 from compactview.sources.files.paths import Input, inputs
 
 TICK_MS = 300
@@ -81,7 +80,7 @@ class Changes:
             except OSError:
                 continue
             # The change time also tells when a file has become readable.
-            state = f"{fingerprint(status)}:{status.st_ctime_ns}"
+            state = f"{source.fingerprint(status)}:{status.st_ctime_ns}"
             if self._seen.get(source.path) != state:
                 self._seen[source.path] = state
                 changed.append(source)

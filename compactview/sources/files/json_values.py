@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple, TextIO
 
-from compactview.history.fast_json import strict_value
-from compactview.history.values import Json, TooDeep
+from compactview.history.values import Json, TooDeep, decode_strict
 from compactview.sources.files.limits import MAX_RECORD, MIB
 
 _decode = json.JSONDecoder().raw_decode
@@ -54,7 +53,7 @@ class Scanner:
             if len(self._text) > MAX_RECORD and not self._at:
                 yield self._skip_long_line()
                 continue
-            if not self._at and self._text[0] == "{" and (whole_line := strict_value(self._text)) is not None:
+            if not self._at and self._text[0] == "{" and (whole_line := decode_strict(self._text)) is not None:
                 self._at = len(self._text)
                 yield Value(self._line, whole_line, closed)
                 closed = False

@@ -12,7 +12,7 @@ from compactview.sources.files.limits import MAX_EXPANSION, MAX_RECORD, MIB, Bad
 HEAD_BYTES = 64 * 1024
 
 
-class Counted(io.RawIOBase):
+class CountingStream(io.RawIOBase):
     """Reads from a stream and knows how far it got."""
 
     def __init__(self, source: IO[bytes], limit: int | None = None) -> None:
@@ -37,7 +37,7 @@ class Counted(io.RawIOBase):
 class _Unpacked(io.RawIOBase):
     """Ends where the gzip data is damaged, so that all before the damage is still read."""
 
-    def __init__(self, data: IO[bytes], source: Counted) -> None:
+    def __init__(self, data: IO[bytes], source: CountingStream) -> None:
         self._file = gzip.GzipFile(fileobj=data)
         self._source = source
         self._count = 0
@@ -59,8 +59,8 @@ class _Unpacked(io.RawIOBase):
         return len(data)
 
 
-def open_text(source: Counted, *, resumed: bool = False) -> tuple[io.TextIOWrapper, str]:
-    """The text, and its first few kilobytes to tell the format by. The rest of a file is plain, and has no head."""
+def open_text(source: CountingStream, *, resumed: bool = False) -> tuple[io.TextIOWrapper, str]:
+    """Returns the text, and its first kilobytes to tell the format by. A resumed file is UTF-8, and has no head."""
     data: io.BufferedReader[Any] = io.BufferedReader(source, HEAD_BYTES)
     packed = not resumed and data.peek(2).startswith(b"\x1f\x8b")
     if packed:
@@ -68,7 +68,4 @@ def open_text(source: Counted, *, resumed: bool = False) -> tuple[io.TextIOWrapp
     head = b"" if resumed else data.peek(HEAD_BYTES)
     encoding = json.detect_encoding(head)
     source.plain = not packed and encoding.startswith("utf-8")
-    text = io.TextIOWrapper(data, encoding, errors="surrogateescape")
-    # The default of 8 KiB would take several trips through Python for each record.
-    text._CHUNK_SIZE = HEAD_BYTES  # type: ignore[attr-defined]
-    return text, head.decode(encoding, "ignore")
+    return io.TextIOWrapper(data, encoding, errors="surrogateescape"), head.decode(encoding, "ignore")

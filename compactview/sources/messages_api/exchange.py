@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -23,7 +22,7 @@ _BETA_FLAG = re.compile(r"[\w.-]+-\d{4}-?\d\d-?\d\d")
 
 
 def recognise(value: Json) -> Json | None:
-    """The value as an exchange record, if it is one or is a bare request or response."""
+    """Returns the value in the shape of an exchange record, or None unless it is one or a request or response."""
     if isinstance(value.get("request"), dict | str) or isinstance(value.get("response"), dict | str | list):
         return value
     if "messages" in value:
@@ -35,7 +34,7 @@ def recognise(value: Json) -> Json | None:
 
 
 def read(value: Json, origin: Origin, pool: Pool) -> Record | None:
-    """Takes a record apart for the archive. None for a call to another endpoint."""
+    """Takes a record apart for the archive. Returns None for a call to another endpoint."""
     if wrappers.is_other_endpoint(_wrapper(value, "request")) or wrappers.names_other_endpoint(value):
         return None
     value = value | {side: _decoded(value[side]) for side in ("request", "response") if value.get(side) is not None}
@@ -96,7 +95,8 @@ def _validate(value: Json, *, has_request: bool, has_reply: bool) -> None:
         raise BadRecord("the response is neither a message, an error nor an event stream")
 
 
-def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
+def restore(record: Record) -> Json:
+    """Puts together the object that `read` took apart."""
     value: Json = record.envelope["record"]
     messages = dict(zip(record.envelope["messages"], record.messages, strict=True))
     if record.context is not None:
@@ -108,22 +108,21 @@ def restore(record: Record) -> Iterator[tuple[int | None, Json]]:
     elif "reply" in messages:
         content = messages["reply"].body.get("content")
         value = _with_body(value, "response", _body(value, "response") | {"content": content})
-    yield record.origin.line, value
+    return value
 
 
-def bare_remainder(record: Record) -> bytes:
-    """In place of an event stream that spells out a purged reply. Only a stream can say that it was cut short."""
+def remainder_without_text(record: Record) -> bytes:
+    """Returns what replaces the event stream of a purged reply.
+
+    That is nothing, unless the stream was cut short: an export can say so only with a stream that has no end.
+    """
     if record.envelope.get("finished", True) or "reply" not in record.envelope["messages"]:
         return b""
     message = _body(record.envelope["record"], "response") | {"content": record.messages[-1].blocks}
     return encode(event_stream.as_stream([{"type": "message_start", "message": message}]))
 
 
-def calls(records: Iterable[Record]) -> list[Call]:
-    return [_call(record) for record in records]
-
-
-def _call(record: Record) -> Call:
+def call(record: Record) -> Call:
     value = record.envelope["record"]
     messages = dict(zip(record.envelope["messages"], record.messages, strict=True))
     sent, received = _wrapper(value, "request"), _wrapper(value, "response")

@@ -2,7 +2,10 @@
 
 import re
 from dataclasses import asdict
+from functools import cache
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from compactview.history.calls import Boundary, Call
 from compactview.history.contexts import EMPTY, Context
@@ -11,7 +14,6 @@ from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_text
-from compactview.sources.purged.shapes import conforming
 from compactview.sources.times import parse_time
 
 _PLAIN = (
@@ -24,8 +26,16 @@ _REGION = re.compile(r"/locations/[^?#]*")
 _PURGED_INSTRUCTIONS = "[Purged]"
 
 
+_adapter = cache(TypeAdapter)
+
+
+def conforming(value: object, kind: Any) -> Any:
+    """Returns JSON as the type that it was written from. Raises ValueError if it does not fit."""
+    return _adapter(kind).validate_python(value)
+
+
 class Writer:
-    """Each message and each node of a history is written once, and referred to by its place."""
+    """Writes calls as JSON. Each message and each node of a history is listed once, and referred to by its index."""
 
     def __init__(self) -> None:
         self.messages: list[Json] = []
@@ -96,7 +106,7 @@ def _edit(edit: Json) -> Json:
 
 
 def _instructions(settings: Json) -> Json:
-    """Without any, a page would say that the default ones were used."""
+    """Keeps the fact that there were instructions, or a page would say that the default ones were used."""
     return {"instructions": _PURGED_INSTRUCTIONS} if settings.get("instructions") else {}
 
 

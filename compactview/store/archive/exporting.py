@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compactview.history.records import Record
+from compactview.sources.calls import source_records
 from compactview.store import models
 from compactview.store.archive.loading import Loader
 from compactview.store.database import bulk
@@ -35,4 +36,7 @@ def conversation_records(conversation: models.Conversation) -> Iterator[Record]:
 def record_ids(conversation: models.Conversation, loader: Loader) -> list[int]:
     """Duplicates and records that are not analysed yet are among them."""
     review = review_of(conversation, loader)
-    return sorted({record for step in review.conversation.steps for record in step.call.records}) if review else []
+    calls = [step.call for step in review.conversation.steps] if review else []
+    stored = models.Record.objects.filter(record_group__conversation=conversation)
+    has_sessions = any(call.sessions for call in calls)
+    return sorted(source_records(calls, loader.records(stored, histories=False) if has_sessions else ()))

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from django.db import connection
 from django.db.models import QuerySet
 
-from compactview.history import fast_json
 from compactview.history.calls import Origin
 from compactview.history.content import base64_sources
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import MISSING_TEXT, Message
 from compactview.history.records import Record
+from compactview.history.values import decode
 from compactview.store import models
 from compactview.store.archive.packing import split_keys, unpack
 from compactview.store.database import bulk
@@ -48,7 +48,7 @@ class Loader:
                 project=self.project.name,
                 origin=Origin(file, line),
                 key=key,
-                envelope=fast_json.loads(unpack(envelope)),
+                envelope=decode(unpack(envelope)),
                 context=self._contexts.get(context),
                 messages=tuple(self._messages[name] for name in split_keys(messages)),
                 remainder=unpack(remainder[0]) if remainder else b"",
@@ -76,9 +76,9 @@ class Loader:
         blobs = models.Blob.objects.filter(project=self.project)
         rows = list(bulk.among(blobs, "key", wanted, "key", "data", "attachments"))
         attached = {key for _, _, attachments in rows for key in split_keys(attachments)}
-        files = {key: fast_json.loads(unpack(data)) for key, data in bulk.among(blobs, "key", attached, "key", "data")}
+        files = {key: decode(unpack(data)) for key, data in bulk.among(blobs, "key", attached, "key", "data")}
         for key, data, attachments in rows:
-            body = fast_json.loads(unpack(data))
+            body = decode(unpack(data))
             if attachments:
                 for source, name in zip(base64_sources(body), split_keys(attachments), strict=True):
                     source["data"] = files.get(name, "")

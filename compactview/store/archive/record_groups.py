@@ -18,7 +18,6 @@ from compactview.history.calls import Call
 from compactview.history.records import Record
 from compactview.history.unions import Unions
 from compactview.sources import formats
-from compactview.sources.purged import purges
 from compactview.store import models
 from compactview.store.database import bulk
 
@@ -39,14 +38,13 @@ class Member:
 
     @classmethod
     def of(cls, record: Record) -> "Member":
-        if not formats.stands_alone(record):
-            textless = formats.calls([record]) if record.format == purges.FORMAT else []
-            ties = [
-                *(link_keys.key(*tie) for tie in formats.ties(record)),
-                *(k for c in textless for k in link_keys.shared(c)),
-            ]
-            return cls(record, None, {key for call in textless for key in link_keys.offered(call)}, ties, [])
-        (call,) = formats.calls([record])
+        format = formats.of(record)
+        calls = format.calls_in(record)
+        if not format.is_one_call:
+            shared = [link_keys.key(*key) for key in format.link_keys(record)]
+            shared += [key for call in calls for key in link_keys.shared(call)]
+            return cls(record, None, {key for call in calls for key in link_keys.offered(call)}, shared, [])
+        (call,) = calls
         chains = [(link_key.key for link_key in chain) for chain in link_keys.sought(call)]
         return cls(record, call, set(link_keys.offered(call)), link_keys.shared(call), list(chains))
 

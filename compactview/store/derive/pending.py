@@ -14,6 +14,7 @@ from compactview.analysis.pipeline import VERSION, Analysis
 from compactview.history.records import Record
 from compactview.history.text import one_line
 from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.files.limits import MIB
 from compactview.store import models
 from compactview.store.archive import record_groups
@@ -80,9 +81,9 @@ class _Work:
     def catch_up(self) -> bool:
         """Analyses the unread records. True if they only continued the analysis, False if it began again."""
         begun, new = bool(self.records), self.unread()
-        if begun and all(map(formats.stands_alone, new)) and self.analysis.extend(formats.calls(new)):
+        if begun and all(formats.of(record).is_one_call for record in new) and self.analysis.extend(read_calls(new)):
             return True
-        self.analysis = Analysis(formats.calls(self.records), preferences_of(self.loader.project))
+        self.analysis = Analysis(read_calls(self.records), preferences_of(self.loader.project))
         return False
 
 

@@ -2,7 +2,7 @@
 
 from compactview.analysis.findings.review import Review
 from compactview.analysis.pipeline import Analysis
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.store import models
 from compactview.store.archive.loading import Loader
 
@@ -11,7 +11,7 @@ def review_of(conversation: models.Conversation, loader: Loader | None = None) -
     """Worked out afresh, so records that are not analysed yet count too. None if the archive no longer holds it."""
     stored = models.Record.objects.filter(record_group__conversation=conversation)
     records = (loader or Loader(conversation.project)).records(stored)
-    for review in Analysis(formats.calls(records)).reviews:
+    for review in Analysis(read_calls(records)).reviews:
         if any(step.id == conversation.id for step in review.conversation.steps):
             return review
     return None

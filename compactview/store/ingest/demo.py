@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from compactview import samples
 from compactview.history.values import encode
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.purged import purges
 from compactview.store import audit, models
 from compactview.store.annotations import triage
@@ -62,7 +62,7 @@ def _scripted_records(project: models.Project) -> list[int]:
     candidates = project.record_set.filter(file=SAMPLE_FILE) | project.record_set.filter(format=purges.FORMAT)
     scripted = []
     for record in Loader(project).records(candidates, histories=False):
-        calls = formats.calls([record])
+        calls = read_calls([record])
         if calls and all(c.origin.file == SAMPLE_FILE and SAMPLE_TAG in pack(c.tags).split("\n") for c in calls):
             scripted.append(record.sequence)
     return scripted

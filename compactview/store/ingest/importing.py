@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
@@ -12,8 +12,8 @@ from django.utils import timezone
 from compactview.history.records import Problem, Record
 from compactview.history.text import clean
 from compactview.history.values import digest
-from compactview.sources.claude_code import chunks
-from compactview.sources.files.following import Position, fingerprint, resume
+from compactview.sources import formats
+from compactview.sources.files.following import Position, resume
 from compactview.sources.files.limits import MAX_PROBLEMS_PER_FILE, MIB
 from compactview.sources.files.paths import Input
 from compactview.sources.reader import ANNOTATIONS_NEED_FILE, Reader
@@ -48,7 +48,7 @@ class Importer:
     # Who imports, for the audit log, and whether they may restore the purges that an export holds.
     by: str = audit.COMMAND_LINE
     may_purge: bool = True
-    _homes: dict[str, str] = field(default_factory=dict)
+    _session_projects: dict[str, str] = field(default_factory=dict)
 
     def read_path(self, source: Input) -> ImportedFile | None:
         """Reads what is new in the file. None for a file in a folder that is no log."""
@@ -64,7 +64,7 @@ class Importer:
 
     def read(self, stream: IO[bytes], note: ImportedFile) -> ImportedFile:
         note.added = note.duplicates = 0
-        reader = self.reader(stream, note.name, homes=self._homes)
+        reader = self.reader(stream, note.name, session_projects=self._session_projects)
         self._archive(reader, note)
         note.finished = True
         _save(note, reader)
@@ -118,10 +118,11 @@ class Importer:
                 if not note.identity:
                     return self.read(stream, note)
                 status = os.fstat(stream.fileno())
-                if note.fingerprint == fingerprint(status):
+                fingerprint = source.fingerprint(status)
+                if note.fingerprint == fingerprint:
                     return self._unchanged(note)
                 note.name = clean(source.name)
-                reader = self._resume(stream, status, note, growing=growing)
+                reader = self._resume(source, stream, status, note, growing=growing)
                 self._archive(reader, note)
                 position = reader.position(stream)
         except OSError as error:
@@ -135,22 +136,30 @@ class Importer:
                 note.delete()
             return None
         update(note, reader)
-        finish(note, position, fingerprint(status) if reader.is_log else "")
+        finish(note, position, fingerprint if reader.is_log else "")
         note.save()
         return note
 
     def _unchanged(self, note: ImportedFile) -> ImportedFile:
-        for session, home in note.bookmark["position"]["homes"].items():
-            self._homes.setdefault(session, home)
+        Position.model_validate(note.bookmark["position"]).recall_projects(self._session_projects)
         note.added, note.duplicates = 0, note.added + note.duplicates
         return note
 
-    def _resume(self, file: IO[bytes], status: os.stat_result, note: ImportedFile, *, growing: bool) -> Reader:
-        # A file that changed without growing was edited, perhaps where the seal does not reach.
-        grown = note.fingerprint and status.st_size > note.bookmark["size"]
-        start = resume(file, Position(**note.bookmark["position"]) if grown else Position())
+    def _resume(
+        self, source: Input, file: IO[bytes], status: os.stat_result, note: ImportedFile, *, growing: bool
+    ) -> Reader:
+        remembered = Position.model_validate(note.bookmark["position"]) if note.fingerprint else Position()
+        start = resume(file, remembered, has_grown=status.st_size > note.bookmark.get("size", 0))
         begin(note, start.offset, status.st_size)
-        return self.reader(file, note.name, homes=self._homes, start=start, end=status.st_size, growing=growing)
+        return self.reader(
+            file,
+            note.name,
+            path=source.path,
+            session_projects=self._session_projects,
+            start=start,
+            end=status.st_size,
+            growing=growing,
+        )
 
     def _archive(self, reader: Reader, note: ImportedFile) -> None:
         note.finished = False
@@ -158,7 +167,7 @@ class Importer:
             _store(batch, receipt := Receipt(), self.by)
             note.added += receipt.added
             note.duplicates += receipt.duplicates
-            if any(record.format == chunks.FORMAT for record in batch):
+            if any(formats.of(record).unit == "line" for record in batch):
                 note.unit = "line"
             _save(note, reader)
             file_under(note, receipt)
@@ -189,7 +198,7 @@ def _store(batch: list[Record], total: Receipt, by: str) -> None:
 
 def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:
     """Runs of records that each stand for the same number of calls or lines, with that number."""
-    for weight, records in groupby(batch, lambda r: len(r.envelope["lines"]) if r.format == chunks.FORMAT else 1):
+    for weight, records in groupby(batch, lambda record: formats.of(record).count(record)):
         yield list(records), weight
 
 
@@ -211,7 +220,7 @@ def begin(note: ImportedFile, offset: int, size: int | None) -> None:
 def finish(note: ImportedFile, position: Position, file_fingerprint: str) -> None:
     note.finished, note.fingerprint = True, file_fingerprint
     note.bookmark = {
-        "position": asdict(position),
+        "position": position.model_dump(),
         "size": note.size or 0,
         "count": note.added + note.duplicates,
         "passed_over": note.passed_over,

@@ -12,8 +12,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, TypeVar, cast
 
-from compactview.history import fast_json
-from compactview.history.values import encode
+from compactview.history.values import decode, encode
 from compactview.sources.purged.purges import Fingerprint
 from compactview.store.purge import matching
 
@@ -52,7 +51,7 @@ class Eraser:
     def encoded(self, data: bytes) -> bytes:
         if not data:
             return data
-        value = fast_json.loads(data)
+        value = decode(data)
         erased = self.value(value)
         return data if erased is value else encode(erased)
 

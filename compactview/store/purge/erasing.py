@@ -13,7 +13,7 @@ from django.db.models import Model
 from compactview.analysis.pipeline import VERSION, Analysis
 from compactview.history.kept_results import KeptResults
 from compactview.history.text import counted
-from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.sources.purged import purges
 from compactview.sources.purged.purges import Fingerprint
 from compactview.store import audit, models
@@ -115,7 +115,7 @@ def _affected_record_groups(
 
 
 def _summarise(record_group: models.RecordGroup) -> _Summary:
-    calls = formats.calls(Loader(record_group.project).records(record_group.record_set.all()))
+    calls = read_calls(Loader(record_group.project).records(record_group.record_set.all()))
     figures: list[object] = [(call.model, call.started_at, call.usage) for call in calls]
     reviews = Analysis(calls, preferences_of(record_group.project)).reviews
     used = {step.call.name for review in reviews for step in review.conversation.steps}

@@ -10,10 +10,6 @@ from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
 from compactview.history.values import digest
 from compactview.sources import formats
-from compactview.sources.claude_code import chunks
-from compactview.sources.claude_code.lines import Line
-from compactview.sources.messages_api import exchange
-from compactview.sources.purged import purges
 from compactview.store import models
 from compactview.store.database import bulk
 
@@ -26,13 +22,14 @@ def call_keys(call: Call) -> set[int]:
     return {key("purged call", call.name.partition(" ")[0], request) for request in requests}
 
 
-def line_keys(chunk: Record) -> list[int]:
-    return [key("purged line", Line(chunk, *line).uuid) for line in chunk.envelope["lines"]]
+def line_keys(record: Record) -> list[int]:
+    return [key("purged line", line) for line in formats.of(record).line_ids(record)]
 
 
-def session_key(chunk: Record) -> int:
+def session_keys(record: Record) -> set[int]:
     """A client repeats prompts and results in lines and fields that no message is read from."""
-    return key("purged in session", chunk.envelope["session"])
+    session = formats.of(record).session(record)
+    return {key("purged in session", session)} if session else set()
 
 
 def message_key(part: Message) -> int:
@@ -49,39 +46,39 @@ def bury(project: models.Project, keys: Iterable[int]) -> None:
 
 def admitted(project: models.Project, records: list[Record]) -> list[Record]:
     """The records without what was purged. A purge among them holds from now on."""
-    bury(project, [each for record in records if record.format == purges.FORMAT for each in purges.tombstones(record)])
+    bury(project, [each for record in records for each in formats.of(record).tombstones(record)])
     if not project.has_purges:
         return records
     keys = [_keys(record) for record in records]
-    sessions = {session_key(record) for record in records if record.format == chunks.FORMAT}
+    sessions = {each for record in records for each in session_keys(record)}
     messages = {message_key(part) for record in records for message in record.messages for part in message.parts}
     buried = bulk.present(project.tombstone_set.all(), "key", sessions.union(messages, *keys))
     return [left for record, own in zip(records, keys, strict=True) for left in _left_of(record, own, buried)]
 
 
 def _keys(record: Record) -> list[int]:
-    if record.format == chunks.FORMAT:
+    format = formats.of(record)
+    if not format.is_one_call:
         return line_keys(record)
-    calls = formats.calls([record]) if formats.stands_alone(record) else []
+    calls = format.calls_in(record)
     return [key("purged call", c.name, request) for c in calls for request in (c.request_meaning, _ANY_REQUEST)]
 
 
 def _left_of(record: Record, keys: list[int], buried: set[int]) -> Iterator[Record]:
-    if record.format != chunks.FORMAT:
+    format = formats.of(record)
+    if not format.session(record):
         if buried.isdisjoint(keys):
             yield without_copies(record, buried)
     elif not buried.issuperset(keys):
-        yield without_copies(chunks.only(record, [each not in buried for each in keys]), buried)
+        yield without_copies(format.keep_lines(record, [each not in buried for each in keys]), buried)
 
 
 def without_copies(record: Record, buried: set[int]) -> Record:
     """Without the copies of purged messages that only an export would read."""
     messages = tuple(_cleared(message, buried) for message in record.messages)
     holds_one = any(message.is_missing for message in messages)
-    if record.format == chunks.FORMAT and (holds_one or session_key(record) in buried):
-        return replace(record, remainder=chunks.bare_remainder(record))
-    if holds_one and record.remainder:
-        return replace(record, remainder=exchange.bare_remainder(replace(record, messages=messages)))
+    if holds_one or session_keys(record) & buried:
+        return replace(record, remainder=formats.of(record).remainder_without_text(replace(record, messages=messages)))
     return record
 
 

@@ -10,7 +10,7 @@ from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
 from compactview.history.text import counted
 from compactview.sources import formats
-from compactview.sources.claude_code import chunks
+from compactview.sources.calls import read_calls
 from compactview.sources.purged import purges
 from compactview.store import audit, models
 from compactview.store.annotations import trials
@@ -110,7 +110,7 @@ def _prepare(project: models.Project, record_group: models.RecordGroup, blobs: s
     """While the text is still there: notes what was concluded from it, and removes its copies outside the blobs."""
     records, reviews = analysed(project, record_group)
     holding = [record for record in records.values() if any(message.key in blobs for message in record.messages)]
-    buried = keys | {purge_guard.session_key(record) for record in holding if record.format == chunks.FORMAT}
+    buried = keys | {key for record in holding for key in purge_guard.session_keys(record)}
     purge_guard.bury(project, buried)
     for chunk in bulk.chunks(records, _CHUNK):
         for record in Loader(project).records(
@@ -132,12 +132,12 @@ def _holds(review: Review, keys: Iterable[int]) -> bool:
 def analysed(project: models.Project, record_group: models.RecordGroup) -> Analysed:
     """Afresh, so that records that are not analysed yet count too."""
     records = Loader(project).records(record_group.record_set.all())
-    analysis = Analysis(formats.calls(records), preferences_of(project))
+    analysis = Analysis(read_calls(records), preferences_of(project))
     return Analysed({record.sequence: record for record in records}, analysis.reviews)
 
 
 def add(record_group: models.RecordGroup, purge: Record, sequence: int | None = None) -> None:
-    purge_guard.bury(record_group.project, purges.tombstones(purge))
+    purge_guard.bury(record_group.project, formats.of(purge).tombstones(purge))
     row = (
         archiving.record_row(record_group.project, purge)
         | {"record_group_id": record_group.pk}

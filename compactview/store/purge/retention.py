@@ -12,7 +12,7 @@ from compactview.analysis.findings.review import Review
 from compactview.history.records import Record
 from compactview.history.text import counted
 from compactview.sources import formats
-from compactview.sources.claude_code import chunks
+from compactview.sources.calls import read_calls, source_records
 from compactview.sources.purged import purges
 from compactview.store import audit, models
 from compactview.store.annotations import trials
@@ -65,10 +65,11 @@ def _cutoff(days: int) -> datetime:
 def _batch(project: models.Project, days: int, after: int) -> list[int]:
     # Lines that no call was read from, such as a prompt that was never answered, belong to no conversation.
     with_text = models.Conversation.objects.exclude(purged=models.Conversation.Purged.WHOLE)
+    textless_formats = [format.name for format in formats.record_formats() if not format.holds_text]
     only_strays = (
         Q(received_at__lt=_cutoff(days))
         & ~Exists(with_text.filter(record_group=OuterRef("pk")))
-        & Exists(models.Record.objects.filter(record_group=OuterRef("pk")).exclude(format=purges.FORMAT))
+        & Exists(models.Record.objects.filter(record_group=OuterRef("pk")).exclude(format__in=textless_formats))
     )
     # Where the analysis fails, nothing is known that could be kept in the text's place.
     record_groups = project.recordgroup_set.filter(
@@ -82,13 +83,16 @@ def _batch(project: models.Project, days: int, after: int) -> list[int]:
 def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: datetime) -> bool:
     records, reviews = purging.analysed(project, record_group)
     staying = {review for review in reviews if (review.conversation.last_call_at or record_group.received_at) >= cutoff}
-    held = {review: _records_of(review) for review in reviews}
+    held = {
+        review: source_records([step.call for step in review.conversation.steps], records.values())
+        for review in reviews
+    }
     needed = {sequence for review in staying for sequence in held[review]}
     # Conversations that were read from the same lines go together, with the youngest.
     while sharing := [review for review in reviews if review not in staying and held[review] & needed]:
         staying.update(sharing)
         needed.update(*(held[review] for review in sharing))
-    texts = {sequence for sequence, record in records.items() if record.format != purges.FORMAT}
+    texts = {sequence for sequence, record in records.items() if formats.of(record).holds_text}
     going = [review for review in reviews if review not in staying and held[review] & texts]
     strays = texts.difference(*held.values()) if record_group.received_at < cutoff else set()
     if not going and not strays:
@@ -108,15 +112,9 @@ def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: da
     return True
 
 
-def _records_of(review: Review) -> set[int]:
-    # The calls of a transcript share one long tuple.
-    shared = {id(step.call.records): step.call.records for step in review.conversation.steps}
-    return set().union(*shared.values())
-
-
 def _replacement(project: models.Project, review: Review, records: list[Record]) -> Record:
     calls = [step.call for step in review.conversation.steps]
-    copies = formats.calls([record for record in records if formats.stands_alone(record)])
+    copies = read_calls([record for record in records if formats.of(record).is_one_call])
     keys = _tombstones(records).union(*map(purge_guard.call_keys, [*calls, *copies]))
     return purges.write(project.name, review.kept_results(), calls, keys)
 
@@ -124,8 +122,6 @@ def _replacement(project: models.Project, review: Review, records: list[Record])
 def _tombstones(records: Iterable[Record]) -> set[int]:
     keys: set[int] = set()
     for record in records:
-        if record.format == chunks.FORMAT:
-            keys |= {purge_guard.session_key(record), *purge_guard.line_keys(record)}
-        elif record.format == purges.FORMAT:
-            keys.update(purges.tombstones(record))
+        keys.update(purge_guard.session_keys(record), purge_guard.line_keys(record))
+        keys.update(formats.of(record).tombstones(record))
     return keys

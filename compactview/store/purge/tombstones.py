@@ -6,6 +6,7 @@ from compactview.analysis.linking.duplicates import distinct
 from compactview.analysis.linking.link_keys import key
 from compactview.history.records import Record
 from compactview.sources import formats
+from compactview.sources.calls import read_calls
 from compactview.store import models
 from compactview.store.archive.record_groups import Member
 from compactview.store.database import bulk
@@ -14,11 +15,11 @@ _ANY_REQUEST = b"*"
 
 
 def bury(project: models.Project, records: Sequence[Record]) -> None:
-    calls = formats.calls([record for record in records if formats.stands_alone(record)])
-    ties = {tie for record in records for tie in formats.ties(record)}
+    calls = read_calls([record for record in records if formats.of(record).is_one_call])
+    shared = {link_key for record in records for link_key in formats.of(record).link_keys(record)}
     keys = {key("deleted", call.name, request) for call in calls for request in (call.request_meaning, b"")}
     keys |= {key("deleted", call.name, _ANY_REQUEST) for call in distinct(calls) if call.context is None}
-    keys |= {key("deleted", name, _ANY_REQUEST) for _, name in ties}
+    keys |= {key("deleted", name, _ANY_REQUEST) for _, name in shared}
     bulk.insert(models.Tombstone, [{"project_id": project.pk, "key": k} for k in keys], key=("project_id", "key"))
 
 
@@ -33,4 +34,5 @@ def survivors(project: models.Project, members: list[Member]) -> list[Member]:
 def _keys(member: Member) -> set[int]:
     if member.call is not None:
         return {key("deleted", member.call.name, request) for request in (member.call.request_meaning, _ANY_REQUEST)}
-    return {key("deleted", name, request) for _, name in formats.ties(member.record) for request in (b"", _ANY_REQUEST)}
+    shared = formats.of(member.record).link_keys(member.record)
+    return {key("deleted", name, request) for _, name in shared for request in (b"", _ANY_REQUEST)}

@@ -12,8 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
-from compactview.sources.reader import PURGE_NEEDS_ADMIN
-from compactview.sources.summaries import summary
+from compactview.sources.reading import PURGE_NEEDS_ADMIN, summary
 from compactview.store.accounts.models import Role
 from compactview.store.derive import pending
 from compactview.store.ingest import demo

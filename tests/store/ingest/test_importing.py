@@ -4,7 +4,7 @@ import json
 import pytest
 
 from compactview.sources.files.paths import Input
-from compactview.sources.summaries import summary
+from compactview.sources.reading import summary
 from compactview.store import models
 from compactview.store.ingest.importing import Importer
 from compactview.store.purge import deleting

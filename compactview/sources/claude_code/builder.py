@@ -1,0 +1,143 @@
+"""Keeps a session's calls up to date as its files grow, at a cost that does not depend on the session's length.
+
+A new line can change what an earlier one meant: it may be a further block of a reply, a tool result, or the summary
+for a boundary. The replay is then rolled back to that earlier line, which is nearly always close to the end.
+
+The result is always that of replaying whole files in the order of `File.rank`. Lines of different files may be replayed
+in another order only if they have nothing to do with each other. Otherwise the builder gives up, and a new one starts.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from operator import attrgetter
+
+from compactview.history.calls import Call
+from compactview.history.records import Record
+from compactview.sources.claude_code import boundaries
+from compactview.sources.claude_code.boundaries import Summaries
+from compactview.sources.claude_code.lines import File, Line
+from compactview.sources.claude_code.replay import Replay
+from compactview.sources.claude_code.replies import Replies
+from compactview.sources.claude_code.summary_costs import match_writers
+from compactview.sources.interface import CallChanges
+from compactview.sources.sessions.chunks import session_of
+from compactview.sources.sessions.grouping import SessionBuilder
+from compactview.sources.sessions.undo import UndoLog
+
+_all_fields = attrgetter(*(field.name for field in fields(Call)))
+
+
+class TranscriptBuilder(SessionBuilder):
+    def __init__(self, first_chunks: Sequence[Record]) -> None:
+        self._log = UndoLog()
+        self._replies = Replies()
+        self._summaries = Summaries()
+        sessions = tuple(sorted(set(map(session_of, first_chunks))))
+        self._replay = Replay(self._log, self._replies, self._summaries, sessions, first_chunks[0].sequence)
+        # By session and file name.
+        self._files: dict[tuple[str, str], File] = {}
+        # The lines in the order of their replay, the savepoint before each, and the first index of each uuid.
+        self._lines: list[Line] = []
+        self._savepoints: list[int] = []
+        self._indexes: dict[str, int] = {}
+        # The ids that each file's lines mention, for the first `_ids_collected` lines.
+        self._ids: dict[File, set[object]] = defaultdict(set)
+        self._ids_collected = 0
+        # By key: the calls as they were returned, and the name of the call that wrote each summary.
+        self._calls: dict[str, Call] = {}
+        self._writers: dict[str, str] = {}
+
+    def calls(self) -> Iterable[Call]:
+        return self._calls.values()
+
+    def add(self, chunks: Sequence[Record]) -> CallChanges | None:
+        ranked_before = sorted(self._files.values(), key=File.rank)
+        without_attachments = {file for file in ranked_before if not file.has_attachments}
+        new: dict[File, list[Line]] = defaultdict(list)
+        for chunk in chunks:
+            file = self._files.setdefault((session_of(chunk), chunk.origin.file), File(chunk))
+            new[file] += file.add(chunk)
+        ranked = sorted(self._files.values(), key=File.rank)
+        if ranked_before and not self._can_append(new, ranked_before, ranked):
+            return None
+        start = len(self._lines)
+        changed = [uuid for file in ranked for line in new.get(file, ()) for uuid in self._take(line)]
+        # A file's first attachment shows that its client records them, which all of its boundaries state.
+        changed += [next(iter(file.lines)) for file in without_attachments if file.has_attachments]
+        return self._publish(self._replay_from(min([start, *(self._indexes[uuid] for uuid in changed)])))
+
+    def _can_append(self, new: dict[File, list[Line]], ranked_before: list[File], ranked: list[File]) -> bool:
+        """Whether replaying the new lines last gives the same result as replaying each at the end of its own file."""
+        replayed = set(ranked_before)
+        if [file for file in ranked if file in replayed] != ranked_before:
+            return False
+        for file, lines in new.items():
+            if later_files := [later for later in ranked[ranked.index(file) + 1 :] if later in replayed]:
+                self._collect_ids()
+                ids = {mentioned for line in lines for mentioned in _mentioned_ids(line)}
+                # A stream repeats some of its transcript's lines without any id in common.
+                if any(later.first_line.is_streamed or not ids.isdisjoint(self._ids[later]) for later in later_files):
+                    return False
+        return True
+
+    def _collect_ids(self) -> None:
+        """Put off until it is needed, which it never is when a session is read all at once."""
+        for line in self._lines[self._ids_collected :]:
+            self._ids[line.file].update(_mentioned_ids(line))
+        self._ids_collected = len(self._lines)
+
+    def _take(self, line: Line) -> Iterator[str]:
+        """Queues the line for the replay, and yields the uuids of the lines whose meaning it changes."""
+        if line.file.lines[line.uuid] is line:
+            self._indexes.setdefault(line.uuid, len(self._lines))
+            self._lines.append(line)
+        if reply := self._replies.add(line):
+            yield from (reply.first_line.uuid, line.uuid)
+        if boundary := self._summaries.add(line):
+            yield from (boundary, line.uuid)
+
+    def _replay_from(self, start: int) -> list[str]:
+        """Returns the keys of the calls that may have changed."""
+        savepoint = self._savepoints[start] if start < len(self._savepoints) else self._log.savepoint()
+        undone = self._log.keys_assigned(self._replay.calls, savepoint)
+        self._log.roll_back(savepoint)
+        del self._savepoints[start:]
+        for line in self._lines[start:]:
+            self._savepoints.append(self._log.savepoint())
+            self._replay.read(line)
+        return [*self._log.keys_assigned(self._replay.calls, savepoint), *undone]
+
+    def _publish(self, keys: list[str]) -> CallChanges | None:
+        """Returns those of the calls that differ from what was returned before, or None if one no longer exists."""
+        replay = self._replay
+        if any(key not in replay.calls for key in keys):
+            return None
+        if any(replay.calls[key].boundary or replay.calls[key].writes_summary for key in keys):
+            before, self._writers = self._writers, match_writers(replay.compaction_times, replay.summary_call_times)
+            keys = [*keys, *(key for key, _ in sorted(before.items() ^ self._writers.items()))]
+        changes = CallChanges([], [], starts_over=False)
+        for key in dict.fromkeys(keys):
+            call, earlier = replay.calls[key], self._calls.get(key)
+            if call.boundary and key in self._writers:
+                call = replace(call, boundary=replace(call.boundary, writer=self._writers[key]))
+            if earlier and earlier.name != call.name:
+                return None
+            if earlier is None or _all_fields(earlier) != _all_fields(call):
+                self._calls[key] = call
+                changes.calls.append(call)
+                changes.replaced.extend([earlier] if earlier else [])
+        return changes
+
+
+def _mentioned_ids(line: Line) -> Iterator[object]:
+    """Yields every id through which the replay of this line can depend on another line, or affect it."""
+    yield from filter(None, (line.uuid, line.parent, line.logical_parent))
+    if line.message:
+        yield from (*line.message.tool_calls, *line.message.tool_results)
+    if line.kind == "assistant":
+        yield line.response_id
+    elif line.kind == "compact_boundary":
+        yield from boundaries.kept_lines(boundaries.metadata_of(line), {})
+    elif line.fields.get("isCompactSummary"):
+        yield boundaries.summary_identity(line) or line.uuid

@@ -1,0 +1,169 @@
+"""How the lines of Claude Code's transcripts are recognised, taken apart for the archive and put together again."""
+
+import re
+from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
+
+from compactview.history.messages import VOICE_KEY, Message
+from compactview.history.records import DEFAULT_PROJECT, Record
+from compactview.history.usage import Usage
+from compactview.history.values import BadRecord, Json, as_dict, as_text
+from compactview.sources.claude_code.builder import TranscriptBuilder
+from compactview.sources.claude_code.lines import SYNTHETIC_MODEL, line_id
+from compactview.sources.credentials import scrub
+from compactview.sources.messages_api import exchange
+from compactview.sources.sessions.chunks import SplitLine
+from compactview.sources.sessions.format import SessionFormat
+
+# The kinds of line that can stand before any that names the session.
+_BOOKKEEPING = frozenset({"summary", "file-history-snapshot", "queue-operation", "last-prompt", "custom-title"})
+_PROGRESS_FIELDS = ("type", "uuid", "parentUuid")
+_SUBAGENT_PROGRESS_FIELDS = (*_PROGRESS_FIELDS, "isSidechain", "agentId")
+# The fields that the replay reads. All others, such as the second copy of each tool result, are kept only for export.
+_FIELDS = frozenset(
+    {*_PROGRESS_FIELDS, "subtype", "timestamp", "logicalParentUuid", "logical_parent_uuid", "requestId"}
+    | {"isSidechain", "agentId", "parent_tool_use_id", "isCompactSummary", "usage", "modelUsage"}
+    | {"compactMetadata", "compact_metadata", "microcompactMetadata", "compact_result", "compact_error"}
+    | {"local_command_run", "local_command_outcome"}
+)
+_BOUNDARY_FIELDS = _FIELDS | {"version"}
+# An export needs these even after a purge, to say which session a line is in and whether a person wrote it.
+_KEPT_AFTER_PURGE = ("sessionId", "session_id", "isMeta", "isSynthetic")
+_MACHINE_ORIGINS = ("task-notification", "coordinator", "channel", "peer")
+_PATH_SEPARATOR = re.compile(r"[/\\]")
+
+
+class ClaudeCode(SessionFormat):
+    name = "transcript"
+    description = "a Claude Code transcript, an Agent SDK stream"
+
+    def reads_late(self, path: Path) -> bool:
+        """A subagent's file takes its project from its session's file."""
+        return path.name.startswith("agent-")
+
+    def is_line(self, line: Json, session: str) -> bool:
+        kind = line.get("type")
+        if not isinstance(kind, str):
+            return False
+        is_marked = self.named_session(line) or kind in _BOOKKEEPING or "parentUuid" in line
+        if kind and is_marked and "request" not in line and "response" not in line:
+            return True
+        # The client adds new kinds of line all the time, so within a session any line that is no API call is taken.
+        return bool(session) and exchange.recognise(line) is None
+
+    def label(self, line: Json) -> str:
+        return "SDK stream" if "session_id" in line else "transcript"
+
+    def named_session(self, line: Json) -> str:
+        return as_text(line.get("sessionId") or line.get("session_id"))
+
+    def named_project(self, line: Json, file: str) -> str:
+        folder = as_text(line.get("cwd"))
+        return folder and (project_name(folder, file) or DEFAULT_PROJECT)
+
+    def is_preliminary(self, line: Json) -> bool:
+        return "cwd" not in line and "message" not in line
+
+    def split_line(self, line: Json) -> SplitLine:
+        kind, names, rest = line.get("type"), _field_names(line), line.copy()
+        fields = {name: rest.pop(name) for name in line if name in names}
+        message = None
+        if kind in ("user", "assistant"):
+            fields["message"], message = _split_message(rest.pop("message", None), line)
+        elif kind == "attachment" and isinstance(line.get("attachment"), dict):
+            message = _take_attachment(rest, line)
+        elif kind == "system":
+            # A failed request is written down with its response's headers.
+            rest |= {name: scrub(rest[name]) for name in ("error", "cause") if name in rest}
+            if line.get("subtype") == "local_command":
+                message = {"role": "user", "content": as_text(line.get("content")), VOICE_KEY: "notice"}
+        return SplitLine(fields, message, rest)
+
+    def join_line(self, fields: Json, message: Message | None, rest: Json) -> Json:
+        line = fields | rest
+        if message and "message" in fields:
+            line["message"] = fields["message"] | {"content": message.body["content"]}
+        elif message and fields["type"] == "attachment" and "attachment" not in rest:
+            line["attachment"] = _as_attachment(message)
+        elif message and fields["type"] == "system":
+            line.setdefault("content", message.text)
+        return line
+
+    def rest_without_text(self, rest: Json) -> Json:
+        kept = {name: rest[name] for name in _KEPT_AFTER_PURGE if name in rest}
+        return kept | {"isMeta": True} if _is_by_machine(rest) else kept
+
+    def line_id(self, session: str, number: int | None, fields: Json) -> str:
+        return line_id(session, number, fields)
+
+    def line_link_keys(self, fields: Json) -> Iterable[tuple[str, str]]:
+        """A fork repeats its session's replies and compactions, and API traffic has the same response ids."""
+        if fields["type"] == "assistant" and fields["message"].get("model") != SYNTHETIC_MODEL:
+            return [("call", as_text(fields["message"].get("id")))]
+        if fields.get("isCompactSummary") or fields.get("subtype") == "compact_boundary":
+            return [("line", as_text(fields.get("uuid")))]
+        return ()
+
+    def session_builder(self, first_chunks: Sequence[Record]) -> TranscriptBuilder:
+        return TranscriptBuilder(first_chunks)
+
+
+def project_name(working_directory: str, file: str) -> str:
+    """Returns the name of the folder in which the session started.
+
+    A subagent may start in a subfolder, but the client saves its file under a name made from the session's folder.
+    """
+    folders = set(_PATH_SEPARATOR.split(file))
+    parts = _PATH_SEPARATOR.split(working_directory.rstrip("/\\"))
+    for count in range(len(parts), 1, -1):
+        if re.sub(r"[^A-Za-z0-9]", "-", "-".join(parts[:count])) in folders:
+            return parts[count - 1]
+    return parts[-1]
+
+
+def _field_names(line: Json) -> Container[str]:
+    if line.get("type") == "progress":
+        return _SUBAGENT_PROGRESS_FIELDS if line.get("isSidechain") else _PROGRESS_FIELDS
+    return _BOUNDARY_FIELDS if line.get("subtype") == "compact_boundary" else _FIELDS
+
+
+def _is_by_machine(line: Json) -> bool:
+    # That includes a subagent's prompt, which the agent above it wrote.
+    marked = any(map(line.get, ("isMeta", "isSynthetic", "isSidechain", "parent_tool_use_id")))
+    return marked or as_dict(line.get("origin")).get("kind") in _MACHINE_ORIGINS
+
+
+def _split_message(message: object, line: Json) -> tuple[Json, Json]:
+    """Returns the line's `message` without its content, and the content as a message for the archive."""
+    if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
+        raise BadRecord("this line's message has no content")
+    if isinstance(message.get("usage"), dict):
+        Usage.parse(message["usage"])  # Refuses bad figures now, while the line can still be named.
+    body = {"role": line["type"], "content": message["content"]}
+    if line["type"] == "user":
+        if line.get("isCompactSummary"):
+            body[VOICE_KEY] = "summary"
+        elif _is_by_machine(line):
+            body[VOICE_KEY] = "notice"
+    return {name: value for name, value in message.items() if name != "content"}, body
+
+
+def _take_attachment(rest: Json, line: Json) -> Json:
+    """Returns the attachment as a message. Unless it is a queued prompt, it is also removed from `rest`."""
+    attachment = rest["attachment"]
+    prompt = attachment.get("prompt")
+    if attachment.get("type") == "queued_command" and isinstance(prompt, str | list):
+        # It arrived while the agent was working, and is usually a person's words.
+        voice = {VOICE_KEY: "notice"} if _is_by_machine(line) or _is_by_machine(attachment) else {}
+        return {"role": "user", "content": prompt} | voice
+    return {
+        "role": "user",
+        "content": [{"type": "attachment", "attachment": rest.pop("attachment")}],
+        VOICE_KEY: "notice",
+    }
+
+
+def _as_attachment(message: Message) -> object:
+    if message.blocks and "attachment" in message.blocks[0]:
+        return message.blocks[0]["attachment"]
+    return {"type": "queued_command", "prompt": message.body["content"], "isMeta": VOICE_KEY in message.body}
