@@ -122,7 +122,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "compactview.web.connections.taking_turns",
+    "compactview.web.middleware.database.taking_turns",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -131,9 +131,9 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "compactview.web.fragments.private_pages",
+    "compactview.web.middleware.htmx.private_pages",
     "axes.middleware.AxesMiddleware",
-    "compactview.web.connections.SnapshotMiddleware",
+    "compactview.web.middleware.database.SnapshotMiddleware",
 ]
 TEMPLATES = [
     {

@@ -8,8 +8,11 @@ from typing import Any
 import click
 
 from compactview.capture.files import is_disk_full
-from compactview.cli import admin, backups, check, costs, importing, maintenance, proxy, purge, resume, serve, trace
-from compactview.cli.terminal import Refusal
+from compactview.cli.administration import admin, backups, database, export, purge
+from compactview.cli.importing.command import import_
+from compactview.cli.output import Refusal
+from compactview.cli.reporting import check, costs, report, resume, trace
+from compactview.cli.serving import proxy, serve
 
 INTERRUPTED = 130
 
@@ -44,19 +47,19 @@ def main() -> None:
 
 for command in (
     serve.serve,
-    importing.import_,
+    import_,
     check.check,
     proxy.proxy,
-    maintenance.report,
+    report.report,
     costs.costs,
     trace.trace,
     resume.resume,
-    maintenance.export,
-    maintenance.rebuild,
+    export.export,
+    database.rebuild,
     purge.purge,
     backups.backup,
     backups.restore,
     admin.admin,
-    maintenance.manage,
+    database.manage,
 ):
     main.add_command(command)

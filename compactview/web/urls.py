@@ -5,34 +5,20 @@ from django.urls.converters import StringConverter
 
 from compactview.web import live
 from compactview.web.api.routes import api
-from compactview.web.views import (
-    calls,
-    compaction,
-    compactions,
-    conversation,
-    conversations,
-    costs,
-    erasing,
-    errors,
-    findings,
-    health,
-    imports,
-    incident,
-    instructions,
-    lineage,
-    messages,
-    overview,
-    payoffs,
-    pins,
-    prices,
-    purging,
-    resume,
-    search,
-    triage,
-    trials,
-    untraced,
-    what_if,
-)
+from compactview.web.views import errors, health, imports, overview
+from compactview.web.views.compactions import detail as compaction
+from compactview.web.views.compactions import lineage, untraced
+from compactview.web.views.compactions import listing as compactions
+from compactview.web.views.conversations import calls, incident, messages
+from compactview.web.views.conversations import detail as conversation
+from compactview.web.views.conversations import listing as conversations
+from compactview.web.views.costs import ledger, payoffs, prices, what_if
+from compactview.web.views.findings import listing as findings
+from compactview.web.views.findings import triage
+from compactview.web.views.purging import messages as purging
+from compactview.web.views.purging import text as erasing
+from compactview.web.views.repair import instructions, resume, trials
+from compactview.web.views.search import pins, results
 from compactview.web.views.team import accounts, alerts, audit, projects, signing_in, tokens
 
 
@@ -72,7 +58,7 @@ urlpatterns = [
     path("compactions/<id:id>/trials/models/", trials.models, name="trial-models"),
     path("compactions/<id:id>/trials/<id:trial>/", trials.trial, name="trial"),
     path("compactions/<id:id>/trials/<id:trial>/progress/", trials.progress, name="trial-progress"),
-    path("search/", search.search, name="search"),
+    path("search/", results.search, name="search"),
     path("pins/", pins.pins, name="pins"),
     path("pins/<int:id>/delete/", pins.unpin, name="unpin"),
     path("findings/", live.page(findings.findings, live.projects), name="findings"),
@@ -80,11 +66,11 @@ urlpatterns = [
     path("findings/mark/", triage.mark, name="mark"),
     path("findings/<slug:code>/mute/", triage.mute, name="mute"),
     path("findings/<slug:code>/", live.page(findings.rule, live.projects), name="rule"),
-    path("costs/", live.page(costs.costs, live.projects), name="costs"),
-    path("costs/chart/", costs.chart, name="spend-chart"),
-    path("costs/csv/", costs.export, {"format": "csv"}, name="costs-csv"),
-    path("costs/json/", costs.export, {"format": "json"}, name="costs-json"),
-    path("costs/review/", costs.review, name="cost-review"),
+    path("costs/", live.page(ledger.costs, live.projects), name="costs"),
+    path("costs/chart/", ledger.chart, name="spend-chart"),
+    path("costs/csv/", ledger.export, {"format": "csv"}, name="costs-csv"),
+    path("costs/json/", ledger.export, {"format": "json"}, name="costs-json"),
+    path("costs/review/", ledger.review, name="cost-review"),
     path("costs/payoffs/", live.page(payoffs.payoffs, live.projects), name="payoffs"),
     path("costs/what-if/", what_if.page, name="what-if"),
     path("costs/what-if/chart/", what_if.chart, name="what-if-chart"),

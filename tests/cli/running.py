@@ -39,9 +39,9 @@ class InProcessCommand(BaseCommand):
         with (
             # The test's transaction has to outlive the command, and a second process could not see into it.
             mock.patch.object(connection, "close"),
-            mock.patch("compactview.cli.second_core.WORTHWHILE", float("inf")),
+            mock.patch("compactview.cli.importing.analysis_process.WORTHWHILE", float("inf")),
             # Django is set up already. Doing it again would drop pytest's log handlers.
-            mock.patch("compactview.cli.opening.start_django"),
+            mock.patch("compactview.cli.store.start_django"),
         ):
             result = CliRunner().invoke(main, arguments, stdin, catch_exceptions=False)
         return result.exit_code, result.stdout, result.stderr

@@ -49,7 +49,7 @@ def test_commands_that_start_at_once_on_a_new_database_all_succeed(stores, kind)
     # Each has loaded Django before any goes on.
     store.program = [
         "-c",
-        "from compactview.cli.opening import start_django; start_django()\n"
+        "from compactview.cli.store import start_django; start_django()\n"
         "import compactview.store.database.upgrading\n"
         "print(flush=True); input(); import compactview.__main__",
     ]

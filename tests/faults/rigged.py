@@ -17,7 +17,7 @@ from itertools import count
 import django
 from django.db.backends.signals import connection_created
 
-from compactview.cli import second_core
+from compactview.cli.importing import analysis_process
 from compactview.cli.main import main
 
 HALTED = "standing still"
@@ -54,7 +54,7 @@ def set_up_scaled_down(set_up=django.setup, **options):
 if __name__ == "__main__":
     django.setup = set_up_scaled_down
     if "SECOND_CORE" in os.environ:
-        second_core.WORTHWHILE, os.cpu_count = 0, lambda: 2
+        analysis_process.WORTHWHILE, os.cpu_count = 0, lambda: 2
     if "HALT_AT" in os.environ:
         halt_at(*json.loads(os.environ["HALT_AT"]))
     if limit := int(os.environ.get("FILE_LIMIT", 0)):

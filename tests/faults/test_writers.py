@@ -12,7 +12,7 @@ from random import Random
 import pytest
 
 from compactview.analysis.linking.link_keys import key
-from compactview.web.connections import REQUESTS_AT_ONCE
+from compactview.web.middleware.database import REQUESTS_AT_ONCE
 from tests.builders import placeless
 from tests.cli.databases import on_postgresql
 from tests.cli.running import call

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.urls import reverse
 
-from compactview.cli.costs import costs
+from compactview.cli.reporting.costs import costs
 from compactview.reports.dimensions import FILTERS
 from tests.builders import Client, store
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 from compactview.reports.costs.spend import SPLITS
 from compactview.store import models
 from compactview.store.accounts.models import Token
-from compactview.web.views import costs
+from compactview.web.views.costs import ledger as costs
 
 # Each route with the things that its path names, by who may open it.
 PUBLIC = {"login": "", "logout": "", "health": ""}

@@ -5,7 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
-from compactview.web.api import compactions, conversations, exchanges, files, findings, messages, report
+from compactview.web.api import compactions, conversations, findings, messages, report
+from compactview.web.api.ingest import exchanges, files
 
 # The interactive documentation would load its scripts from another host.
 api = NinjaAPI(title="compactview", version="1", urls_namespace="api", docs_url=None)

@@ -14,8 +14,8 @@ from compactview.pricing.money import NANO, dollars
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 from compactview.reports.costs.payoffs import in_cents
 from compactview.store.derive.preferences import price_basis
+from compactview.web.display.messages import speaker
 from compactview.web.navigation import link
-from compactview.web.recorded.reading import speaker
 
 register = template.Library()
 register.filter(dollars)

@@ -8,8 +8,8 @@ from django.template.loader import render_to_string
 from django.views import defaults
 
 from compactview.store.database.outages import is_outage
-from compactview.web.connections import disconnect
-from compactview.web.outages import unavailable
+from compactview.web.middleware.database import disconnect
+from compactview.web.middleware.outages import unavailable
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

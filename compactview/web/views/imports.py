@@ -21,8 +21,8 @@ from compactview.store.models import ImportedFile, RecordGroup
 from compactview.web.access.scopes import permitted
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
-from compactview.web.fragments import is_fragment
 from compactview.web.live import SILENCE
+from compactview.web.middleware.htmx import is_fragment
 from compactview.web.navigation import link
 
 LISTED_PROBLEMS = 3
@@ -44,13 +44,13 @@ def imports(request: HttpRequest) -> HttpResponse:
         "waiting": allowed.waiting().count(),
         "failures": failed.values_list("failure", flat=True)[:LISTED_PROBLEMS],
     }
-    return render(request, "imports.html", context)
+    return render(request, "imports/listing.html", context)
 
 
 @require_safe
 def problems(request: HttpRequest, id: int) -> HttpResponse:
     file = get_object_or_404(permitted(request).files(), pk=id)
-    return render(request, "import_problems.html", {"file": file, "page": page_of(request, file.problems)})
+    return render(request, "imports/problems.html", {"file": file, "page": page_of(request, file.problems)})
 
 
 @require_POST

@@ -18,7 +18,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     ledger = Ledger(selection)
     totals = ledger.totals
     if not totals.calls:
-        return render(request, "welcome.html", {"analysing": selection.waiting().exists()})
+        return render(request, "overview/welcome.html", {"analysing": selection.waiting().exists()})
     findings = selection.with_text().findings().open()
     worst = findings.exclude(severity="info").select_related("conversation").order_by(*WORST_FIRST)
     context = {
@@ -31,4 +31,4 @@ def overview(request: HttpRequest) -> HttpResponse:
         "findings": worst[:WORST_FINDINGS],
         "reviews_all": selection.with_text().visible == selection.visible,
     }
-    return render(request, "overview.html", context)
+    return render(request, "overview/overview.html", context)

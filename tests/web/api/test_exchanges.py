@@ -8,7 +8,7 @@ from compactview.reports import json_report
 from compactview.store.derive.pending import Analyst
 from compactview.store.ingest import importing
 from compactview.store.models import ImportedFile, Project, Record
-from compactview.web.api import bodies
+from compactview.web.api.ingest import bodies
 from tests.builders import Client, check, log, placeless
 from tests.web.pages import compacted
 

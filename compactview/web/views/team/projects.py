@@ -85,7 +85,7 @@ def remove_member(request: HttpRequest, id: int, account: int) -> HttpResponse:
 def delete(request: HttpRequest, id: int) -> HttpResponse:
     found = find_project(request, id)
     if request.method == "GET":
-        return render(request, "delete_project.html", {"project": found})
+        return render(request, "team/delete_project.html", {"project": found})
     deleting.delete_project(found, viewer(request).name)
     messages.success(request, f"The project {found.name} is deleted.")
     return redirect("overview")

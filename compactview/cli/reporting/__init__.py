@@ -1,0 +1,1 @@
+"""The commands that print what was found: `check`, `report`, `costs`, `trace` and `resume`."""

@@ -1,0 +1,42 @@
+"""The request that takes a conversation up again."""
+
+import click
+
+from compactview.cli.output import Refusal, inert, note
+from compactview.cli.store import analyse_pending, open_store
+from compactview.history.text import one_line
+
+
+@click.command()
+@click.argument("conversation")
+@click.option("--message", default="", metavar="TEXT", help="The user's next turn.")
+@click.option("--after", default="", metavar="CALL", help="Go on from this call instead of the last.")
+@click.option("--restore", multiple=True, metavar="ID", help="Bring back this lost image, document or rule, or 'all'.")
+@click.option("--omit", multiple=True, metavar="ID", help="Do not bring this back, such as an outdated system message.")
+def resume(conversation: str, message: str, after: str, restore: tuple[str, ...], omit: tuple[str, ...]) -> None:
+    """Write a conversation's next request body to standard output."""
+    with open_store():
+        from compactview.repair.resume import CannotResume
+        from compactview.reports.repair.resume import as_file, resumption
+        from compactview.store.models import Conversation
+
+        analyse_pending()
+        found = Conversation.objects.filter(call=inert(conversation)).first()
+        if found is None:
+            raise Refusal(f"no conversation has the id {conversation!r}")
+        try:
+            resumed = resumption(found, after)
+        except CannotResume as reason:
+            raise Refusal(f"cannot resume. {reason}") from None
+    known = {lost.id for lost in resumed.lost}
+    if unknown := sorted({*restore, *omit} - known - {"all"}):
+        raise Refusal(f"nothing lost has the id {unknown[0]!r}. Without --restore and --omit, the ids are listed")
+    wanted, unwanted = (known if "all" in ids else set(ids) for ids in (restore, omit))
+    chosen = (resumed.restated | wanted) - unwanted
+    request = resumed.request(message, chosen)
+    for remark in resumed.notes:
+        note(remark)
+    for lost in resumed.lost:
+        note(f"{'restored' if lost.id in chosen else 'left out'} {lost.id} {lost.kind}: {one_line(lost.label, 100)}")
+    note(f"anthropic-beta: {','.join(request.betas)}" if request.betas else "It needs no beta flag.")
+    click.echo(as_file(request), nl=False)

@@ -1,0 +1,66 @@
+"""What became of a phrase, in a terminal."""
+
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from compactview.cli.output import Refusal, inert, note
+from compactview.cli.store import analyse_pending, open_store
+from compactview.history.text import counted
+
+if TYPE_CHECKING:
+    from compactview.reports.search.traces import Trace
+
+
+@click.command()
+@click.argument("phrase")
+@click.option("--conversation", metavar="ID", help="Only this conversation. The id of any of its calls will do.")
+@click.option("--call", metavar="ID", help="Give the verdict at this call, instead of at the end.")
+@click.option("--project", default="", help="Only this project.")
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+def trace(phrase: str, conversation: str | None, call: str | None, project: str, as_json: bool) -> None:
+    """Say what became of a phrase in each conversation that holds it."""
+    with open_store():
+        from compactview.reports.search import hits, traces
+        from compactview.reports.selection import Selection
+
+        analyse_pending()
+        selection = Selection(project=inert(project), conversation=inert(conversation or ""))
+        if conversation is not None and not (conversation and selection.conversations().exists()):
+            raise Refusal(f"no conversation has the id {conversation!r}")
+        try:
+            if call is None:
+                found = list(traces.trace(selection, phrase))
+            elif at_call := traces.trace_at(selection, phrase, inert(call)):
+                found = [at_call]
+            else:
+                raise Refusal(f"no call has the id {call!r}")
+        except hits.BadQuery as error:
+            raise Refusal(str(error)) from None
+        purged = hits.purged(selection)
+    if as_json:
+        click.echo(json.dumps({"conversations": [each.as_json() for each in found]}, indent=2))
+    else:
+        nowhere = "In no message that is left." if purged else "Never said, word for word, in any recorded message."
+        click.echo("\n\n".join(map(_describe, found)) or nowhere)
+        if not found:
+            click.echo("Only messages were searched. `compactview purge --dry-run` counts every stored copy.", err=True)
+    if purged:
+        note(f"Text was purged from {counted(purged, 'conversation')}, and cannot be traced.")
+
+
+def _describe(found: "Trace") -> str:
+    at = f" at call {found.call.number}" + (" of a subagent" if found.call.agent else "") if found.call else ""
+    lines = [f"{found.conversation.id}  {found.conversation.heading[:80]}", f"  {found.verdict}{at}"]
+    if found.in_system_prompt:
+        lines.append("  it is in the system prompt")
+    for stage, mentions in zip([None, *found.stages], found.mentions, strict=True):
+        if stage is not None:
+            lines += [f"    ({stage.skipped} more)"] if stage.skipped else []
+            lines.append(f"    compaction {stage.compaction.number} ({stage.compaction.id}): {stage.fate}")
+            lines += [f"      closest sentence of its summary: {stage.closest}"] if stage.closest else []
+        if mentions.entries:
+            said = ", ".join(f"#{entry.origin} ({entry.voice})" for entry in mentions.entries)
+            lines.append(f"    said in {said}" + (f" and {mentions.unlinked:,} more" if mentions.unlinked else ""))
+    return "\n".join(map(inert, lines))

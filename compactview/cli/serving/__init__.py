@@ -1,0 +1,1 @@
+"""The commands that run a server: the dashboard and the recording proxy."""

@@ -1,0 +1,59 @@
+"""Starts Django for the commands that use the store."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from compactview.cli.output import Refusal, note, progress
+from compactview.history.text import counted
+
+
+def start_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    # Not `setdefault`: a developer's shell often names the settings of their own Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "compactview.settings"
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise Refusal(str(error)) from None
+
+
+@contextmanager
+def open_store() -> Iterator[None]:
+    """A migrated store."""
+    with reach_store():
+        from compactview.store.database.upgrading import upgrade
+
+        upgrade()
+        yield
+
+
+@contextmanager
+def reach_store() -> Iterator[None]:
+    """The store as it is. Its failures inside the block end the command with a message."""
+    start_django()
+    from django.db import Error, connection
+
+    from compactview.store.database.outages import cause_of
+    from compactview.store.database.upgrading import NewerStore
+
+    try:
+        yield
+    except NewerStore as error:
+        raise Refusal(str(error)) from None
+    except Error as error:
+        raise Refusal(f"the database failed: {cause_of(error)}") from None
+    finally:
+        connection.close()
+
+
+def analyse_pending() -> None:
+    from compactview.store.derive.pending import Analyst
+    from compactview.store.models import RecordGroup
+
+    with progress() as show:
+        Analyst().settle(lambda done, total: show("Analysing", done, total))
+    if failed := RecordGroup.objects.exclude(failure="").count():
+        note(f"{counted(failed, 'conversation')} could not be analysed and may be missing; the records are archived.")

@@ -1,0 +1,1 @@
+"""The API operations that receive calls and files."""

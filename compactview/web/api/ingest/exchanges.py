@@ -1,0 +1,60 @@
+"""Takes in what recorders and proxies send."""
+
+from django.http import HttpRequest
+from ninja import Router, Schema
+from ninja.errors import HttpError
+
+from compactview.history.records import Problem
+from compactview.history.text import one_line
+from compactview.store.archive.archiving import Receipt
+from compactview.store.ingest.importing import Importer
+from compactview.web.access.viewers import viewer
+from compactview.web.api.ingest.bodies import body_of
+
+CONTENT_TYPE = "application/x-ndjson"
+
+router = Router()
+
+
+class LineProblem(Schema):
+    line: int | None
+    message: str
+
+
+class Acknowledgement(Schema):
+    added: int
+    duplicates: int
+    problems: list[LineProblem]
+
+
+@router.post("exchanges", response=Acknowledgement, url_name="exchanges")
+def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
+    """Stores a batch of exchange log lines. Safe to repeat."""
+    refuse_other_sites(request)
+    asking, sender = viewer(request), _sender(request)
+    # A write token holds no role, whoever made it. Only a server without accounts has an admin here.
+    importer = Importer(project=project.strip(), by=asking.name, may_purge=asking.is_admin)
+    if token := asking.token:
+        importer.project, importer.user = token.project.name if token.project else importer.project, token.sends_as
+        sender = f"{token.name} ({token.owner.username}): {sender}"
+    try:
+        receipt, problems = importer.receive(body_of(request), sender)
+    except HttpError as error:
+        importer.note_sender(sender, Receipt(), [Problem(sender, None, error.message)])
+        raise
+    listed = [LineProblem(line=problem.line, message=problem.message) for problem in problems]
+    return Acknowledgement(added=receipt.added, duplicates=receipt.duplicates, problems=listed)
+
+
+def refuse_other_sites(request: HttpRequest) -> None:
+    own = f"{request.scheme}://{request.get_host()}"
+    if request.headers.get("Origin", own) != own:
+        raise HttpError(403, "A page on another site may not send exchanges.")
+    # A browser sends this type to another site only after a preflight, which is never granted.
+    if request.content_type != CONTENT_TYPE:
+        raise HttpError(415, f"Send one JSON record a line, with Content-Type: {CONTENT_TYPE}.")
+
+
+def _sender(request: HttpRequest) -> str:
+    program = one_line(request.headers.get("User-Agent", ""), 80) or "A program"
+    return f"{program} at {request.META.get('REMOTE_ADDR') or 'an unknown address'}"

@@ -1,0 +1,1 @@
+"""Django and ASGI middleware. The one that checks permissions is in `web.access`."""

@@ -1,0 +1,148 @@
+"""One compaction: before and after, side by side."""
+
+from itertools import chain
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from compactview.analysis.compactions.blocks import Difference, differences
+from compactview.analysis.rules import block_altered
+from compactview.history.text import clean
+from compactview.reports.compactions.comparison import Comparison, Fate, Marked, compare
+from compactview.reports.conversations.originals import entries_at
+from compactview.store.models import Compaction, Finding
+from compactview.store.models.triage import WORST_FIRST_IN_ORDER
+from compactview.web.display import folding
+from compactview.web.display.evidence import with_evidence
+from compactview.web.display.messages import Reading, read
+from compactview.web.filters import filters
+from compactview.web.views.search.phrase import followed
+
+NEXT_MESSAGES = 8
+VIEW_NAMES = {"key": "Key", "lost": "Lost", "user": "User", "all": "All"}
+
+
+class PaneForm(forms.Form):
+    show = forms.ChoiceField(required=False, choices=VIEW_NAMES)
+
+
+class LinesForm(forms.Form):
+    show = forms.ChoiceField(required=False, choices={name: name for name in folding.VIEWS})
+    side = forms.ChoiceField(choices={"before": "before", "after": "after"})
+    start = forms.IntegerField(min_value=0)
+    stop = forms.IntegerField(min_value=0)
+
+
+def _find(id: str) -> Compaction:
+    return get_object_or_404(
+        Compaction.objects.select_related("conversation__project", "call", "paid_by", "next_call", "payoff"), pk=id
+    )
+
+
+def _findings(found: Compaction) -> list[Finding]:
+    return list(found.finding_set.with_status().select_related("call").open_first(*WORST_FIRST_IN_ORDER))
+
+
+@require_safe
+def compaction(request: HttpRequest, id: str) -> HttpResponse:
+    found = _find(id)
+    conversation = found.conversation
+    view = filters(request, PaneForm).cleaned_data["show"] or "key"
+    findings = _findings(found)
+    comparison = compare(found, findings)
+    key = "cleared" if found.kind == "context-edit" else "key"
+    bands: list[dict[str, Any]] = [
+        {
+            "kept": band.kept,
+            "before": folding.lines(
+                comparison.before, band.before, "all" if band.kept else key if view == "key" else view
+            ),
+            "after": folding.lines(comparison.after, band.after, "all" if band.kept else key),
+        }
+        for band in comparison.bands
+    ]
+    folding.fill(conversation, chain.from_iterable(band[side] for band in bands for side in ("before", "after")))
+    summaries = [marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY]
+    whole = read(conversation, filter(None, [comparison.block, *summaries]), whole=True)
+    for line in chain.from_iterable(band["after"] for band in bands):
+        if isinstance(line, folding.Line) and line.marked.fate is Fate.SUMMARY:
+            line.reading = whole[line.marked.entry.position]
+    siblings = conversation.compaction_set.only("pk", "number", "conversation")
+    neighbours = siblings.filter(number__in=[found.number - 1, found.number + 1])
+    phrase, trace = followed(request, conversation)
+    context = {
+        "compaction": found,
+        "phrase": phrase,
+        "trace": trace,
+        "conversation": conversation,
+        "attempt_count": siblings.count(),
+        "findings": with_evidence(conversation, findings),
+        "comparison": comparison,
+        "bands": bands,
+        "view": view,
+        "views": VIEW_NAMES,
+        "legend": dict.fromkeys(marked.fate for marked in (*comparison.before, *comparison.after)),
+        "unsent_summary": _unsent_summary(found, comparison, whole),
+        "alterations": _alterations(found, findings),
+        "iterations": found.paid_by.iterations.order_by("index"),
+        "files": _files(found),
+        "afterwards": _afterwards(found),
+        **{"previous" if other.number < found.number else "next": other for other in neighbours},
+    }
+    return render(request, "compactions/detail.html", context)
+
+
+def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[int, Reading]) -> Reading | None:
+    """The summary as it was given, where the next request does not show it."""
+    newer = (marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY)
+    shown = any(entry.position >= (found.block or 0) for entry in newer)
+    return readings.get(found.block or 0) if found.outcome == "ok" and not shown else None
+
+
+def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]:
+    altered = [finding.evidence[0]["position"] for finding in findings if finding.code == block_altered.RULE.code]
+    if not altered or found.block is None:
+        return []
+    readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())
+    if any(reading.message.is_missing for reading in readings.values()):
+        return []
+    found_in_block = differences(readings[found.block].message.block, readings[altered[0]].message.block or {})
+    return [
+        Difference(*(clean(text.replace("\n", "↵").replace("\r", "␍")) for text in difference))
+        for difference in found_in_block
+    ]
+
+
+def _files(found: Compaction) -> list[dict[str, Any]]:
+    entries = entries_at(found.conversation, (note["position"] for note in found.files))
+    return [note | {"entry": entries.get(note["position"])} for note in found.files]
+
+
+def _afterwards(found: Compaction) -> list[folding.Line]:
+    if found.outcome == "ok" and found.kind != "threshold":
+        start = next(iter(found.next_call.reply), None) if found.next_call else None
+    else:
+        start = found.position + bool(found.block)
+    if start is None:
+        return []
+    entries = found.conversation.entry_set.filter(agent=found.call.agent, position__gte=start).order_by("position")[
+        :NEXT_MESSAGES
+    ]
+    lines = [folding.Line(Marked(entry, Fate.UNCHANGED)) for entry in entries]
+    folding.fill(found.conversation, lines)
+    return lines
+
+
+@require_safe
+def more_lines(request: HttpRequest, id: str) -> HttpResponse:
+    found = _find(id)
+    asked = filters(request, LinesForm).cleaned_data
+    side = getattr(compare(found, _findings(found)), asked["side"])
+    lines = folding.lines(side, range(asked["start"], min(asked["stop"], len(side))), asked["show"] or "all")
+    folding.fill(found.conversation, lines)
+    return render(
+        request, "compactions/partials/lines.html", {"compaction": found, "lines": lines, "side": asked["side"]}
+    )

@@ -1,0 +1,1 @@
+"""The pages about conversations, and about the calls and messages in them."""

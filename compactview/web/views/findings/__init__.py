@@ -1,0 +1,1 @@
+"""The pages that list findings, and the actions that mark and mute them."""

@@ -1,0 +1,1 @@
+"""The pages that remove recorded text for good."""

@@ -1,0 +1,1 @@
+"""The pages that help to repair a compaction: better instructions, trials and resuming."""

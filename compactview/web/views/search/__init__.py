@@ -1,0 +1,1 @@
+"""Searching for a phrase, following it to other pages, and pinning it."""
