@@ -17,20 +17,22 @@ from compactview.store.models.triage import FindingQuerySet
 SETTLING = timedelta(minutes=1)
 FIRST_RETRY = timedelta(seconds=30)
 LONGEST_RETRY = timedelta(hours=1)
-# About a day's worth.
+# With these delays, an alert is given up after about a day.
 MAX_ATTEMPTS = 30
 TIMEOUT_SECONDS = 10
 BATCH = 100
 
 
 def add(webhook: Webhook) -> None:
-    """The errors that exist by now are not new."""
+    """Saves a new webhook. The errors that already exist are marked as done, so that it announces only later ones."""
     with writing(""):
         webhook.save()
-        _note_errors(webhook, due_at=None)
+        _create_alerts(webhook, due_at=None)
 
 
 class Alerter:
+    """Each call creates alerts for new errors, if any project has changed, and sends the alerts that are due."""
+
     def __init__(self) -> None:
         self._seen: list[tuple[int, int]] = []
 
@@ -39,7 +41,7 @@ class Alerter:
             return
         if (writes := list(Project.objects.values_list("pk", "writes"))) != self._seen:
             for webhook in webhooks:
-                _note_errors(webhook, due_at=timezone.now() + SETTLING)
+                _create_alerts(webhook, due_at=timezone.now() + SETTLING)
             self._seen = writes
         for webhook in webhooks:
             for alert in webhook.alert_set.filter(due_at__lte=timezone.now()).order_by("due_at", "pk")[:BATCH]:
@@ -57,14 +59,14 @@ def _errors(webhook: Webhook) -> FindingQuerySet:
     return found.filter(conversation__project=webhook.project_id) if webhook.project_id else found
 
 
-def _note_errors(webhook: Webhook, due_at: datetime | None) -> None:
+def _create_alerts(webhook: Webhook, due_at: datetime | None) -> None:
     new = _errors(webhook).exclude(Exists(webhook.alert_set.filter(finding=OuterRef("pk"))))
     alerts = [Alert(webhook=webhook, finding=id, due_at=due_at) for id in new.values_list("pk", flat=True)]
     Alert.objects.bulk_create(alerts, ignore_conflicts=True)
 
 
 def _deliver(webhook: Webhook, alert: Alert) -> bool:
-    """False if the receiver failed."""
+    """Sends the alert unless its finding was withdrawn or closed. Returns False if the receiver failed."""
     row = Alert.objects.filter(pk=alert.pk)
     # Setting the next attempt is the claim: only one server's update finds the old time, and a crash means a retry.
     retry_at = timezone.now() + min(FIRST_RETRY * 2**alert.attempts, LONGEST_RETRY)
@@ -99,7 +101,7 @@ def _post(webhook: Webhook, body: Json) -> bool:
         with httpx2.stream("POST", webhook.url, json=body, timeout=TIMEOUT_SECONDS) as response:
             failure = "" if response.is_success else f"HTTP {response.status_code}"
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        # Not its text, which can hold the address, and that is often the receiver's secret.
+        # The error's text can hold the webhook's address, which is often a secret.
         failure = type(error).__name__
     Webhook.objects.filter(pk=webhook.pk).update(last_attempt_at=timezone.now(), last_failure=failure)
     return not failure

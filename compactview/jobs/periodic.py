@@ -1,4 +1,4 @@
-"""Work that a server does now and then, each kind in a thread of its own so that none holds up another."""
+"""Sends alerts and applies retention on a schedule. Each job has its own thread, so that none holds up another."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -17,20 +17,20 @@ RETENTION_SECONDS = 60
 @contextmanager
 def running_periodic_jobs() -> Iterator[None]:
     stopping = threading.Event()
-    for chore, seconds in ((Alerter(), ALERT_SECONDS), (retention.apply_everywhere, RETENTION_SECONDS)):
-        threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
+    for job, seconds in ((Alerter(), ALERT_SECONDS), (retention.apply_everywhere, RETENTION_SECONDS)):
+        threading.Thread(target=_repeat, args=(job, seconds, stopping), daemon=True).start()
     try:
         yield
     finally:
         stopping.set()
 
 
-def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
+def _repeat(job: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            chore()
+            job()
         except Exception as error:
-            log_failure("A chore", error)
+            log_failure("A periodic job", error)
             connection.close()
         stopping.wait(seconds)
     connection.close()

@@ -1,4 +1,4 @@
-"""Runs a trial beside the request that asked for it, and keeps what came of it."""
+"""Runs a trial in a background thread, and saves its result."""
 
 import threading
 from collections.abc import Callable
@@ -26,24 +26,26 @@ class CannotStart(Exception):
 
 
 def start(trial: Trial, send: Callable[[], Call]) -> Trial:
-    """Returns at once: this trial, or the one that it would repeat, in which case nothing is sent."""
+    """Starts the trial and returns it at once. If it repeats an earlier trial, returns that one and sends nothing."""
     with writing(trial.project.name):
         own = trial.project.trial_set
         running = own.filter(outcome="", heard_at__gte=timezone.now() - SILENCE)
-        twins = own.filter(pk=trial.pk) | running.filter(compaction=trial.compaction_id, fingerprint=trial.fingerprint)
-        if twin := twins.first():
-            return twin
+        repeats = own.filter(pk=trial.pk) | running.filter(
+            compaction=trial.compaction_id, fingerprint=trial.fingerprint
+        )
+        if earlier := repeats.first():
+            return earlier
         if not Compaction.objects.filter(pk=trial.compaction_id).exists():
             raise CannotStart("The conversation has just been deleted.")
         if running.count() >= MAX_RUNNING:
             raise CannotStart(f"{MAX_RUNNING} trials are running in this project. Send this one when one has ended.")
         trial.save(force_insert=True)
-    threading.Thread(target=_attend, args=(trial.project, trial.pk, send), name="trial", daemon=True).start()
+    threading.Thread(target=_run, args=(trial.project, trial.pk, send), name="trial", daemon=True).start()
     return trial
 
 
-def _attend(project: Project, id: str, send: Callable[[], Call]) -> None:
-    """Signs of life while the call lasts let any server tell a slow trial from one whose server is gone."""
+def _run(project: Project, id: str, send: Callable[[], Call]) -> None:
+    """Makes the call and writes a heartbeat meanwhile, so that a slow trial can be told from one whose server died."""
     row = Trial.objects.filter(pk=id)
     answers: list[Call] = []
     sender = threading.Thread(target=lambda: answers.append(send()), daemon=True)
@@ -55,16 +57,16 @@ def _attend(project: Project, id: str, send: Callable[[], Call]) -> None:
                 row.update(heard_at=timezone.now())
             sender.join(HEARTBEAT_SECONDS)
     finally:
-        # A sign of life that could not be written must not cost a summary that has been paid for.
+        # A heartbeat that could not be written must not lose a summary that has been paid for.
         connection.close()
         sender.join()
         for call in answers:
             with writing(project.name):
-                _keep(row, call)
+                _save_result(row, call)
         connection.close()
 
 
-def _keep(row: QuerySet[Trial], call: Call) -> None:
+def _save_result(row: QuerySet[Trial], call: Call) -> None:
     summary = "".join(as_text(block.get("content")) for block in call.reply.compaction_blocks) if call.reply else ""
     if call.usage is not None and call.usage.final:
         used = [iteration.tokens for iteration in call.usage.iterations]

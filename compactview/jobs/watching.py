@@ -15,7 +15,7 @@ RETRY_SECONDS = 5
 
 
 class Watcher(threading.Thread):
-    """Tells `report` what each round has read. The first round is what was there already, and may be empty."""
+    """Calls `report` with the files that each round has read. The first round reads the files that already exist."""
 
     def __init__(self, paths: Sequence[Path], importer: Importer, report: Callable[[list[Reading]], None]) -> None:
         super().__init__(name="watcher", daemon=True)

@@ -1,4 +1,4 @@
-"""The loop that does the pending work while a server runs."""
+"""The thread that analyses newly archived records while a server runs."""
 
 import threading
 import time

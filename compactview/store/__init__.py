@@ -1,1 +1,1 @@
-"""The archive, what is derived from it, and the one path by which both are written."""
+"""The database: the archive of imported records, the tables derived from it, and what people add to them."""

@@ -85,7 +85,7 @@ def delete_everything():
 @pytest.mark.parametrize("page", [page for page in LISTS + DETAILS if "csv" not in page])
 def test_a_page_that_a_deletion_overtakes_shows_the_moment_before(client, page, monkeypatch):
     # The deletion would wait for the very reader that waits for it.
-    monkeypatch.setattr(deleting, "SHED_SECONDS", 0)
+    monkeypatch.setattr(deleting, "CHECKPOINT_SECONDS", 0)
     take(TRANSCRIPTS[0])
     pending.Analyst().settle()
     path = page.format(c=Conversation.objects.get().pk, k=Compaction.objects.get().pk)
@@ -157,7 +157,7 @@ def test_a_deletion_that_waits_for_a_backup_lets_writers_in(monkeypatch):
         waiting.set()
         time.sleep(seconds)
 
-    monkeypatch.setattr(deleting, "SHED_SECONDS", PATIENCE)
+    monkeypatch.setattr(deleting, "CHECKPOINT_SECONDS", PATIENCE)
     monkeypatch.setattr(deleting, "time", SimpleNamespace(monotonic=time.monotonic, sleep=wait))
     with ThreadPoolExecutor() as threads:
         with snapshot():

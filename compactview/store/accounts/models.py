@@ -14,7 +14,7 @@ TOKEN_PREFIX = "cv_"
 
 
 class Role(models.IntegerChoices):
-    """Each includes the ones before it."""
+    """Each role may do everything that the roles before it may."""
 
     COSTS = 1, "Costs only"
     REVIEWER = 2, "Reviewer"
@@ -31,7 +31,7 @@ class Membership(models.Model):
 
 
 class Token(models.Model):
-    """It never allows more than its owner may do at that moment."""
+    """An API token. It never allows more than its owner may do at the time of the request."""
 
     class Scope(models.TextChoices):
         WRITE = "write", "Write: send calls and transcripts"

@@ -1,17 +1,16 @@
-"""Marks, mutes, pins and trials on their way into an export, and back."""
+"""Reads marks, mutes, pins and trials for an export, and restores them from one."""
 
 from collections.abc import Iterator, Sequence
 
 from compactview.history.annotations import Annotation, Mark, Mute, Pin, Trial
 from compactview.store import models
 from compactview.store.annotations import pins, triage, trials
-from compactview.store.database import bulk
 from compactview.store.database.locks import writing
 from compactview.store.purge.incoming import annotations_without_erased_texts
 
 
 def exported(conversation: models.Conversation | None = None) -> Iterator[Annotation]:
-    """With one conversation go its own marks and trials, and its project's mutes and pins."""
+    """Yields every annotation, or only one conversation's marks and trials with its project's mutes and pins."""
     own = {"project": conversation.project_id} if conversation else {}
     marks = triage.marks_in(conversation.call_set.all()) if conversation else models.Mark.objects.all()
     tried = models.Trial.objects.filter(**({"call__conversation": conversation} if conversation else {}))
@@ -33,8 +32,10 @@ def restore(annotations: Sequence[Annotation]) -> list[str]:
             project = models.Project.objects.get_or_create(name=name)[0]
         own = annotations_without_erased_texts(project, [item for item in annotations if item.project == name])
         with triage.changing(project):
-            bulk.insert(models.Mark, _rows(project, own, Mark), key=triage.MARK_KEY)
-            bulk.insert(models.Mute, _rows(project, own, Mute), key=("project_id", "code"))
+            marks = [models.Mark(**item._asdict() | {"project": project}) for item in own if isinstance(item, Mark)]
+            mutes = [models.Mute(**item._asdict() | {"project": project}) for item in own if isinstance(item, Mute)]
+            models.Mark.objects.bulk_create(marks, ignore_conflicts=True)
+            models.Mute.objects.bulk_create(mutes, ignore_conflicts=True)
         trials.restore(project, [item for item in own if isinstance(item, Trial)])
         for pin in (item for item in own if isinstance(item, Pin)):
             try:
@@ -42,8 +43,3 @@ def restore(annotations: Sequence[Annotation]) -> list[str]:
             except pins.CannotPin as error:
                 refusals.append(f"a pin was not restored: {error}")
     return list(dict.fromkeys(refusals))
-
-
-def _rows(project: models.Project, annotations: Sequence[Annotation], kind: type[Annotation]) -> list[bulk.Row]:
-    columns = ("project_id", *kind._fields[1:])
-    return [dict(zip(columns, (project.pk, *item[1:]), strict=True)) for item in annotations if isinstance(item, kind)]

@@ -7,22 +7,21 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from compactview.store import models
-from compactview.store.database import bulk
 from compactview.store.database.locks import writing
-
-MARK_KEY = ("project_id", "finding", "at", "status")
 
 
 def mark(findings: QuerySet[models.Finding], status: str, note: str = "", by: str = "") -> int:
-    """Returns how many findings that was."""
-    decision = {"status": status, "note": note, "by": by, "at": timezone.now()}
-    count = 0
+    """Gives the findings a status, and returns how many there were."""
+    now, count = timezone.now(), 0
     for project in list(models.Project.objects.filter(pk__in=findings.values("conversation__project"))):
         with changing(project):
             own = findings.filter(conversation__project=project).values_list("pk", "call")
-            rows = [{"project_id": project.pk, "finding": id, "call": call, **decision} for id, call in own]
-            bulk.insert(models.Mark, rows, key=MARK_KEY)
-        count += len(rows)
+            marks = [
+                models.Mark(project=project, finding=id, call=call, status=status, note=note, by=by, at=now)
+                for id, call in own
+            ]
+            models.Mark.objects.bulk_create(marks, ignore_conflicts=True)
+        count += len(marks)
     return count
 
 
@@ -41,7 +40,7 @@ def marks_in(calls: QuerySet[models.Call]) -> QuerySet[models.Mark]:
 
 
 def marks_on(conversation: models.Conversation, findings: Sequence[models.Finding]) -> dict[str, list[models.Mark]]:
-    """By finding, oldest first."""
+    """Returns each finding's marks, oldest first, by the finding's id."""
     marks: dict[str, list[models.Mark]] = {finding.id: [] for finding in findings}
     for found in models.Mark.objects.filter(project=conversation.project_id, finding__in=marks).order_by("at", "pk"):
         marks[found.finding].append(found)
@@ -49,16 +48,20 @@ def marks_on(conversation: models.Conversation, findings: Sequence[models.Findin
 
 
 def pass_on(calls: QuerySet[models.Call], successors: Mapping[str, str]) -> None:
-    """A late record can turn a marked finding into a repeat of an earlier one, which then gets its marks."""
+    """Copies marks from findings to the ones that replace them. `successors` maps the old ids to the new ones.
+
+    A late record can turn a marked finding into a repeat of an earlier one, and the marks must not be lost with it.
+    """
     if successors:
-        marks = marks_in(calls).values(*MARK_KEY, "call", "note", "by")
-        rows = [{**row, "finding": successors[row["finding"]]} for row in marks if row["finding"] in successors]
-        bulk.insert(models.Mark, rows, key=MARK_KEY)
+        copies = [mark for mark in marks_in(calls) if mark.finding in successors]
+        for copy in copies:
+            copy.pk, copy.finding = None, successors[copy.finding]
+        models.Mark.objects.bulk_create(copies, ignore_conflicts=True)
 
 
 @contextmanager
 def changing(project: models.Project) -> Iterator[None]:
-    """A write that open pages should notice."""
+    """Holds the project's write lock, and afterwards tells open pages that they are out of date."""
     with writing(project.name):
         yield
         project.count_write()

@@ -1,4 +1,4 @@
-"""How archived bytes are packed. The first byte names the codec."""
+"""Compresses the bytes that go into the archive. The first byte of a packed value names its codec."""
 
 import threading
 

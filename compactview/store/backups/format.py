@@ -33,15 +33,16 @@ def write(file: IO[bytes], head: Json, values: Iterable[object]) -> None:
     add({MARKER: VERSION} | head)
     for value in values:
         add(value)
-    file.write(packer.compress(_seal(hashed.hexdigest())) + packer.flush())
+    file.write(packer.compress(_checksum_line(hashed.hexdigest())) + packer.flush())
 
 
 def read(file: IO[bytes]) -> Iterator[Any]:
-    """The head, and then the values. Only one who has read to the end knows that they were sound."""
+    """Yields the head and then the values. Damage raises `BadBackup`, possibly only after the last value."""
     return map(json.loads, _lines(file))
 
 
 def verified_head(file: IO[bytes]) -> Json:
+    """Reads the whole file to verify its checksum, and returns its head."""
     lines = _lines(file)
     first = next(lines)
     for _ in lines:
@@ -50,7 +51,7 @@ def verified_head(file: IO[bytes]) -> Json:
 
 
 def could_be_backup(path: Path) -> bool:
-    """Also if it is empty or cut short."""
+    """Whether the file begins as a backup does. An empty file and a backup that was cut short both count."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -75,7 +76,7 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
             line = following
     except zstandard.ZstdError:
         raise BadBackup(_DAMAGED) from None
-    if line != _seal(hashed.hexdigest()):
+    if line != _checksum_line(hashed.hexdigest()):
         raise BadBackup(_DAMAGED)
 
 
@@ -89,12 +90,12 @@ def _first_line(text: IO[bytes]) -> bytes:
     return opening + rest
 
 
-def _seal(hexdigest: str) -> bytes:
+def _checksum_line(hexdigest: str) -> bytes:
     return b'{"sha256":"%b"}\n' % hexdigest.encode()
 
 
 def _as_text(value: object) -> str:
-    """In the form that each model field's `to_python` reads."""
+    """Writes a value that JSON lacks in the form that its model field's `to_python` reads."""
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
 
 

@@ -22,13 +22,13 @@ from compactview.store.database.upgrading import (
     upgrade,
 )
 
-# What a store holds before anyone has put anything in it.
+# Rows in these tables do not count as data when a store has to be empty.
 _INCIDENTAL = ("django_content_type", "auth_permission", SESSIONS, "axes_")
 _BATCH_ROWS, _BATCH_BYTES = 2000, 8 * MIB
 
 
 def restore(file: IO[bytes], progress: Callable[[str], None] = lambda table: None) -> Json:
-    """Returns the backup's head."""
+    """Loads the backup, migrates the store to this release, and returns the backup's head."""
     head = format.verified_head(file)
     migrations = [(app, name) for app, name in head["migrations"]]
     if first_unknown(migrations):
@@ -63,7 +63,7 @@ def _require_empty(present: dict[str, Table]) -> None:
 
 
 def _migrate_to(wanted: set[MigrationKey]) -> None:
-    """Back as well as forward, since the empty store may have been made by this release."""
+    """Migrates to exactly this set. That can mean going backwards, if this release made the empty store."""
     for backwards in (True, False):
         executor = MigrationExecutor(connection)
         applied = set(executor.loader.applied_migrations)
@@ -86,7 +86,7 @@ def _load(values: Iterator[Any], wanted: dict[str, Table], progress: Callable[[s
 
 
 def _load_table(values: Iterator[Any], table: Table, columns: list[str]) -> Json | None:
-    """Returns the next table's heading."""
+    """Inserts rows up to the next table's heading, and returns that heading, or None at the end."""
     plain = models.IntegerField | models.CharField | models.TextField | models.BooleanField
     parsers = {column: field.to_python for column, field in fields(table).items() if not isinstance(field, plain)}
     rows: list[bulk.Row] = []

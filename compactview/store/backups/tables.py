@@ -10,7 +10,7 @@ from compactview.store.database.upgrading import MigrationKey
 
 Table = type[models.Model]
 
-# A session lets its holder in, and signing in again costs little.
+# Backups leave this table out, since anyone who read a session from one could sign in with it.
 SESSIONS = "django_session"
 
 
@@ -22,5 +22,5 @@ def tables(migrations: Iterable[MigrationKey]) -> dict[str, Table]:
 
 
 def fields(table: Table) -> dict[str, "models.Field[Any, Any]"]:
-    """By column."""
+    """Returns the stored fields of a table by their column names."""
     return {str(field.column): field for field in table._meta.local_fields if not field.generated}

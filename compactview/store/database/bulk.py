@@ -1,4 +1,8 @@
-"""Many rows at once. `bulk_create` spends three times as long on building model objects as the database on the rows."""
+"""Reads and writes many rows at once, without building a model object for each.
+
+Use it only for tables that grow with every call or message. For those, `bulk_create` spends more time on its objects
+than the database spends on the rows. Other tables are written through the ORM.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -30,7 +34,7 @@ def chunks(items: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
 
 
 def insert(model: type[models.Model], rows: Sequence[Row], *, key: Sequence[str] = (), replace: bool = False) -> None:
-    """Rows are keyed by column. One whose `key` is taken is skipped, or with `replace` overwrites the other."""
+    """Inserts dicts of column values. A row whose `key` columns match a stored row is skipped, or `replace`s it."""
     if not rows:
         return
     connection = connections["default"]
@@ -72,7 +76,7 @@ def delete(model: type[models.Model], keys: Iterable[Any]) -> None:
 
 
 def among(stored: models.QuerySet[Any], column: str, values: Iterable[Any], *wanted: str) -> Iterator[Any]:
-    """The `wanted` columns of the rows whose `column` is one of any number of keys, which are bytes or integers."""
+    """Yields the `wanted` columns of the rows whose `column` is in `values`: any number of bytes or integers."""
     for chunk in chunks(values):
         # Given a list, Django would take longer to prepare each key than the database to find it.
         keys = RawSQL(", ".join(["%s"] * len(chunk)), chunk)
@@ -80,4 +84,5 @@ def among(stored: models.QuerySet[Any], column: str, values: Iterable[Any], *wan
 
 
 def present(stored: models.QuerySet[Any], column: str, values: Iterable[T]) -> set[T]:
+    """Returns those of the values that some row has in this column."""
     return {value for (value,) in among(stored, column, values, column)}

@@ -15,7 +15,7 @@ _sqlite_writer = threading.RLock()
 
 @contextmanager
 def writing(project_name: str) -> Iterator[None]:
-    """A transaction. On PostgreSQL, writers whose keys overlap would deadlock without the advisory lock."""
+    """Opens a transaction and holds the project's write lock, without which writers could deadlock on PostgreSQL."""
     with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
@@ -25,7 +25,7 @@ def writing(project_name: str) -> Iterator[None]:
 
 @contextmanager
 def writing_everywhere() -> Iterator[None]:
-    """For a change to every project. Their locks are always taken in the same order."""
+    """Holds the write lock of every project. They are always taken in the same order, which rules out deadlock."""
     with writing(""), ExitStack() as locks:
         for name in Project.objects.order_by("name").values_list("name", flat=True):
             locks.enter_context(writing(name))

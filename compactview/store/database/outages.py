@@ -39,7 +39,7 @@ def log_outage(error: BaseException) -> None:
 
 
 def log_failure(work: str, error: Exception) -> None:
-    """For background work. Only what may be a bug gets a traceback."""
+    """Logs a failure of background work. An outage gets one line, and anything else gets a traceback."""
     if is_outage(error):
         log_outage(error)
     else:

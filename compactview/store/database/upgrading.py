@@ -53,14 +53,14 @@ def first_unknown(migrations: Iterable[MigrationKey]) -> str | None:
 
 @cache
 def _known_migrations() -> set[MigrationKey]:
-    """Those of this release, and those that they replace by squashing."""
+    """Returns this release's migrations, and those that they replace by squashing."""
     on_disk = MigrationLoader(None).disk_migrations
     return {*on_disk, *(replaced for migration in on_disk.values() for replaced in migration.replaces)}
 
 
 @contextmanager
 def changing_schema() -> Iterator[None]:
-    """One process at a time. Either lock ends with the process that holds it."""
+    """Lets one process at a time migrate. On both databases the lock is released if its process dies."""
     if connection.vendor == "postgresql":
         _advise("pg_advisory_lock")
         try:

@@ -42,7 +42,7 @@ def load_samples() -> None:
 
 
 def remove_samples(by: str = "") -> None:
-    """With their marks and trials. Their project goes too, if it holds nothing else."""
+    """Deletes the samples with their marks and trials, and their project too if it holds nothing else."""
     with writing(samples.PROJECT):
         for project in models.Project.objects.filter(name=samples.PROJECT, synthetic=True):
             scripted = _scripted_records(project)
@@ -58,7 +58,7 @@ def remove_samples(by: str = "") -> None:
 
 
 def _scripted_records(project: models.Project) -> list[int]:
-    """Also those that a purge left of scripted calls. It reads the archive, since real calls may await analysis."""
+    """Returns the ids of the samples' records. It reads the archive, since real calls may still await analysis."""
     candidates = project.record_set.filter(file=SAMPLE_FILE) | project.record_set.filter(format=purges.FORMAT)
     scripted = []
     for record in Loader(project).records(candidates, histories=False):
@@ -83,7 +83,7 @@ def _delete_records(project: models.Project, ids: list[int]) -> None:
     # A real call can continue a sample. What is left of its record group is analysed again.
     pending.mark_outdated(touched)
     # The samples were the project's first file. A later one of that name is somebody's own.
-    if note := project.files.filter(name=SAMPLE_FILE).order_by("pk").first():
-        note.delete()
-    deleting.sweep(project)
+    if file := project.files.filter(name=SAMPLE_FILE).order_by("pk").first():
+        file.delete()
+    deleting.delete_unused_messages(project)
     project.count_write()

@@ -17,7 +17,7 @@ class Webhook(models.Model):
 
 
 class Alert(models.Model):
-    """It names its finding by id and stays once it is done, so that a rebuild announces nothing again."""
+    """One finding to announce to one webhook. The row stays afterwards, so that a rebuild announces nothing again."""
 
     webhook = models.ForeignKey(Webhook, models.CASCADE, db_index=False)
     finding = models.CharField(max_length=12)

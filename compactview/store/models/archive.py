@@ -1,11 +1,11 @@
-"""What was imported. Every key includes the project: nothing is shared between projects."""
+"""The archive: what was imported. Every key includes the project, so nothing is shared between projects."""
 
 from django.db import models
 from django.utils import timezone
 
 from compactview.history.records import MAX_PROJECT_NAME
 
-# A scripted call was read from this file and has this tag, in a project that is `synthetic`. A purge keeps both.
+# A sample call was read from this file and has this tag, in a project that is `synthetic`.
 SAMPLE_FILE = "samples.jsonl"
 SAMPLE_TAG = "synthetic=true"
 
@@ -18,7 +18,7 @@ class Project(models.Model):
     writes = models.BigIntegerField(default=0)
     # After how many days a conversation's text is purged; null for never.
     retention_days = models.PositiveIntegerField(null=True)
-    # Until then, an import need not look for purged text.
+    # While this is false, an import can skip looking for removed text.
     has_purges = models.BooleanField(default=False)
 
     class Meta:
@@ -52,7 +52,7 @@ class Blob(models.Model):
 
 
 class Node(models.Model):
-    """A history, as its last message and the history before that."""
+    """A list of messages, stored as its last message and the node of the list before it, so prefixes are shared."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     key = models.BinaryField()
@@ -66,19 +66,20 @@ class Node(models.Model):
 class RecordGroup(models.Model):
     """Records that might belong together, and so are analysed together. Record groups merge and never split.
 
-    A stale record group is the unit of pending work.
+    A record group is `stale` while it waits for analysis. A worker reserves it by setting `claimed_until`.
     """
 
     project = models.ForeignKey(Project, models.CASCADE)
     # Compressed bytes, to judge how many record groups fit in memory together.
     weight = models.BigIntegerField(default=0)
     stale = models.BooleanField(default=True, db_index=True)
-    # Counts every change, and those changes that did more than add records.
+    # `revision` counts every change. `reshapes` counts those that did more than add records, such as a merge, after
+    # which an analysis that is kept in memory has to start again.
     revision = models.IntegerField(default=0)
     reshapes = models.IntegerField(default=0)
     # Counts the times that its derived rows were written.
     writes = models.IntegerField(default=0)
-    # Of the analysis that made its links and rows.
+    # The version of the analysis that made its links and rows.
     version = models.IntegerField()
     claimed_until = models.DateTimeField(null=True)
     failure = models.TextField(default="")
@@ -87,7 +88,7 @@ class RecordGroup(models.Model):
 
 
 class Link(models.Model):
-    """A link key that a record group's records offer or seek. See `analysis.link_keys`."""
+    """A link key that a record group provides (`offered`) or refers to. See `analysis.linking.link_keys`."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     key = models.BigIntegerField()
@@ -108,11 +109,13 @@ class Record(models.Model):
     file = models.TextField()
     line = models.BigIntegerField(null=True)
     user = models.TextField()
+    # Packed JSON: everything but the messages, such as times, usage and labels.
     envelope = models.BinaryField()
     # A node's key; empty for an empty history, null if no request was recorded.
     context = models.BinaryField(null=True)
-    # Blob keys in a row.
+    # The keys of the blobs that it holds outside its history, concatenated.
     messages = models.BinaryField()
+    # The parts of the original input that only an export needs.
     remainder = models.BinaryField()
 
     class Meta:
@@ -120,7 +123,7 @@ class Record(models.Model):
 
 
 class Tombstone(models.Model):
-    """Keeps what was deleted or purged from coming back when its file is imported again."""
+    """The hash of something that was removed. It keeps that from coming back when its file is imported again."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     key = models.BigIntegerField()
@@ -139,7 +142,7 @@ class ImportedFile(models.Model):
     identity = models.CharField(max_length=32, db_index=True)
     # Size and modification time when it was last read to the end.
     fingerprint = models.CharField(max_length=60)
-    # Where that reading ended, and what it had counted by then. Void without a fingerprint.
+    # Where that reading ended, and what it had counted by then. It is ignored while there is no fingerprint.
     bookmark = models.JSONField(default=dict)
     projects = models.ManyToManyField(Project, related_name="files")
     format = models.CharField(max_length=40)

@@ -8,7 +8,7 @@ from compactview.store.models.archive import Project
 
 
 class AuditEntry(models.Model):
-    """Never changed. It outlives what it is about, so it holds ids and counts but no text from a conversation."""
+    """A line of the audit log. It outlives its subject, so it holds ids and counts but no recorded text."""
 
     # Null once the project is deleted. Only the server's admins see the entry then.
     project = models.ForeignKey(Project, models.SET_NULL, null=True)

@@ -15,7 +15,7 @@ from compactview.store.models.archive import SAMPLE_FILE, SAMPLE_TAG, Project, R
 from compactview.store.models.triage import FindingQuerySet
 
 TOTALS = [field.name for field in fields(Totals)]
-# Every time zone is a whole number of these from UTC, so days can be summed from them in any zone.
+# A `slot` column counts quarters of an hour. Every time zone's offset is a multiple, so slots add up to local days.
 SLOT_SECONDS = 15 * 60
 
 _Set = TypeVar("_Set", contravariant=True)
@@ -103,7 +103,7 @@ class Conversation(models.Model):
 class Call(models.Model):
     id = models.CharField(max_length=12, primary_key=True)
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
-    # `step` orders all rows. `number` counts the recorded calls, and not those that only stand for a client's boundary.
+    # `step` orders all rows. `number` counts only recorded calls, not the rows that stand for a client's compaction.
     step = models.IntegerField()
     number = models.IntegerField()
     is_recorded = models.BooleanField()
@@ -119,6 +119,7 @@ class Call(models.Model):
     summarises = models.BooleanField()
     branches = models.BooleanField()
     complete = models.BooleanField()
+    # The timeline positions that the request held, that the model saw, that it wrote, and that were cleared.
     sent = PositionsField()
     seen = PositionsField()
     reply = PositionsField()
@@ -128,7 +129,7 @@ class Call(models.Model):
     cost = models.BigIntegerField(null=True)
     top_level_cost = models.BigIntegerField(null=True)
     lower_bound = models.BooleanField()
-    # As `store.tags` packs them.
+    # One `name=value` per line, as `store.derive.tags` packs them.
     tags = models.TextField()
 
     class Meta:
@@ -216,10 +217,10 @@ class Compaction(models.Model):
     # What the first call to work from the summary paid to write its context to the cache.
     rebuild_cost = models.BigIntegerField(null=True)
     paid_by = models.ForeignKey(Call, models.CASCADE, related_name="+")
-    # Where the summary call was not recorded: with a warm cache and with a cold one.
+    # If the summary call was not recorded, its estimated cost with a warm cache and with a cold one.
     estimate_low = models.BigIntegerField(null=True)
     estimate_high = models.BigIntegerField(null=True)
-    # Of a client's own compaction: "auto" or "manual", and `analysis.files.FileNote`s.
+    # For a client's own compaction: "auto" or "manual", and what became of each file that the session had used.
     trigger = models.TextField()
     files = models.JSONField()
 
@@ -257,11 +258,11 @@ class Finding(models.Model):
     evidence = models.JSONField()
 
     objects = FindingQuerySet.as_manager()
-    # No column: `with_status()` adds it.
+    # This is not a column. `with_status()` adds it.
     status: str
 
     class Meta:
-        # So that the first few are found without working out the status of all.
+        # These let a page find the first few findings without working out the status of all.
         indexes = [
             models.Index(fields=["rank", "-started_at"], name="finding_worst_first"),
             models.Index(fields=["-started_at"], name="finding_latest_first"),

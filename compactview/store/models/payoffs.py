@@ -6,7 +6,7 @@ from compactview.store.models.derived import Compaction
 
 
 class Payoff(models.Model):
-    """An `analysis.payoffs.Payoff`. A summary that no priced call has followed has none."""
+    """What one summary cost and saved. There is no row until a priced call has followed the summary."""
 
     compaction = models.OneToOneField(Compaction, models.CASCADE, primary_key=True)
     dropped = models.BigIntegerField()
@@ -20,5 +20,5 @@ class Payoff(models.Model):
     necessary = models.BooleanField()
     # `[calls, net]` pairs.
     curve = models.JSONField()
-    # An `analysis.payoffs.Swap`.
+    # The fields of the analysis's `Swap`.
     swap = models.JSONField()

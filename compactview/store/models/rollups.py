@@ -9,7 +9,7 @@ class Rollup(models.Model):
     """The sums over neighbouring calls that no filter can tell apart. Costs are read from these, not from the calls."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
-    # That of its first call.
+    # The step of its first call.
     step = models.IntegerField()
     slot = models.IntegerField(null=True, db_index=True)
     model = models.TextField()
@@ -23,12 +23,12 @@ class Rollup(models.Model):
     unpriced_iterations = models.IntegerField()
     top_level_cost = models.BigIntegerField()
 
-    # The priced cost by what it paid for,
+    # The cost, split by what it paid for.
     replies = models.BigIntegerField()
     summaries = models.BigIntegerField()
     failed_summaries = models.BigIntegerField()
     cache_rebuilds = models.BigIntegerField()
-    # and the same again by token type.
+    # The same cost, split by token type.
     input_cost = models.BigIntegerField()
     output_cost = models.BigIntegerField()
     cache_read_cost = models.BigIntegerField()

@@ -6,12 +6,12 @@ from compactview.store.models.derived import Conversation
 
 
 class Passage(models.Model):
-    """A run of a conversation's timeline, as `store.search_index` reads it."""
+    """The text of consecutive messages in a timeline. `store.derive.search_index` writes and scans it."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
     # The position of its first message.
     start = models.IntegerField()
-    # A letter for each message.
+    # One letter for each message, which says who wrote it.
     voices = models.TextField()
     # Packed, a line for each message.
     lines = models.BinaryField()

@@ -27,7 +27,7 @@ class Mark(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     finding = models.CharField(max_length=12)
-    # Ties the mark to its conversation even while the finding is withdrawn.
+    # Connects the mark to its conversation even while the finding is withdrawn.
     call = models.CharField(max_length=12, db_index=True)
     status = models.CharField(max_length=12, choices=STATUSES)
     note = models.TextField()
@@ -79,7 +79,7 @@ class FindingQuerySet(models.QuerySet["Finding"]):
         return Counter(dict(self.values_list(_status()).annotate(models.Count("pk"))))
 
     def open(self) -> Self:
-        """Those that still need work, confirmed or not: neither fixed, a false alarm nor muted."""
+        """Keeps the findings that still need work: those that are not fixed, muted or marked as false alarms."""
         return self.having(*OPEN)
 
     def having(self, *statuses: str) -> Self:

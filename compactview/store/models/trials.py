@@ -15,7 +15,7 @@ SILENCE = timedelta(seconds=60)
 
 
 class Trial(models.Model):
-    """A recorded history, sent for a summary again. It is no `Call`, so no total of the team's holds its cost."""
+    """A recorded history that was sent to be summarised again. It is not a `Call`, so no cost total includes it."""
 
     id = models.CharField(max_length=12, primary_key=True)
     project = models.ForeignKey(Project, models.CASCADE)
@@ -33,7 +33,7 @@ class Trial(models.Model):
     cut = models.IntegerField()
     summary_as_text = models.BooleanField()
 
-    # An `analysis.compactions.Outcome`; empty until the call has ended.
+    # A compaction's `Outcome`. It is empty until the call has ended.
     outcome = models.CharField(max_length=20)
     summary = models.TextField()
     stop_reason = models.TextField()

@@ -15,7 +15,7 @@ from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.purge import tombstones
 
-SHED_SECONDS = 60
+CHECKPOINT_SECONDS = 60
 
 
 def delete_conversation(conversation: models.Conversation, by: str = "") -> None:
@@ -36,11 +36,11 @@ def delete_conversation(conversation: models.Conversation, by: str = "") -> None
         bulk.delete(models.Record, ids)
         record_group.filter(record=None).delete()
         pending.mark_outdated(record_group)
-        sweep(project)
+        delete_unused_messages(project)
         done = f"Deleted a conversation of {counted(conversation.calls, 'call')}."
         audit.record(project, by, done, conversation=conversation.pk)
         project.count_write()
-    shed_deleted_bytes()
+    empty_write_ahead_log()
 
 
 def delete_project(project: models.Project, by: str = "") -> None:
@@ -58,11 +58,11 @@ def delete_project(project: models.Project, by: str = "") -> None:
         for chunk in bulk.chunks(files):
             models.ImportedFile.objects.filter(pk__in=chunk, projects=None).delete()
             models.ImportedFile.objects.filter(pk__in=chunk).update(fingerprint="")
-    shed_deleted_bytes()
+    empty_write_ahead_log()
 
 
-def sweep(project: models.Project) -> None:
-    """Deletes the nodes and blobs that no record reaches."""
+def delete_unused_messages(project: models.Project) -> None:
+    """Deletes the nodes and blobs that no record refers to, directly or through a history."""
     stored = project.node_set.values_list("key", "pk", "parent", "message").iterator()
     nodes = {key: (pk, parent, message) for key, pk, parent, message in stored}
     needed: set[bytes] = set()
@@ -77,17 +77,17 @@ def sweep(project: models.Project) -> None:
     bulk.delete(models.Blob, (pk for pk, key, _ in blobs if key not in needed))
 
 
-def shed_deleted_bytes() -> None:
-    """SQLite overwrites what is deleted, but its write-ahead log keeps old pages until it is emptied."""
+def empty_write_ahead_log() -> None:
+    """Empties SQLite's write-ahead log, which would otherwise keep copies of the pages that were just deleted."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
-    deadline = time.monotonic() + SHED_SECONDS
+    deadline = time.monotonic() + CHECKPOINT_SECONDS
     with connection.cursor() as cursor:
-        (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        (busy_timeout,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         # Emptying it keeps every writer out while it waits for a long reader, such as a backup. Hence short tries.
         cursor.execute("PRAGMA busy_timeout=100")
         try:
             while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] and time.monotonic() < deadline:
                 time.sleep(0.2)
         finally:
-            cursor.execute(f"PRAGMA busy_timeout={patience}")
+            cursor.execute(f"PRAGMA busy_timeout={busy_timeout}")

@@ -166,4 +166,4 @@ def _rewrite_database_file() -> None:
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             cursor.execute("VACUUM")
-    deleting.shed_deleted_bytes()
+    deleting.empty_write_ahead_log()

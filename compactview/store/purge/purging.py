@@ -49,11 +49,11 @@ def purge_message(entry: models.Entry, by: str = "") -> int:
         archiving.save_messages(project, placeholders.values())
         for record_group in record_groups:
             derive_again(record_group)
-        deleting.sweep(project)
+        deleting.delete_unused_messages(project)
         done = f"Purged message #{entry.origin} from {counted(count, 'conversation')}."
         audit.record(project, by, done, conversation=entry.conversation_id)
         project.count_write()
-    deleting.shed_deleted_bytes()
+    deleting.empty_write_ahead_log()
     return count
 
 

@@ -50,12 +50,12 @@ def _purge_batch(project: models.Project, batch: list[int]) -> None:
         current = (record_group for pk in batch for record_group in project.recordgroup_set.filter(pk=pk))
         if not days or not sum(_purge(project, record_group, _cutoff(days)) for record_group in current):
             return
-        deleting.sweep(project)
+        deleting.delete_unused_messages(project)
         count = purged.count() - before
         what = f"the text of {counted(count, 'conversation')}" if count > 0 else "text"
         audit.record(project, audit.RETENTION, f"Purged {what} older than {counted(days, 'day')}.")
         project.count_write()
-    deleting.shed_deleted_bytes()
+    deleting.empty_write_ahead_log()
 
 
 def _cutoff(days: int) -> datetime:

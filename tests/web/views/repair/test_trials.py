@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from compactview.analysis.compactions.api_errors import ERROR_CODES
 from compactview.analysis.compactions.stop_reasons import STOP_REASONS
+from compactview.jobs import trials as running
 from compactview.repair.trials.api import KEY_VARIABLE, URL_VARIABLE
 from compactview.reports import json_report
 from compactview.sources.exports import annotations, export
@@ -148,7 +149,7 @@ def test_a_second_click_never_pays_again(client, api, form):
 
 
 def test_only_so_many_trials_run_at_once(client, api, form, monkeypatch):
-    monkeypatch.setattr(trials, "MAX_RUNNING", 1)
+    monkeypatch.setattr(running, "MAX_RUNNING", 1)
     api.script(Reply(hold=(answered := threading.Event())))
     client.post(form, agreed(client, form))
     assert "are running in this project" in client.post(form, agreed(client, form, cut=4)).text
@@ -156,7 +157,7 @@ def test_only_so_many_trials_run_at_once(client, api, form, monkeypatch):
 
 
 def test_a_slow_trial_shows_its_progress_and_stays_alive(client, api, form, monkeypatch):
-    monkeypatch.setattr(trials, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(running, "HEARTBEAT_SECONDS", 0.01)
     api.script(Reply(hold=(answered := threading.Event())))
     address = client.post(form, agreed(client, form)).url
     assert "is writing the summary" in client.get(address).text
