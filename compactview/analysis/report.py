@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from compactview.analysis.costs.totals import Totals
-from compactview.analysis.findings.review import Review
 from compactview.analysis.linking.duplicates import NEVER
+from compactview.analysis.review import Review
 from compactview.history.records import Problem
 from compactview.history.text import one_line
 from compactview.history.values import Json

@@ -59,8 +59,5 @@ def test_call_by_call_gives_the_findings_of_one_full_analysis(code):
             record.sequence = record.origin.line
         calls, live = list(read_calls(records)), Analysis()
         for count, call in enumerate(calls, 1):
-            if not live.extend([call]):
-                live = Analysis(calls[:count])
+            live.update([call])
             assert described(live) == described(Analysis(calls[:count])), (seed, count)
-            for review in live.reviews:
-                review.conversation.settle()

@@ -102,7 +102,12 @@ def test_a_rewind_is_a_branch():
     client = Client().talk(3)
     del client.messages[2:]
     (review,) = reviews(client.talk(1).records)
-    assert [step.branches for step in review.conversation.steps] == [False, False, False, True]
+    assert [review.conversation.starts_branch(step) for step in review.conversation.steps] == [
+        False,
+        False,
+        False,
+        True,
+    ]
 
 
 def test_a_retry_joins_the_request_that_failed():

@@ -11,7 +11,7 @@ GO = "Go"
 
 def payoffs(client):
     (review,) = reviews(client.records)
-    return list(review.conversation.payoffs.changed.values())
+    return list(filter(None, map(review.conversation.payoffs.of, review.conversation.compactions)))
 
 
 def summarise(client, used):
@@ -34,7 +34,7 @@ def test_with_a_warm_cache_each_call_saves_only_a_cache_read():
     assert (payoff.dropped, payoff.summary_cost, payoff.rebuild_cost) == (90_000, 60_000_000, 37_500_000)
     # The first call would have read all 100,000 tokens, and each other one 90,000 more.
     assert payoff.saving == 30_000_000 + 3 * 27_000_000
-    assert payoff.curve == [(1, -67_500_000), (2, -40_500_000), (3, -13_500_000), (4, 13_500_000)]
+    assert list(payoff.curve) == [(1, -67_500_000), (2, -40_500_000), (3, -13_500_000), (4, 13_500_000)]
     assert (payoff.break_even, payoff.necessary) == (4, False)
 
 

@@ -205,5 +205,6 @@ def test_each_kind_of_waste_is_planted_once(records):
 
 
 def test_some_summaries_pay_off_and_some_lose_money(records):
-    payoffs = [payoff for review in reviews(records) for payoff in review.conversation.payoffs.changed.values()]
+    conversations = [review.conversation for review in reviews(records)]
+    payoffs = [payoff for each in conversations for payoff in map(each.payoffs.of, each.compactions) if payoff]
     assert {payoff.net > 0 for payoff in payoffs} == {True, False}

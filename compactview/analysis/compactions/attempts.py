@@ -1,131 +1,144 @@
-"""Reads the compaction attempts off one call."""
+"""Finds the compactions that a step attempted, from its own request and response."""
 
 from collections.abc import Iterator
-from functools import partial
 
-from compactview.analysis.compactions.compaction import AnalysedCompaction, Outcome
-from compactview.analysis.timeline.placement import Timeline
+from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex, Outcome
+from compactview.analysis.linking.link_keys import FOLLOWS
+from compactview.analysis.timeline.clearing import cleared_count
 from compactview.analysis.timeline.positions import NOWHERE, Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
-from compactview.history.values import as_count, as_text, public_id
+from compactview.history.calls import Boundary
+from compactview.history.values import public_id
 
-# The SDK offers a compaction on its thread first, and sends it again without one.
+# The SDK asks for a compaction on its thread first, and after this error sends it again without a thread.
 HARMLESS_ERROR = "thread_unsupported_request"
 
 
-def attempts(step: Step, timeline: Timeline) -> Iterator[AnalysedCompaction]:
-    if step.call.asks_for_summary:
-        if step.call.error is None or step.call.error.code != HARMLESS_ERROR:
-            yield _on_demand(step, timeline)
-    else:
-        yield from _context_edit(step, timeline)
-        yield from _thresholds(step, timeline)
+def find_attempts(index: CompactionIndex, step: Step) -> Iterator[AnalysedCompaction]:
+    if step.call.boundary is not None:
+        yield _from_boundary(index, step, step.call.boundary)
+    if not step.call.asks_for_summary:
+        yield from _context_edit(index, step)
+        yield from _thresholds(index, step)
+    elif step.call.error is None or step.call.error.code != HARMLESS_ERROR:
+        yield _on_demand(index, step)
 
 
-def client_summary(writer: Step, summary: TimelineEntry, timeline: Timeline) -> AnalysedCompaction:
-    """An ordinary-looking call turns out to have written the summary that a later call starts from."""
-    history = list(timeline.at(writer.seen))
-    if history and history[-1].step is writer and history[-1].message.voice == "human":
-        history.pop()  # The request for the summary.
+def client_summary(index: CompactionIndex, writer: Step, summary: TimelineEntry) -> AnalysedCompaction:
+    """Returns the compaction of an ordinary-looking call whose reply a later request starts from, as its summary."""
+    history = list(index.timeline.at(writer.seen))
+    if history and history[-1].step_number == writer.number and history[-1].message.voice == "human":
+        history.pop()  # This message is the request for the summary.
     return AnalysedCompaction(
         id=public_id(writer.id, "client"),
-        timeline=timeline,
+        index=index,
         step=writer,
         mechanism="client",
         outcome="ok",
         replaced=Positions.of(entry.position for entry in history),
         block=summary,
         charges=range(len(writer.bill.charges)),
-        before=writer.source,
+        previous_turn=writer.source,
     )
 
 
-def _on_demand(step: Step, timeline: Timeline) -> AnalysedCompaction:
-    summary = next((entry for entry in timeline.at(step.reply) if entry.is_summary), None)
+def _from_boundary(index: CompactionIndex, step: Step, boundary: Boundary) -> AnalysedCompaction:
+    """Returns a compaction that a client made by itself and wrote down in its transcript."""
+    before = step.source
+    while before is not None and before.call.boundary and before.call.boundary.kind == "clearing":
+        before = before.source
+    writer, block, uncertain = step.parents.get("writer"), None, NOWHERE
+    outcome: Outcome
+    if boundary.kind == "failure":
+        outcome, replaced = "no-summary", step.seen
+    elif boundary.kind == "clearing":
+        outcome, replaced = "ok", _newly_cleared(step, step.parents.get(FOLLOWS))
+    else:
+        block = index.timeline[step.reply.last] if step.reply.last else None
+        outcome, replaced = "ok" if block else "unknown", step.seen.without(step.kept or NOWHERE)
+        if boundary.unresolved:
+            uncertain = Positions.of(list(step.seen)[-boundary.unresolved :])
+    return AnalysedCompaction(
+        id=public_id(step.id, "client"),
+        index=index,
+        step=step,
+        mechanism="context-edit" if boundary.kind == "clearing" else "client",
+        outcome=outcome,
+        replaced=replaced,
+        block=block,
+        uncertain=uncertain,
+        previous_turn=before if before and before.ordinary else None,
+        writer=writer,
+        charges=range(len((writer or step).bill.charges)),
+    )
+
+
+def _on_demand(index: CompactionIndex, step: Step) -> AnalysedCompaction:
+    summary = next((entry for entry in index.timeline.at(step.reply) if entry.is_summary), None)
     return AnalysedCompaction(
         id=public_id(step.id, "on-demand"),
-        timeline=timeline,
+        index=index,
         step=step,
         mechanism="on-demand",
         outcome="ok" if summary else "rejected" if step.call.error else _failure(step),
         replaced=step.seen,
         block=summary,
         charges=range(len(step.bill.charges)),
-        before=step.source,
+        previous_turn=(index.last_turn_on_history(step) if summary else None) or step.source,
     )
 
 
 def _failure(step: Step) -> Outcome:
-    """A stream that was cut short looks like a failure, and is none."""
+    """A stream that was cut short also has no summary, but that does not show that the compaction failed."""
     return "no-summary" if step.call.finished else "unknown"
 
 
-def _thresholds(step: Step, timeline: Timeline) -> Iterator[AnalysedCompaction]:
+def _thresholds(index: CompactionIndex, step: Step) -> Iterator[AnalysedCompaction]:
+    """Yields a compaction for each block in the reply. The nth block is paid for by the nth compaction charge."""
     if step.call.reply is None or not step.call.reply.compaction_blocks:
         return
     charges = step.bill.charges
-    paid = [index for index, charge in enumerate(charges) if charge.type == "compaction"]
-    replies = step.reply_charges
+    paid = [number for number, charge in enumerate(charges) if charge.type == "compaction"]
     seen, count = step.seen, 0
-    for entry in timeline.at(step.reply):
+    for entry in index.timeline.at(step.reply):
         if entry.message.block is not None:
-            compaction = AnalysedCompaction(
+            own = range(paid[count], paid[count] + 1) if count < len(paid) else range(0)
+            earlier = [charges[reply].tokens for reply in step.reply_charges if own and reply < own[0]]
+            later = [reply for reply in step.reply_charges if own and reply > own[0]]
+            yield AnalysedCompaction(
                 id=public_id(step.id, "threshold", str(count)),
-                timeline=timeline,
+                index=index,
                 step=step,
                 mechanism="threshold",
                 outcome="ok" if entry.is_summary else _failure(step),
                 replaced=seen if step.call.context else NOWHERE,
                 block=entry,
-                before=step.source,
+                charges=own,
+                previous_turn=step.source,
+                measured_before=earlier[-1].prompt + earlier[-1].output if earlier else None,
+                read_in_charge=later[0] if later and entry.is_summary else None,
             )
-            if count < len(paid):
-                compaction.charges = range(paid[count], paid[count] + 1)
-                if earlier := [charges[index].tokens for index in replies if index < paid[count]]:
-                    compaction.measured_before = earlier[-1].prompt + earlier[-1].output
-                if entry.is_summary and (later := [index for index in replies if index > paid[count]]):
-                    compaction.read_in_charge = later[0]
             count += 1
-            yield compaction
         seen = (NOWHERE if entry.is_summary else seen).plus([entry.position])
 
 
-def _context_edit(step: Step, timeline: Timeline) -> Iterator[AnalysedCompaction]:
-    """The API reports its edits again on every call, so only a rise is news."""
-    if not step.call.applied_edits:
-        return
-    cleared = partial(_cleared_count, step)
-    earlier = partial(_cleared_count, step.source)
-    step.cleared = _oldest_results(step, timeline, cleared("cleared_tool_uses"))
-    if any(cleared(name) > earlier(name) for name in ("cleared_tool_uses", "cleared_thinking_turns")):
-        already = step.source.cleared if step.source else NOWHERE
+def _context_edit(index: CompactionIndex, step: Step) -> Iterator[AnalysedCompaction]:
+    """The API reports its edits again on every call, so there is a new one only when a count has risen."""
+    if step.call.applied_edits and any(
+        cleared_count(step.call, name) > (cleared_count(step.source.call, name) if step.source else 0)
+        for name in ("cleared_tool_uses", "cleared_thinking_turns")
+    ):
         yield AnalysedCompaction(
             id=public_id(step.id, "context-edit"),
-            timeline=timeline,
+            index=index,
             step=step,
             mechanism="context-edit",
             outcome="ok",
-            replaced=Positions.of(position for position in step.cleared if position not in already),
-            before=step.source,
+            replaced=_newly_cleared(step, step.source),
+            previous_turn=step.source,
             read_in_charge=next(iter(step.reply_charges), None),
         )
 
 
-def _cleared_count(step: Step | None, name: str) -> int:
-    return sum(as_count(edit.get(name)) or 0 for edit in step.call.applied_edits) if step else 0
-
-
-def _oldest_results(step: Step, timeline: Timeline, count: int) -> Positions:
-    """Only counts come back. The API clears the oldest results first, but for those of excluded tools."""
-    lists = (edit.get("exclude_tools") for edit in step.call.edits)
-    excluded = {as_text(name) for names in lists if isinstance(names, list) for name in names}
-    spared: set[str] = set()
-    positions = []
-    for entry in timeline.at(step.seen):
-        if count <= 0:
-            break
-        spared |= {id_ for id_, call in entry.message.tool_calls.items() if as_text(call.get("name")) in excluded}
-        if entry.message.role == "user" and (results := entry.message.tool_results.keys() - spared):
-            positions.append(entry.position)
-            count -= len(results)
-    return Positions.of(positions)
+def _newly_cleared(step: Step, previous: Step | None) -> Positions:
+    return step.cleared.without(previous.cleared) if previous else step.cleared

@@ -5,12 +5,13 @@ removes others, so no token is claimed twice, and the nets add up to the whole d
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
+from compactview.analysis.compactions.estimates import CHARACTERS_PER_TOKEN
 from compactview.analysis.costs import caches
-from compactview.analysis.costs.estimates import CHARACTERS_PER_TOKEN
+from compactview.analysis.facts import Facts
+from compactview.analysis.timeline.branches import continues
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.content import full_text
 from compactview.history.usage import Tokens
@@ -36,10 +37,12 @@ class Swap(NamedTuple):
     spared: int
 
 
-@dataclass(slots=True, eq=False)
-class Payoff:
+class Payoff(NamedTuple):
+    """What a summary has cost and saved as far as some step."""
+
     compaction: AnalysedCompaction
-    earlier: "Payoff | None"
+    # The compaction before it, whose savings the same calls add to.
+    earlier: AnalysedCompaction | None
     # The tokens that it removed, and the size of what it left: system prompt, summary and kept tail.
     dropped: int
     floor: int
@@ -55,52 +58,66 @@ class Payoff:
     break_even: int | None = None
     # Without it and those after it, some later context would not have fitted the window.
     necessary: bool = False
-    curve: list[tuple[int, int]] = field(default_factory=list)
+    # Pairs of a number of calls and the net saving after them.
+    curve: tuple[tuple[int, int], ...] = ()
 
     @property
     def net(self) -> int:
         return self.saving - self.summary_cost - self.rebuild_cost
 
-    def credit(self, amount: int) -> None:
-        self.saving += amount
-        self.calls += 1
-        if self.break_even is None and self.net >= 0:
-            self.break_even = self.calls
-        if self.calls <= _DENSE_CALLS or self.calls == self.break_even or self.calls * 20 >= self.curve[-1][0] * 21:
-            self.curve.append((self.calls, self.net))
+    def credited(self, amount: int) -> "Payoff":
+        """Returns the payoff after one more call, which saved this amount."""
+        calls, net, curve = self.calls + 1, self.net + amount, self.curve
+        break_even = self.break_even or (calls if net >= 0 else None)
+        if calls <= _DENSE_CALLS or calls == break_even or calls * 20 >= curve[-1][0] * 21:
+            curve = (*curve, (calls, net))
+        return self._replace(saving=self.saving + amount, calls=calls, break_even=break_even, curve=curve)
 
 
 class Payoffs:
+    """The payoffs of a conversation's summaries, as they stood after each step."""
+
     def __init__(self) -> None:
-        self.changed: dict[AnalysedCompaction, Payoff] = {}
-        # None for one that cannot be worked out: a size or a price is unknown.
-        self._known: dict[AnalysedCompaction, Payoff | None] = {}
+        # None stands for a payoff that cannot be worked out, because a size or a price is unknown.
+        self._payoffs = Facts[AnalysedCompaction, Payoff | None]()
 
-    def add(self, step: Step) -> None:
-        if not step.ordinary or not (step.carried or step.attempts):
+    def of(self, compaction: AnalysedCompaction | None) -> Payoff | None:
+        return self._payoffs.latest(compaction) if compaction else None
+
+    def changed_by_steps_from(self, number: int) -> list[AnalysedCompaction]:
+        return list(self._payoffs.keys_from(number))
+
+    def cut_back(self, number: int) -> None:
+        self._payoffs.cut_back(number)
+
+    def add(self, step: Step, compactions: CompactionIndex) -> None:
+        """Credits each summary that the step works from, directly or through a later summary, with what it saved."""
+        carried, attempts = compactions.carried_by(step), compactions.attempted_by(step)
+        if not (carried or attempts) or not continues(step):
             return
-        savings: dict[Payoff, int] = {}
+        savings: dict[AnalysedCompaction, int] = {}
         for index in step.reply_charges:
-            own = (attempt for attempt in reversed(step.attempts) if attempt.summary and attempt.charges)
-            newest = next((attempt for attempt in own if attempt.charges[0] < index), step.carried)
+            own = (attempt for attempt in reversed(attempts) if attempt.summary and attempt.charges)
+            newest = next((attempt for attempt in own if attempt.charges[0] < index), carried)
             if newest is not None:
-                for payoff, amount in self._savings(newest, step, index):
-                    savings[payoff] = savings.get(payoff, 0) + amount
-        for payoff, amount in savings.items():
-            payoff.credit(amount)
-            self.changed[payoff.compaction] = payoff
+                for compaction, amount in self._savings(newest, step, index):
+                    savings[compaction] = savings.get(compaction, 0) + amount
+        for compaction, amount in savings.items():
+            if payoff := self.of(compaction):
+                self._payoffs.add(step.number, compaction, payoff.credited(amount))
 
-    def _savings(self, newest: AnalysedCompaction, step: Step, index: int) -> Iterator[tuple[Payoff, int]]:
+    def _savings(self, newest: AnalysedCompaction, step: Step, index: int) -> Iterator[tuple[AnalysedCompaction, int]]:
+        """Yields what each summary saved on one charge, newest first, until the context would not have fitted."""
         charge = step.bill.charges[index]
         if not charge.tokens.prompt:
             return
-        is_first = newest not in self._known
+        is_first = newest not in self._payoffs
         if is_first:
             previous = newest.previous
-            while previous is not None and previous not in self._known:
+            while previous is not None and previous not in self._payoffs:
                 previous = previous.previous
-            self._known[newest] = _start(newest, self._known[previous] if previous else None, step, index)
-        payoff = self._known[newest]
+            self._payoffs.add(step.number, newest, _start(newest, previous, step, index))
+        payoff = self.of(newest)
         if payoff is None or charge.rates is None or charge.cost is None:
             return
         rate = payoff.swap.rate if is_first else _rate(payoff, charge.tokens, charge.rates)
@@ -111,20 +128,19 @@ class Payoffs:
         while payoff is not None:
             size += payoff.dropped
             if window and size > window:
-                self._mark_necessary(payoff)
+                self._mark_necessary(payoff, step)
                 return
-            yield payoff, amount
-            payoff = payoff.earlier
+            yield payoff.compaction, amount
+            payoff = self.of(payoff.earlier)
             amount = _price(payoff.dropped, rate) if payoff else 0
 
-    def _mark_necessary(self, payoff: Payoff | None) -> None:
-        """Older ones were needed all the more. One that is marked has had those before it marked too."""
+    def _mark_necessary(self, payoff: Payoff | None, step: Step) -> None:
+        """Marks this summary and the older ones, which were needed all the more."""
         while payoff is not None and not payoff.necessary:
-            # One that removed nothing made no room.
+            # A summary that removed nothing made no room.
             if payoff.dropped > 0:
-                payoff.necessary = True
-                self.changed[payoff.compaction] = payoff
-            payoff = payoff.earlier
+                self._payoffs.add(step.number, payoff.compaction, payoff._replace(necessary=True))
+            payoff = self.of(payoff.earlier)
 
 
 def window_of(model: str, reached: int) -> int | None:
@@ -133,7 +149,10 @@ def window_of(model: str, reached: int) -> int | None:
     return max(listed, _LONG_WINDOW) if listed and reached > listed * 1.1 else listed
 
 
-def _start(compaction: AnalysedCompaction, earlier: Payoff | None, reader: Step, index: int) -> Payoff | None:
+def _start(
+    compaction: AnalysedCompaction, earlier: AnalysedCompaction | None, reader: Step, index: int
+) -> Payoff | None:
+    """Returns the payoff before any saving. `reader` is the first step to work from the summary."""
     charge, before, cost = reader.bill.charges[index], compaction.tokens_before, _summary_cost(compaction)
     if before is None or cost is None or charge.cost is None or charge.rates is None:
         return None

@@ -1,9 +1,10 @@
 """Sums over calls that keep the unknown apart from zero."""
 
-from dataclasses import astuple, dataclass
-from operator import add
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import add, sub
 
-from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
 from compactview.analysis.timeline.steps import Step
 from compactview.history.values import Json
 from compactview.pricing.money import to_usd, usd_range
@@ -28,7 +29,10 @@ class Totals:
     estimate_high: int = 0
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*map(add, astuple(self), astuple(other)))
+        return Totals(*map(add, vars(self).values(), vars(other).values()))
+
+    def __sub__(self, other: "Totals") -> "Totals":
+        return Totals(*map(sub, vars(self).values(), vars(other).values()))
 
     def add(self, step: Step) -> None:
         if not step.call.is_recorded:
@@ -81,3 +85,12 @@ class Totals:
             "unrecorded_summaries": self.unrecorded_summaries,
             "estimated_cost_usd": usd_range(self.estimate_low, self.estimate_high),
         }
+
+
+def totals_of(steps: Iterable[Step], compactions: CompactionIndex) -> Totals:
+    totals = Totals()
+    for step in steps:
+        totals.add(step)
+        if step.call.boundary is not None:
+            totals.add_estimate(compactions.attempted_by(step)[0])
+    return totals

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypedDict
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.preferences import Preferences
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.calls import ApiError
 from compactview.history.kept_results import KeptFinding
@@ -94,7 +94,7 @@ class Rule:
     # A rule sets at least one of these three functions. The first is given each compaction, with the calls after it.
     check_compaction: Callable[[AnalysedCompaction], Iterable[RuleFinding]] | None = None
     # The second is given each request that was recorded as it was sent.
-    check_request: Callable[[Step, Timeline], Iterable[RuleFinding]] | None = None
+    check_request: Callable[[Step, AnalysedConversation], Iterable[RuleFinding]] | None = None
     # The third is like the first, for a rule that needs the project's settings, such as its pinned phrases.
     check_with_preferences: Callable[[AnalysedCompaction, Preferences], Iterable[RuleFinding]] | None = None
     # The error codes, or parts of error messages, with which the API rejects this mistake.

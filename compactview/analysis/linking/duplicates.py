@@ -13,17 +13,48 @@ _REQUEST = ("exchange", "context", "preamble", "parameters")
 _DETAILS = ("started_at", "duration_ms", "label", "user", "tags", "request_id", "url", "betas", "usage")
 
 
+class DistinctCalls:
+    """Keeps every copy of every call, so that the copies of one call can be merged again when another arrives."""
+
+    def __init__(self) -> None:
+        self._copies: dict[str, list[Call]] = defaultdict(list)
+        self._merged: dict[str, list[Call]] = {}
+        self._arrival: dict[str, int] = {}
+
+    def update(self, calls: Iterable[Call], replaced: Iterable[Call] = ()) -> tuple[list[Call], list[Call]]:
+        """Returns the merged calls that are new, and the earlier merged calls that no longer hold."""
+        names: dict[str, None] = {}
+        for call in replaced:
+            self._copies[call.name].remove(call)
+            names[call.name] = None
+        for call in calls:
+            self._copies[call.name].append(call)
+            names[call.name] = None
+        removed = [call for name in names for call in self._merged.get(name, ())]
+        for name in names:
+            copies = self._copies[name]
+            self._merged[name] = _by_request(copies) if len(copies) > 1 else copies[:]
+        added = [call for name in names for call in self._merged[name]]
+        for call in added:
+            self._arrival.setdefault(call.name, len(self._arrival))
+        return added, removed
+
+    def order(self, call: Call) -> tuple[object, ...]:
+        """Returns a key that sorts calls by time and then by content. Undated calls come last, as they were read."""
+        if call.started_at is None:
+            return NEVER, call.records[0], self._arrival[call.name]
+        length = call.context.length if call.context else 0
+        return call.started_at, call.asks_for_summary, not call.error, length, call.name
+
+
 def distinct(calls: Iterable[Call]) -> list[Call]:
-    by_name: dict[str, list[Call]] = defaultdict(list)
-    for call in calls:
-        by_name[call.name].append(call)
-    return [call for copies in by_name.values() for call in (_by_request(copies) if len(copies) > 1 else copies)]
+    return DistinctCalls().update(calls)[0]
 
 
 def _by_request(copies: list[Call]) -> list[Call]:
     """Mock servers and redaction give different calls one response id. Their requests tell them apart."""
-    if accounts := [call for call in copies if call.sessions]:
-        return [_with_traffic(accounts[0], [call for call in copies if not call.sessions])]
+    if transcribed := [call for call in copies if call.names_parent]:
+        return [_with_traffic(transcribed[0], [call for call in copies if not call.names_parent])]
     variants: dict[bytes, list[Call]] = defaultdict(list)
     for call in sorted(copies, key=lambda call: (call.started_at or NEVER, call.request_meaning)):
         variants[call.request_meaning].append(call)
@@ -33,13 +64,13 @@ def _by_request(copies: list[Call]) -> list[Call]:
     return [calls[0], *(replace(call, name=f"{call.name} {call.request_meaning.hex()}") for call in calls[1:])]
 
 
-def _with_traffic(account: Call, traffic: list[Call]) -> Call:
+def _with_traffic(transcribed: Call, traffic: list[Call]) -> Call:
     """A client's transcript knows where the call belongs; the traffic knows its parameters and its final usage."""
     if not traffic:
-        return account
+        return transcribed
     wire = _merged(traffic)
     merged = replace(
-        account, records=(*account.records, *wire.records), preamble=wire.preamble, parameters=wire.parameters
+        transcribed, records=(*transcribed.records, *wire.records), preamble=wire.preamble, parameters=wire.parameters
     )
     for name in (*_DETAILS, "response", "exchange"):
         if getattr(wire, name) not in (None, "", {}) and (wire.finished or name != "usage"):
@@ -58,7 +89,10 @@ def _merged(copies: list[Call]) -> Call:
 
 
 def _rank(call: Call) -> tuple[object, ...]:
+    """Returns a key that sorts the most complete copy first, whatever order the copies came in."""
     iterations = len(call.usage.iterations) if call.usage else 0
-    tie = canonical([call.label, call.user, call.tags, call.betas, call.duration_ms, call.parameters, call.response])
+    content = canonical(
+        [call.label, call.user, call.tags, call.betas, call.duration_ms, call.parameters, call.response]
+    )
     spelling = call.context.key if call.context else b""
-    return not call.finished, -iterations, call.context is None, call.started_at or NEVER, tie, spelling
+    return not call.finished, -iterations, call.context is None, call.started_at or NEVER, content, spelling

@@ -1,33 +1,38 @@
-"""The link keys that tie calls together: what a call offers to later calls, and what it seeks from earlier ones.
+"""Link keys: hashes by which a call finds the earlier calls that it continues.
 
-The linker and the store's record groups both work from these, which is why `check` and the store agree.
+A call provides keys for what it produced, such as its reply. It references keys for what its request repeats. The
+linker and the store's record groups both work from these keys, which is why `check` and the store agree.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from compactview.history.calls import Call
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message, field_hash
 from compactview.history.values import Json, digest
 
-Tie = Literal["thread", "block", "reply", "retry", "summary", "account", "writer"]
+# How a call relates to an earlier one. It continues that call's server-side thread, carries its compaction block,
+# repeats its reply, retries its request, starts from its reply as a summary, follows it in a transcript, or is the
+# boundary for the summary that it wrote. Purge records store these values, so their spelling is fixed.
+LinkKind = Literal["thread", "block", "reply", "retry", "summary", "account", "writer"]
+FOLLOWS: Final = "account"
 
 # A shorter reply could have been given anywhere, and counts only together with the messages before it.
 DISTINCTIVE_REPLY = 48
 LONG_REPLY = 200
-MAX_REPLIES_SOUGHT = 64
+MAX_REPLIES_TRIED = 64
 _SNIPPET = 80
-_SNIPPETS_SOUGHT = 16
+_SNIPPETS_TRIED = 16
 _BREAK = re.compile(r"[.,;:!?。，、\n]\s*")
 _SUMMARY_TAGS = re.compile(r"<summary>(.+)</summary>", re.DOTALL)
 
 
 class LinkKey(NamedTuple):
     key: int
-    tie: Tie
+    kind: LinkKind
     # For a reply: the messages that stood before it.
     preceding: Context = EMPTY
     # A short reply after a block may have been kept from before the swap, and is no sign of a later call's.
@@ -39,13 +44,14 @@ def key(*parts: str | bytes) -> int:
 
 
 def shared(call: Call) -> list[int]:
-    """Keys that a call has in common with its duplicates and with the calls under its label."""
+    """Returns the keys that a call has in common with its duplicates and with the calls that have its label."""
     return [key("call", call.name), *([key("label", call.label)] if call.label else [])]
 
 
-def offered(call: Call) -> Iterator[int]:
-    if call.sessions and not call.parameters:
-        return  # Known from a transcript alone, which says outright what continues it.
+def provided(call: Call) -> Iterator[int]:
+    """Yields the keys by which later calls can find this one."""
+    if call.names_parent and not call.parameters:
+        return  # It is known only from a transcript, whose later calls name it outright.
     if call.reply is not None:
         for block in call.reply.compaction_blocks:
             if block.get("content"):
@@ -60,11 +66,11 @@ def offered(call: Call) -> Iterator[int]:
             yield key("unanswered", call.context.meaning)
 
 
-def sought(call: Call) -> list[Iterator[LinkKey]]:
-    """Chains of link keys. Of each chain, only the first link key that another call offers counts."""
-    if call.sessions:
-        named: dict[Tie, str] = {"account": call.follows, "writer": call.boundary.writer if call.boundary else ""}
-        return [iter([LinkKey(key("call", name), tie)]) for tie, name in named.items() if name]
+def referenced(call: Call) -> list[Iterator[LinkKey]]:
+    """Returns sequences of keys to look up. In each, only the first key that another call provides counts."""
+    if call.names_parent:
+        named: dict[LinkKind, str] = {FOLLOWS: call.follows, "writer": call.boundary.writer if call.boundary else ""}
+        return [iter([LinkKey(key("call", name), kind)]) for kind, name in named.items() if name]
     if call.thread_parent:
         return [iter([LinkKey(key("call", call.thread_parent), "thread")])]
     if call.context is None:
@@ -85,7 +91,7 @@ def summary_text(reply: Message) -> str:
 
 def _history_link_keys(call: Call, context: Context) -> Iterator[LinkKey]:
     replies = ((node, _spoken(node.message)) for node in context.backwards() if node.message.role == "assistant")
-    for count, (node, spoken) in enumerate(islice(replies, MAX_REPLIES_SOUGHT)):
+    for count, (node, spoken) in enumerate(islice(replies, MAX_REPLIES_TRIED)):
         if spoken:
             is_short = not spoken.tool_calls and spoken.text_length < DISTINCTIVE_REPLY
             yield LinkKey(_reply_key(spoken, node.parent), "reply", node.parent, is_short and context.block is not None)
@@ -93,7 +99,7 @@ def _history_link_keys(call: Call, context: Context) -> Iterator[LinkKey]:
                 yield LinkKey(key("unanswered", node.parent.meaning), "reply", node.parent)
     yield LinkKey(_retry_key(call), "retry")
     if context.length and len(text := context.messages()[0].text) >= LONG_REPLY // 2:
-        for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_SOUGHT)):
+        for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_TRIED)):
             yield LinkKey(key("summary", snippet), "summary")
 
 

@@ -1,117 +1,159 @@
 """Decides which earlier calls each call continues, and so which calls form a conversation."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import get_args
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, get_args
 
+from compactview.analysis.facts import Facts
 from compactview.analysis.linking import link_keys
-from compactview.analysis.linking.duplicates import NEVER
-from compactview.analysis.linking.link_keys import LinkKey, Tie
+from compactview.analysis.linking.link_keys import LinkKey, LinkKind
 from compactview.history.calls import Call
 from compactview.history.unions import Unions
 
-Parents = dict[Tie, Call]
-# Of many calls that offer one link key, only the nearest are weighed.
+# When many calls provide one key, only this many of the nearest are considered.
 _MAX_CANDIDATES = 50
 
 
-def order(call: Call) -> tuple[object, ...]:
-    """By time, with ties settled by content; without a time, as the records were read."""
-    if call.started_at is None:
-        return NEVER, call.records[0]
-    return call.started_at, call.asks_for_summary, not call.error, call.context.length if call.context else 0, call.name
+class LinkedCall(NamedTuple):
+    call: Call
+    # The names of the calls that it continues.
+    links: Mapping[LinkKind, str]
 
 
 class Linker:
-    def __init__(self) -> None:
+    """Keeps the calls sorted by `order`. Inside this class a call is known by its index in that list."""
+
+    def __init__(self, order: Callable[[Call], Any]) -> None:
+        self._order = order
         self.calls: list[Call] = []
-        self.parents: dict[Call, Parents] = {}
-        self._index: dict[Call, int] = {}
-        self._names: dict[str, int] = {}
-        self._offers: dict[int, list[int]] = defaultdict(list)
-        self._sought: set[int] = set()
-        self._claimed: set[tuple[Tie, int]] = set()
-        self._unions = Unions[int]()
+        self._by_name = Facts[str, int]()
+        self._by_label = Facts[str, int]()
+        self._by_session = Facts[str, int]()
+        self._providers = Facts[int, int]()
+        self._referrers = Facts[int, int]()
+        self._children = Facts[tuple[LinkKind, int], int]()
+        # Conversations are sets of serial numbers. A call gets a new one each time that it is linked, because a set
+        # cannot give a member back.
+        self._serials: list[int] = []
+        self._next_serial = 0
+        self._conversations = Unions[int]()
         self._labels: dict[int, str] = {}
-        self._first_under_label: dict[str, int] = {}
-        self._first_in_session: dict[str, int] = {}
+        # The last call that merged two conversations, or gave one its label. That cannot be undone either.
+        self._last_merger = -1
+        # The conversation of each call, as it was last reported.
+        self._numbers: list[int] = []
 
-    def can_append(self, calls: Sequence[Call]) -> bool:
-        """Whether these calls leave every link made so far as it is."""
-        return all(
-            (not self.calls or order(call) > order(self.calls[-1]))
-            and call.name not in self._names
-            and self._sought.isdisjoint(self._keys(call))
-            for call in calls
-        )
+    def update(self, added: Sequence[Call], removed: Sequence[Call]) -> tuple[list[int], list[LinkedCall]]:
+        """Takes back the links from the first call that is affected, and links the calls from there on again.
 
-    def add(self, calls: Sequence[Call]) -> list[Call]:
-        """Links the calls, and returns them in order, each after those that it continues."""
-        ordered = sorted(calls, key=order)
-        for call in ordered:
-            self._index[call] = index = len(self.calls)
-            self.calls.append(call)
-            self._names[call.name] = index
-            for key in self._keys(call):
-                self._offers[key].append(index)
-            if call.label:
-                self._labels[index] = call.label
-                self._join(self._first_under_label.setdefault(call.label, index), index)
-            for session in call.sessions[:1]:
-                first = self._first_in_session.setdefault(session, index)
-                if "" in (labels := {self._label(first), self._label(index)}) or len(labels) == 1:
-                    self._join(first, index)
-        for call in ordered:
-            self.parents[call] = dict(self._find_parents(call))
-        return self._parents_first(ordered)
+        Returns the conversation that each call that was taken back had been in, and the calls that were linked, each
+        after those that it continues.
+        """
+        start, gone = self._first_affected(added, removed), set(removed)
+        calls = sorted([*(call for call in self.calls[start:] if call not in gone), *added], key=self._order)
+        unlinked = self._numbers[start:]
+        linked = self._link_from(start, calls)
+        if self._last_merger >= start > 0 and self._numbers[:start] != list(map(self._conversation, range(start))):
+            # Two earlier conversations have become one, in which their calls interleave.
+            unlinked += self._numbers[:start]
+            start, linked = 0, self._link_from(0, self.calls[:])
+        self._numbers[start:] = map(self._conversation, range(start, len(self.calls)))
+        return unlinked, linked
 
     def conversation_of(self, call: Call) -> int:
-        """A number that the calls of one conversation share. It changes when conversations merge."""
-        return self._unions.find(self._index[call])
+        """Returns a number that the calls of one conversation share."""
+        return self._conversation(self._by_name.all(call.name)[-1])
 
-    @staticmethod
-    def _keys(call: Call) -> set[int]:
-        return {link_keys.key("call", call.response_id or call.name), *link_keys.offered(call)}
+    def _first_affected(self, added: Sequence[Call], removed: Sequence[Call]) -> int:
+        """Returns the index of the first call that moves, or that references a key of one that does."""
+        if not self.calls:
+            return 0
+        changed = [*added, *removed]
+        places = (bisect_left(self.calls, self._order(call), key=self._order) for call in changed)
+        start = min(places, default=len(self.calls))
+        changed += self.calls[start:]
+        while changed and start > self._last_merger:
+            keys = {key for call in changed for key in (*_keys(call), link_keys.key("call", call.name))}
+            first = min([start, *(index for key in keys for index in self._referrers.all(key)[:1])])
+            changed, start = self.calls[first:start], first
+        return start if start > self._last_merger else 0
 
-    def _find_parents(self, call: Call) -> Iterator[tuple[Tie, Call]]:
-        index = self._index[call]
+    def _link_from(self, start: int, calls: Sequence[Call]) -> list[LinkedCall]:
+        del self.calls[start:], self._serials[start:]
+        by_text = (self._by_name, self._by_label, self._by_session)
+        for facts in (*by_text, self._providers, self._referrers, self._children):
+            facts.cut_back(start)
+        if not start:
+            self._last_merger = -1
+        # All are registered before any is linked, because clocks differ and a parent may be sorted after its child.
+        for call in calls:
+            self._register(call)
+        parents = {index: dict(self._find_parents(index)) for index in range(start, len(self.calls))}
+        return [
+            LinkedCall(self.calls[index], {kind: self.calls[parent].name for kind, parent in parents[index].items()})
+            for index in _parents_first(parents)
+        ]
+
+    def _register(self, call: Call) -> None:
+        """Adds the call, and puts it in the conversation of its label and of its session."""
+        index = len(self.calls)
+        self.calls.append(call)
+        self._serials.append(self._next_serial)
+        self._next_serial += 1
+        self._by_name.add(index, call.name, index)
+        for key in _keys(call):
+            self._providers.add(index, key, index)
+        if call.label:
+            self._labels[self._serials[index]] = call.label
+            self._by_label.add(index, call.label, index)
+            self._join(self._by_label.all(call.label)[0], index)
+        for session in call.sessions[:1]:
+            self._by_session.add(index, session, index)
+            first = self._by_session.all(session)[0]
+            if "" in (labels := {self._label(first), self._label(index)}) or len(labels) == 1:
+                self._join(first, index)
+
+    def _find_parents(self, index: int) -> Iterator[tuple[LinkKind, int]]:
+        call = self.calls[index]
         if call.kept_results and call.kept_results.parents:
-            # The text that some ties rest on is gone.
-            for tie in get_args(Tie):
-                if (parent := self._names.get(call.kept_results.parents.get(tie, ""))) is not None:
-                    yield self._link(index, tie, parent)
+            # The text that its links rested on is unavailable, so the links that were kept are used.
+            for kind in get_args(LinkKind):
+                name = call.kept_results.parents.get(kind, "")
+                self._referrers.add(index, link_keys.key("call", name), index)
+                if (parent := self._by_name.latest(name)) is not None:
+                    yield self._link(index, kind, parent)
             return
-        for chain in link_keys.sought(call):
-            for link_key in chain:
-                self._sought.add(link_key.key)
-                offers = self._offers.get(link_key.key, [])
-                if offers and offers != [index]:
-                    if (parent := self._choose(index, link_key, offers)) is not None:
-                        yield self._link(index, link_key.tie, parent)
+        for keys in link_keys.referenced(call):
+            for link_key in keys:
+                self._referrers.add(index, link_key.key, index)
+                providers = self._providers.all(link_key.key)
+                if providers and providers != [index]:
+                    if (parent := self._choose(index, link_key, providers)) is not None:
+                        yield self._link(index, link_key.kind, parent)
                     break
 
-    def _link(self, index: int, tie: Tie, parent: int) -> tuple[Tie, Call]:
-        self._claimed.add((tie, parent))
+    def _link(self, index: int, kind: LinkKind, parent: int) -> tuple[LinkKind, int]:
+        self._children.add(index, (kind, parent), index)
         self._join(parent, index)
-        return tie, self.calls[parent]
+        return kind, parent
 
-    def _choose(self, index: int, link_key: LinkKey, offers: list[int]) -> int | None:
-        split = bisect_left(offers, index)
-        nearest = offers[max(0, split - _MAX_CANDIDATES) : split][::-1]
-        if not nearest and link_key.tie not in ("retry", "summary") and not link_key.only_backwards:
+    def _choose(self, index: int, link_key: LinkKey, providers: Sequence[int]) -> int | None:
+        """Returns the provider of the key that the call most probably continues, if any of them fits."""
+        kind, split = link_key.kind, bisect_left(providers, index)
+        nearest = providers[max(0, split - _MAX_CANDIDATES) : split][::-1]
+        if not nearest and kind not in ("retry", "summary") and not link_key.only_backwards:
             # Clocks differ between machines, and undated files come in any order.
-            nearest = [other for other in offers[:_MAX_CANDIDATES] if other != index]
+            nearest = [other for other in providers[:_MAX_CANDIDATES] if other != index]
         label = self._label(index)
         candidates = [other for other in nearest if not label or self._label(other) in ("", label)]
-        if link_key.tie == "retry":
-            candidates = [other for other in candidates if ("retry", other) not in self._claimed]
-        elif link_key.tie == "summary":
+        if kind == "retry":
+            candidates = [other for other in candidates if (kind, other) not in self._children]
+        elif kind == "summary":
             candidates = [other for other in candidates if _starts_from(self.calls[index], self.calls[other])]
-        elif link_key.tie == "reply" and len(nearest) > 1:
+        elif kind == "reply" and len(nearest) > 1:
             candidates = self._after_same_messages(link_key, candidates)
-        # Two conversations that open alike each get their own opening.
-        return min(candidates, key=lambda other: (link_key.tie, other) in self._claimed, default=None)
+        # A call that nothing continues yet is preferred, so two conversations that open alike stay apart.
+        return min(candidates, key=lambda other: (kind, other) in self._children, default=None)
 
     def _after_same_messages(self, link_key: LinkKey, candidates: list[int]) -> list[int]:
         """A reply that several calls gave is a common one, and counts only with what came before it."""
@@ -122,27 +164,41 @@ class Linker:
         tool_calls = [other for other in candidates if (reply := self.calls[other].reply) and reply.tool_calls]
         return same_history or same_turn or tool_calls
 
+    def _conversation(self, index: int) -> int:
+        return self._conversations.find(self._serials[index])
+
     def _label(self, index: int) -> str:
-        return self._labels.get(self._unions.find(index), "")
+        return self._labels.get(self._conversation(index), "")
 
-    def _join(self, one: int, other: int) -> None:
-        label = self._label(one) or self._label(other)
-        self._labels[self._unions.join(one, other)] = label
+    def _join(self, other: int, index: int) -> None:
+        theirs, ours = self._conversation(other), self._conversation(index)
+        if theirs != ours:
+            their_label = self._labels.get(theirs, "")
+            label = their_label or self._labels.get(ours, "")
+            if ours != self._serials[index] or label != their_label:
+                self._last_merger = max(self._last_merger, index)
+            self._labels[self._conversations.join(theirs, ours)] = label
 
-    def _parents_first(self, ordered: list[Call]) -> list[Call]:
-        waiting = set(ordered)
-        result = []
-        for call in ordered:
-            stack = [call] if call in waiting else []
-            waiting.discard(call)
-            while stack:
-                parent = next((parent for parent in self.parents[stack[-1]].values() if parent in waiting), None)
-                if parent is None:
-                    result.append(stack.pop())
-                else:
-                    waiting.remove(parent)
-                    stack.append(parent)
-        return result
+
+def _keys(call: Call) -> set[int]:
+    return {link_keys.key("call", call.response_id or call.name), *link_keys.provided(call)}
+
+
+def _parents_first(parents: Mapping[int, Mapping[LinkKind, int]]) -> list[int]:
+    """Returns the calls in their order, except that a parent is moved up to stand before its child."""
+    waiting = set(parents)
+    result = []
+    for index in parents:
+        stack = [index] if index in waiting else []
+        waiting.discard(index)
+        while stack:
+            parent = next((parent for parent in parents[stack[-1]].values() if parent in waiting), None)
+            if parent is None:
+                result.append(stack.pop())
+            else:
+                waiting.remove(parent)
+                stack.append(parent)
+    return result
 
 
 def _starts_from(call: Call, writer: Call) -> bool:

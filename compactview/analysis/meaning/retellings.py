@@ -1,12 +1,17 @@
 """A compaction of a conversation, as a summary beside what it stands for."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, RuleFinding
 from compactview.analysis.meaning.instructions import Instruction
 from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.history.text import clean, one_line
+
+# Caches, because the rules run again on the latest compaction after every call.
+_retellings = WeakKeyDictionary[AnalysedCompaction, Retelling]()
+_surviving_rules = WeakKeyDictionary[AnalysedCompaction, list[Instruction]]()
 
 
 def retelling(compaction: AnalysedCompaction) -> Retelling | None:
@@ -24,21 +29,21 @@ def _retelling(compaction: AnalysedCompaction, inherited: Sequence[Instruction])
         (compaction.next_request or compaction.step).call.system,
         inherited=inherited,
     )
-    if compaction.retold is None or compaction.retold != current:
-        compaction.retold = current
-    return compaction.retold
+    if _retellings.get(compaction) != current:
+        _retellings[compaction] = current
+    return _retellings[compaction]
 
 
 def inherited_rules(compaction: AnalysedCompaction) -> list[Instruction]:
     unread: list[AnalysedCompaction] = []
     earlier = compaction.previous
-    while earlier is not None and earlier.surviving_rules is None and earlier not in unread:
+    while earlier is not None and earlier not in _surviving_rules and earlier not in unread:
         unread.append(earlier)
         earlier = earlier.previous
-    rules = (earlier and earlier.surviving_rules) or []
+    rules = _surviving_rules.get(earlier, []) if earlier else []
     for each in reversed(unread):
-        rules = each.surviving_rules = _retelling(each, rules).surviving_rules
-        each.retold = None
+        rules = _surviving_rules[each] = _retelling(each, rules).surviving_rules
+        del _retellings[each]
     return rules
 
 

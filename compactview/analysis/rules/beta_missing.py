@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 ON_DEMAND = "compact-2026-09-04"
@@ -16,11 +16,11 @@ _UNKNOWN_TO_THE_API = re.compile(
 )
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     call = step.call
     if call.reply is not None:
         return
-    blocks = timeline.blocks_sent(step)
+    blocks = conversation.timeline.blocks_sent(step)
     if call.asks_for_summary or any(entry.is_signed for entry in blocks):
         accepted_flags = [ON_DEMAND]
     else:

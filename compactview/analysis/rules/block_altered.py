@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.blocks import differences
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
-    for entry in timeline.blocks_sent(step):
-        original = entry.written_by.block if entry.written_by else None
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
+    for entry in conversation.timeline.blocks_sent(step):
+        compaction = conversation.compactions.that_wrote(entry)
+        original = compaction.block if compaction else None
         if entry.is_reply or entry.message.block is None:
             continue
         if found := differences(original.message.block if original else None, entry.message.block):
             yield RuleFinding(
                 message=f"The block was not sent back as it was given: {'; '.join(map(str, found[:4]))}.",
-                compaction=entry.written_by,
+                compaction=compaction,
                 cause=" ".join(f"{difference.field} {difference.how}" for difference in found),
                 evidence=evidence([entry]),
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.timeline.steps import Step
+from compactview.analysis.timeline.timeline import Timeline
 from compactview.history.text import counted
 
 
@@ -17,9 +18,9 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     # If the user rewinds to before the swap, that branch never had the block, so its calls are not at fault.
     rewound: set[Step] = set()
     for step in (step for step in compaction.without_block if step.number > swap):
-        if step.source in rewound or compaction.still_holds(step):
+        if step.source in rewound or compaction.is_repeated_in(step.seen):
             rewound.update([step] if swap else [])
-        elif not _is_side_call(step):
+        elif not _is_side_call(step, compaction.timeline):
             affected.append(step)
     if affected:
         yield RuleFinding(
@@ -28,9 +29,9 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
             step=affected[0],
             evidence=evidence([summary]),
         )
-    elif not compaction.carriers and not compaction.strays:
+    elif not compaction.requests_with_summary and not compaction.requests_without_summary:
         own_prompt = compaction.step.call.system
-        if fresh := next((step for step in compaction.strangers if step.call.system == own_prompt), None):
+        if fresh := next((step for step in compaction.unrelated_requests if step.call.system == own_prompt), None):
             yield RuleFinding(
                 message="The block is never sent, and the next request under this label starts afresh with the "
                 "same system prompt.",
@@ -40,9 +41,9 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
             )
 
 
-def _is_side_call(step: Step) -> bool:
+def _is_side_call(step: Step, timeline: Timeline) -> bool:
     """Return whether the call is a one-off with its own system prompt, such as one that writes a title."""
-    return step.source is not None and step.call.system != step.source.call.system and not step.continued
+    return step.source is not None and step.call.system != step.source.call.system and not timeline.is_continued(step)
 
 
 RULE = Rule(

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 _ERROR_CODE = "compaction_block_misplaced"
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
-    blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
+    blocks = [entry for entry in conversation.timeline.blocks_sent(step) if entry.is_summary]
     # Several blocks are reported by their own rule, unless the API itself complained about the position.
     if len(blocks) > 1 and not (step.call.error and step.call.error.code == _ERROR_CODE):
         return

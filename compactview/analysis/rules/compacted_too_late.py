@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceed context limit")
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     error = step.call.error
     if step.call.asks_for_summary and error and error.is_refusal and any(text in error.message for text in _TOO_LONG):
+        carried = conversation.compactions.carried_by(step)
         yield RuleFinding(
             message="The history no longer fitted the window when its summary was asked for. The attempt was not "
             "billed.",
             cost=0,
-            cause=step.carried.id if step.carried else "start",
+            cause=carried.id if carried else "start",
         )
 
 

@@ -31,7 +31,7 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 
 def _follows_closely(compaction: AnalysedCompaction, earlier: AnalysedCompaction) -> bool:
-    between = (step for step in earlier.carriers if step.ordinary and step.number < compaction.step.number)
+    between = (step for step in earlier.requests_with_summary if step.ordinary and step.number < compaction.step.number)
     return sum(1 for _ in between) < MAX_CALLS_APART
 
 

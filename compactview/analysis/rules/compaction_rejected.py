@@ -3,29 +3,30 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.api_errors import explain
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, Severity
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     error = step.call.error
-    rejected = any(attempt.outcome == "rejected" for attempt in step.attempts)
+    rejected = any(attempt.outcome == "rejected" for attempt in conversation.compactions.attempted_by(step))
     if error is None or not (rejected or error.code.startswith("compaction_")):
         return
     cause, fix = explain(error)
-    severity: Severity = "error" if not error.is_passing else "info" if step.retried else "warning"
+    severity: Severity = "error" if not error.is_passing else "info" if conversation.was_retried(step) else "warning"
     subject = "The compaction request" if rejected else "A request with a compaction block"
     name = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", one_line(error.code, 60))))
     speaker = "The API said" if error.is_from_api else "The client reported"
     said = f" {speaker}: “{one_line(error.message, 300)}”" if error.message else ""
+    expected = conversation.compactions.expected_by(step)
     yield RuleFinding(
         message=f"{subject} failed{f' with {name}' if name else ''}: "
-        f"{cause}.{said}{' A retry succeeded.' if step.retried else ''}",
+        f"{cause}.{said}{' A retry succeeded.' if conversation.was_retried(step) else ''}",
         fix=fix,
         severity=severity,
-        cause=f"{name} {severity} {step.under.id if step.under else ''}",
+        cause=f"{name} {severity} {expected.id if expected else ''}",
     )
 
 

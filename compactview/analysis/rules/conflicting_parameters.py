@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import Call
 from compactview.history.values import as_dict, as_text
@@ -12,9 +12,9 @@ MAX_INSTRUCTIONS = 16_384
 MIN_TRIGGER = 50_000
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     if step.call.reply is None:
-        signed = any(entry.is_signed for entry in timeline.blocks_sent(step))
+        signed = any(entry.is_signed for entry in conversation.timeline.blocks_sent(step))
         if found := "; ".join(conflicts(step.call, carries_signed_block=signed)):
             yield RuleFinding(message=f"The request cannot be accepted: {found}.", cause=found)
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline, is_distinctive
+from compactview.analysis.timeline.matching import is_distinctive
 from compactview.analysis.timeline.positions import Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.analysis.timeline.timeline import Timeline
 from compactview.history.text import counted
 from compactview.pricing.money import dollars
 
@@ -14,7 +15,9 @@ from compactview.pricing.money import dollars
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if compaction.summary is None or compaction.summary.message.block is None:
         return
-    repeats = ((step, step.seen.within(compaction.replaced)) for step in compaction.carriers if step.accepted)
+    repeats = (
+        (step, step.seen.within(compaction.replaced)) for step in compaction.requests_with_summary if step.accepted
+    )
     mistaken = [(step, twice) for step, twice in repeats if is_mistake(compaction, step, twice)]
     if not mistaken:
         return

@@ -43,7 +43,7 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if not compaction.swapped:
         return
     timeline, step = compaction.timeline, compaction.step
-    later = (entry for reader in compaction.carriers for entry in reader.entries if not entry.revises)
+    later = (entry for reader in compaction.requests_with_summary for entry in reader.entries if not entry.revises)
     repeats: dict[str, _ToolUse] = {}
     for lookup in _lookups([*timeline.at(step.reply), *later]):
         repeats.setdefault(lookup.asked, lookup)

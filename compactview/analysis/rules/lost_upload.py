@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from compactview.analysis.compactions.losses import lost_items
 from compactview.analysis.findings.definitions import Rule, SummaryAdvice
+from compactview.analysis.findings.losses import lost_items
 
 RULE = Rule(
     code="lost-upload",

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, started_later
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
 
@@ -27,7 +27,8 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     end = seen[places[-1] + 1 :]
     # Messages missing from the end may just mean that the user rewound. They count only if they arrived while the
     # summary was being written.
-    overwritten = [e for e in end if e.step.number > compaction.step.number and started_later(e.step, compaction.step)]
+    later = (entry for entry in end if entry.step_number > compaction.step.number)
+    overwritten = [entry for entry in later if started_later(timeline.step_of(entry), compaction.step)]
     known = {entry.origin for entry in seen}
     rewritten = [entry for entry in timeline.at(compaction.replaced) if entry.origin not in known]
     gone = (between if _count_replies(between) > _count_replies(rewritten) else []) + (
@@ -62,10 +63,11 @@ def _count_replies(entries: list[TimelineEntry]) -> int:
     return sum(entry.message.voice == "assistant" for entry in entries)
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     """Find a request whose history was cut at the empty block of a failed compaction."""
+    timeline = conversation.timeline
     first = next(timeline.at(step.sent), None)
-    failed = first.written_by if first and not first.is_summary else None
+    failed = conversation.compactions.that_wrote(first) if first and not first.is_summary else None
     if failed and failed.outcome == "no-summary" and failed.replaced and timeline.last_summary(step.sent) is None:
         yield RuleFinding(
             message="The history is cut at a block that holds no summary, so "

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
-    blocks = [entry for entry in timeline.blocks_sent(step) if entry.is_summary]
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
+    blocks = [entry for entry in conversation.timeline.blocks_sent(step) if entry.is_summary]
     if len(blocks) > 1 and any(entry.is_signed for entry in blocks):
         yield RuleFinding(
             message=f"The request holds {len(blocks)} compaction blocks, and a signed block must be the only one.",
-            compaction=max(blocks, key=lambda entry: entry.position).written_by,
+            compaction=conversation.compactions.that_wrote(max(blocks, key=lambda entry: entry.position)),
             cause=str(min(entry.position for entry in blocks)),
             evidence=evidence(blocks),
         )

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     if not step.call.asks_for_summary or not step.complete:
         return
-    spoken = (entry.message for entry in timeline.at(step.sent) if entry.message.role != "system")
+    spoken = (entry.message for entry in conversation.timeline.at(step.sent) if entry.message.role != "system")
     if not any(message.text.strip() or any(b.get("type") != "text" for b in message.blocks) for message in spoken):
         yield RuleFinding(message="The compaction request has no user or assistant content.", cause="empty")
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     if not step.call.asks_for_summary:
         return
-    last = next((entry for entry in timeline.at(reversed(step.sent)) if entry.message.role != "system"), None)
+    last = next(
+        (entry for entry in conversation.timeline.at(reversed(step.sent)) if entry.message.role != "system"), None
+    )
     if last is None:
         return
     for tool, call in last.message.tool_calls.items():

@@ -16,9 +16,9 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary = compaction.summary
     if summary is None or summary.message.block is None:
         return
-    if compaction.mechanism == "on-demand" and compaction.carriers:
+    if compaction.mechanism == "on-demand" and compaction.requests_with_summary:
         return
-    stayed = [step for step in compaction.without_block if step.ordinary and compaction.still_holds(step)]
+    stayed = [step for step in compaction.without_block if step.ordinary and compaction.is_repeated_in(step.seen)]
     if compaction.mechanism == "on-demand":
         stayed = [step for step in stayed if _started_after(step, compaction.step)]
         if len(stayed) < MIN_CALLS_WITHOUT_SUMMARY:
@@ -52,9 +52,9 @@ def _started_after(step: Step, request: Step) -> bool:
 
 def _first_unused(compaction: AnalysedCompaction) -> AnalysedCompaction:
     """Return the first in a run of unused summaries, so that a client that strips every block gets one finding."""
-    while compaction.step.under not in (None, compaction.step.carried):
-        assert compaction.step.under is not None
-        compaction = compaction.step.under
+    index = compaction.index
+    while (expected := index.expected_by(compaction.step)) and expected is not index.carried_by(compaction.step):
+        compaction = expected
     return compaction
 
 

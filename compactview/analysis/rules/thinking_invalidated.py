@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import counted, one_line
 from compactview.history.values import as_dicts, as_text
@@ -11,11 +11,11 @@ from compactview.history.values import as_dicts, as_text
 _REFUSAL = "bound to a different conversation"
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
     changes = as_dicts(step.call.response.get("input_transformations"))
     stale = [change for change in changes if as_text(change.get("type")).startswith("thinking_")]
     refused = step.call.error is not None and _REFUSAL in step.call.error.message
-    if not (stale or refused) or (summary := timeline.last_summary(step.sent)) is None:
+    if not (stale or refused) or (summary := conversation.timeline.last_summary(step.sent)) is None:
         return
     what = counted(len(stale), "thinking block") if stale else "the kept thinking"
     reasons = ", ".join(dict.fromkeys(filter(None, (one_line(as_text(change.get("reason")), 60) for change in stale))))

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 
 
-def check_request(step: Step, timeline: Timeline) -> Iterator[RuleFinding]:
+def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
+    timeline = conversation.timeline
     summary = timeline.last_summary(step.sent) if step.complete else None
     if summary is None:
         return

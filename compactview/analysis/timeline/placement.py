@@ -1,167 +1,150 @@
-"""Gives each message of a conversation one position, by matching every request against the one that it continues."""
+"""Places a call's messages on the timeline: a message that was sent before keeps its position, a new one is added."""
 
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
-from compactview.analysis.linking.link_keys import DISTINCTIVE_REPLY
+from compactview.analysis.linking.link_keys import FOLLOWS, LinkKind
+from compactview.analysis.timeline import clearing
+from compactview.analysis.timeline.matching import match
 from compactview.analysis.timeline.positions import NOWHERE, Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.analysis.timeline.timeline import Timeline
+from compactview.history.calls import Boundary, Call
 from compactview.history.contexts import Context
 from compactview.history.messages import Message
+from compactview.pricing.bills import bill
+from compactview.pricing.price_lists import PriceList
+
+Parents = Mapping[LinkKind, Step]
 
 
-class Timeline:
-    def __init__(self) -> None:
-        self.entries: list[TimelineEntry] = []
-        self._summaries: list[int] = []
-        # Which entry with a given meaning has followed a given position. Retries and rewinds find their turns here.
-        self._followers: dict[tuple[int | str, bytes], TimelineEntry] = {}
-        self._blocks: dict[bytes, TimelineEntry] = {}
-        self._block_positions: list[int] = []
+class PlacedRequest(NamedTuple):
+    sent: Positions
+    # Whether `sent` is everything that the model was given.
+    complete: bool
+    new_entries: list[TimelineEntry]
 
-    def __getitem__(self, position: int) -> TimelineEntry:
-        return self.entries[position - 1]
 
-    def at(self, positions: Iterable[int]) -> Iterator[TimelineEntry]:
-        return (self.entries[position - 1] for position in positions)
+def source_of(parents: Parents) -> Step | None:
+    """Returns the parent that gave the latest reply in the request."""
+    return parents.get("thread") or parents.get("reply") or parents.get(FOLLOWS)
 
-    def count(self, positions: Positions) -> int:
-        """How many messages these are on the wire, where a block and the text after it are one."""
-        return sum(not entry.message.part or entry.position - 1 not in positions for entry in self.at(positions))
 
-    def last_summary(self, positions: Positions) -> TimelineEntry | None:
-        for start, stop in reversed(positions.runs):
-            index = bisect_left(self._summaries, stop)
-            if index and self._summaries[index - 1] >= start:
-                return self[self._summaries[index - 1]]
+def place_request(timeline: Timeline, call: Call, parents: Parents, base: Step | None) -> PlacedRequest:
+    """Places the request's messages. `base` is the step whose history the request is compared with."""
+    if call.context is None:
+        return PlacedRequest(NOWHERE, False, [])
+    known = len(timeline.entries)
+    if thread := parents.get("thread"):
+        sent = _place_after(timeline, call, thread.ending, call.context.messages())
+    elif "summary" in parents and call.context.length:
+        sent = _place_from_client_summary(timeline, call, call.context)
+    elif base is None:
+        sent = _place_after(timeline, call, NOWHERE, call.context.messages())
+    elif (added := _messages_added(timeline, base, call.context)) is not None:
+        sent = _place_after(timeline, call, base.ending, added)
+    else:
+        sent = _place_changed_history(timeline, call, call.context, base)
+    complete = thread.complete if thread else call.complete and not call.thread_parent
+    return PlacedRequest(sent, complete, timeline.entries[known:])
+
+
+def place_reply(
+    timeline: Timeline, call: Call, parents: Parents, request: PlacedRequest, prices: PriceList, *, summarises: bool
+) -> Step:
+    """Places the reply, which completes the step. The step is added to the timeline and returned."""
+    boundary = call.boundary
+    if boundary and call.usage and "writer" in parents:
+        # The usage of this summary is already counted with the recorded call that wrote it.
+        call = replace(call, usage=None)
+    summary = timeline.last_summary(request.sent)
+    seen = request.sent.starting_at(summary.position) if summary else request.sent
+    is_client_summary = boundary is not None and boundary.kind == "summary"
+    parts = call.reply.parts if call.reply and call.reply.blocks else ()
+    reply_position, previous, replies = len(timeline.entries) + 1, request.sent.last, []
+    for part in parts:
+        is_summary = is_client_summary and part is parts[-1]
+        replies.append(timeline.add_entry(part, previous or call.agent, is_reply=True, is_summary=is_summary))
+        previous = replies[-1].position
+    step = Step(
+        call=call,
+        id=call.id,
+        number=len(timeline.steps) + 1,
+        ordinal=(timeline.steps[-1].ordinal if timeline.steps else 0) + call.is_recorded,
+        bill=bill(call, prices),
+        parents=parents,
+        source=source_of(parents),
+        sent=request.sent,
+        complete=request.complete,
+        seen=seen,
+        cleared=clearing.cleared_results(timeline, call, seen, parents.get(FOLLOWS)),
+        reply=Positions.of(entry.position for entry in replies),
+        reply_position=reply_position,
+        kept=_kept_tail(timeline, boundary, seen) if boundary and is_client_summary else None,
+        entries=[*request.new_entries, *replies],
+        summarises=summarises,
+    )
+    timeline.add_step(step)
+    return step
+
+
+def _place_after(timeline: Timeline, call: Call, known: Positions, messages: Iterable[Message]) -> Positions:
+    previous, positions = known.last, []
+    for message in messages:
+        for part in message.parts:
+            after = previous or call.agent
+            positions.append(previous := (timeline.find(part, after) or timeline.add_entry(part, after)).position)
+    return known.plus(positions)
+
+
+def _place_from_client_summary(timeline: Timeline, call: Call, context: Context) -> Positions:
+    """Places a request whose first message is a summary that an earlier, ordinary-looking call wrote."""
+    first, *rest = (part for message in context.messages() for part in message.parts)
+    summary = timeline.find(first, call.agent)
+    if summary is None or not summary.is_summary:
+        summary = timeline.add_entry(first, call.agent, is_summary=True)
+    return _place_after(timeline, call, Positions.of([summary.position]), rest)
+
+
+def _messages_added(timeline: Timeline, base: Step, context: Context) -> list[Message] | None:
+    """Returns the new messages if the request simply continues `base`, and else None. It reads only what is new."""
+    boundary = base.call.boundary
+    earlier = boundary.after if boundary and boundary.after else base.call.context
+    if earlier is None or base.call.thread_parent or context.length < earlier.length:
         return None
+    nodes = list(islice(context.backwards(), context.length - earlier.length))
+    start = nodes[-1].parent if nodes else context
+    if start is not earlier and start.meaning != earlier.meaning:
+        return None
+    parts = [part for node in reversed(nodes) for part in node.message.parts]
+    reply = [] if boundary else [entry.message for entry in timeline.at(base.reply)]
+    if len(parts) < len(reply) or any(a.meaning != b.meaning for a, b in zip(parts, reply, strict=False)):
+        return None
+    return parts[len(reply) :]
 
-    def blocks_sent(self, step: Step) -> list[TimelineEntry]:
-        """The compaction blocks in the request itself, and not in the history that a thread keeps on the server."""
-        if step.call.thread_parent:
-            return [entry for entry in step.entries if entry.message.block is not None and not entry.is_reply]
-        places = self._block_positions
-        runs = (places[bisect_left(places, start) : bisect_left(places, stop)] for start, stop in step.sent.runs)
-        return [self[position] for run in runs for position in run] if places else []
 
-    def mark_summary(self, entry: TimelineEntry) -> None:
-        if not entry.is_summary:
-            entry.is_summary = True
-            self._summaries.insert(bisect_left(self._summaries, entry.position), entry.position)
-
-    def place_reply(self, step: Step, reply: Message) -> Positions:
-        previous, positions = step.sent.last, []
-        for part in reply.parts if reply.blocks else ():
-            entry = self._add(step, part, previous)
-            entry.is_reply = True
-            positions.append(previous := entry.position)
-        return Positions.of(positions)
-
-    def place_after(self, step: Step, known: Positions, messages: Iterable[Message]) -> Positions:
-        previous, positions = known.last, []
-        for message in messages:
-            for part in message.parts:
-                positions.append(previous := self._find_or_add(step, part, previous).position)
-        return known.plus(positions)
-
-    def place_request(self, step: Step, context: Context, base: Step | None) -> Positions:
-        if base is None:
-            return self.place_after(step, NOWHERE, context.messages())
-        added = self._added_to(base, context)
-        if added is not None:
-            return self.place_after(step, base.ending, added)
-        parts = [part for message in context.messages() for part in message.parts]
-        same, edited = _match(parts, list(self.at(base.ending)))
-        previous, positions = None, []
-        for index, part in enumerate(parts):
-            entry = same.get(index) or self._find_or_add(step, part, previous, edited.get(index))
-            positions.append(previous := entry.position)
-        return Positions.of(positions)
-
-    def _added_to(self, base: Step, context: Context) -> list[Message] | None:
-        """The new messages, if the request simply continues `base`. This costs only what is new."""
-        boundary = base.call.boundary
-        earlier = boundary.after if boundary and boundary.after else base.call.context
-        if earlier is None or base.call.thread_parent or context.length < earlier.length:
-            return None
-        nodes = list(islice(context.backwards(), context.length - earlier.length))
-        start = nodes[-1].parent if nodes else context
-        if start is not earlier and start.meaning != earlier.meaning:
-            return None
-        parts = [part for node in reversed(nodes) for part in node.message.parts]
-        reply = [] if boundary else [entry.message for entry in self.at(base.reply)]
-        if len(parts) < len(reply) or any(a is not b and a.meaning != b.meaning for a, b in zip(parts, reply)):  # noqa: B905
-            return None
-        return parts[len(reply) :]
-
-    def _find_or_add(
-        self, step: Step, part: Message, previous: int | None, edits: TimelineEntry | None = None
-    ) -> TimelineEntry:
-        entry = self._followers.get((previous or step.call.agent, part.meaning)) or self._blocks.get(part.meaning)
+def _place_changed_history(timeline: Timeline, call: Call, context: Context, base: Step) -> Positions:
+    parts = [part for message in context.messages() for part in message.parts]
+    same, edited = match(parts, list(timeline.at(base.ending)))
+    previous, positions = None, []
+    for index, part in enumerate(parts):
+        after = previous or call.agent
+        entry = same.get(index) or timeline.find(part, after)
         if entry is None:
-            entry = self._add(step, part, previous)
-            entry.revises = edits and (edits.revises or edits)
-        return entry
-
-    def _add(self, step: Step, part: Message, previous: int | None) -> TimelineEntry:
-        entry = TimelineEntry(len(self.entries) + 1, part, step)
-        self.entries.append(entry)
-        step.entries.append(entry)
-        self._followers[previous or step.call.agent, part.meaning] = entry
-        if part.block is not None:
-            self._blocks[part.meaning] = entry
-            self._block_positions.append(entry.position)
-        if part.voice == "summary" and part.text:
-            self.mark_summary(entry)
-        return entry
+            original = edited.get(index)
+            entry = timeline.add_entry(part, after, revises=original and (original.revises or original))
+        positions.append(previous := entry.position)
+    return Positions.of(positions)
 
 
-def _match(
-    parts: list[Message], known: list[TimelineEntry]
-) -> tuple[dict[int, TimelineEntry], dict[int, TimelineEntry]]:
-    """For each part that has one: the entry that it is, and the entry that it is an edit of."""
-    same: dict[int, TimelineEntry] = {}
-    for index, (part, entry) in enumerate(zip(parts, known, strict=False)):
-        if part.meaning != entry.message.meaning:
-            break
-        same[index] = entry
-    start = len(same)
-    # What follows the last reply is the new turn, even if the user has said the same before.
-    stop = 1 + max((index for index, part in enumerate(parts) if part.voice == "assistant"), default=-1)
-    new, old = parts[start:stop], known[start:]
-    edited: dict[int, TimelineEntry] = {}
-    for action, new_start, new_stop, old_start, old_stop in _align(new, [entry.message for entry in old]):
-        run, originals = new[new_start:new_stop], old[old_start:old_stop]
-        if action == "equal" and (len(run) > 1 or is_distinctive(run[0]) or new_stop < len(new)):
-            same |= dict(enumerate(originals, start + new_start))
-        elif action == "replace":
-            in_place = new_stop < len(new) and [p.voice for p in run] == [e.message.voice for e in originals]
-            by_tool = {ids: entry for entry in originals if (ids := _tool_ids(entry.message))}
-            for offset, part in enumerate(run):
-                original = originals[offset] if in_place else by_tool.get(_tool_ids(part))
-                if original is not None and not original.is_summary:
-                    edited[start + new_start + offset] = original
-    return same, edited
-
-
-def _align(new: list[Message], old: list[Message]) -> Iterator[tuple[str, int, int, int, int]]:
-    """The latest distinctive reply that both have is a fixed point, which no common turn is matched across."""
-    places = {message.meaning: index for index, message in enumerate(old) if message.voice == "assistant"}
-    shared = [index for index, part in enumerate(new) if part.meaning in places and is_distinctive(part)]
-    here, there = (shared[-1] + 1, places[new[shared[-1]].meaning] + 1) if shared else (0, 0)
-    for ours, theirs in ((range(here), range(there)), (range(here, len(new)), range(there, len(old)))):
-        # From the end, since clients keep the latest turns: of two that read alike, the later one is meant.
-        a, b = [new[index].meaning for index in reversed(ours)], [old[index].meaning for index in reversed(theirs)]
-        for action, a_start, a_stop, b_start, b_stop in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
-            yield action, ours.stop - a_stop, ours.stop - a_start, theirs.stop - b_stop, theirs.stop - b_start
-
-
-def is_distinctive(message: Message) -> bool:
-    return bool(message.tool_calls) or message.text_length >= DISTINCTIVE_REPLY
-
-
-def _tool_ids(message: Message) -> tuple[str, ...]:
-    ids = (*message.tool_calls, *message.tool_results)
-    return (message.role, ids[-1]) if ids else ()
+def _kept_tail(timeline: Timeline, boundary: Boundary, seen: Positions) -> Positions:
+    """Returns the positions of the messages that the client says it kept. They are searched for from the end."""
+    meanings = [message.meaning for message in boundary.kept]
+    kept = []
+    for entry in timeline.at(reversed(seen)):
+        if meanings and entry.message.meaning == meanings[-1]:
+            meanings.pop()
+            kept.append(entry.position)
+    return Positions.of(reversed(kept))

@@ -64,6 +64,9 @@ class Positions:
         shared = ((max(a, c), min(b, d)) for a, b in self.runs for c, d in other.runs)
         return Positions((start, stop) for start, stop in shared if start < stop)
 
+    def without(self, other: "Positions") -> "Positions":
+        return Positions.of(position for position in self if position not in other)
+
     def starting_at(self, position: int) -> "Positions":
         index = max(n for n, (start, stop) in enumerate(self.runs) if start <= position < stop)
         return Positions([(position, self.runs[index][1]), *self.runs[index + 1 :]])

@@ -17,15 +17,18 @@ class CannotResume(Exception):
 def last_step(conversation: AnalysedConversation) -> Step:
     """Return the main agent's latest step, skipping side calls such as one that writes a title."""
     steps = [step for step in conversation.steps if not step.call.agent] or conversation.steps
-    main = next((step for step in reversed(steps) if step.continued), steps[0])
-    return next(step for step in reversed(steps) if step.number <= main.number or not _is_side_call(step, main))
+    main = next((step for step in reversed(steps) if conversation.timeline.is_continued(step)), steps[0])
+    return next(
+        step for step in reversed(steps) if step.number <= main.number or not _is_side_call(step, main, conversation)
+    )
 
 
-def _is_side_call(step: Step, main: Step) -> bool:
+def _is_side_call(step: Step, main: Step, conversation: AnalysedConversation) -> bool:
     """Return whether `step` has another system prompt than `main`, and so does some other job."""
     # The system prompt proves nothing here: a client may change it to ask for a summary or after a compaction, and a
     # server-side thread sends it only once.
-    if step.summarises or step.carried is not main.carried or step.call.thread_parent or not step.call.preamble:
+    compacted = conversation.compactions.carried_by(step) is not conversation.compactions.carried_by(main)
+    if step.summarises or compacted or step.call.thread_parent or not step.call.preamble:
         return False
     return step.call.system[:_COMPARED_CHARACTERS] != preamble_step(main).call.system[:_COMPARED_CHARACTERS]
 
@@ -41,7 +44,9 @@ def step_with_history(conversation: AnalysedConversation, last: Step) -> Step:
     earlier = reversed(conversation.steps[: last.number - 1])
     turns = [step for step in earlier if step.ordinary and not step.call.agent]
     asked = list(conversation.timeline.at(last.seen))
-    if not any(entry.message.role == "assistant" for entry in asked) and last.hands_on is None:
+    if not any(entry.message.role == "assistant" for entry in asked) and not conversation.compactions.latest_after(
+        last
+    ):
         return next(iter(turns), last)
     for step in turns[:1]:
         if asked and asked[-1].origin in {entry.origin for entry in conversation.timeline.at(step.ending)}:
@@ -53,7 +58,7 @@ def lineage(step: Step | None) -> Iterator[Step]:
     """Yield the step and those that it descends from, latest first, across compactions."""
     while step is not None:
         yield step
-        step = step.source or (step.carried.step if step.carried and step.carried.step is not step else None)
+        step = step.source or step.parents.get("block") or step.parents.get("summary")
 
 
 def preamble_step(step: Step) -> Step:

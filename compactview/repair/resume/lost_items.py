@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from compactview.analysis.findings.definitions import RuleFinding
 from compactview.analysis.rules import lost_instruction
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import TimelineEntry
+from compactview.analysis.timeline.timeline import Timeline
 from compactview.history.content import ItemKind, full_text
 from compactview.history.messages import block_type
 from compactview.history.text import folded, one_line

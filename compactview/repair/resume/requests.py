@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from compactview.analysis.findings.definitions import RuleFinding
-from compactview.analysis.findings.review import Review
+from compactview.analysis.review import Review
 from compactview.analysis.rules import RULES
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.analysis.timeline.timeline import Timeline
 from compactview.history.messages import BLOCK_FIELDS, Message
 from compactview.history.text import counted, one_line
 from compactview.history.values import Json
@@ -44,8 +44,10 @@ class Resumption:
         self.last = after or last_step(conversation)
         step = step_with_history(conversation, self.last)
         require_complete_history(step)
-        swap = swap_at(step, self.last, conversation.timeline, findings)
+        swap = swap_at(step, self.last, conversation.compactions, findings)
         self.summary, self.tail, self.notes = swap.summary, swap.tail, swap.notes
+        self.timeline = conversation.timeline
+        self.compaction = swap.compactions[-1] if swap.compactions else None
         self.lost = lost_items(swap, conversation.timeline, findings)
         self._parameters_step = parameters_step(step)
         self._require_content()

@@ -6,11 +6,10 @@ To swap is to replace the summarised messages with their summary. If the client 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
 from compactview.analysis.findings.definitions import RuleFinding
 from compactview.analysis.rules import RULES
 from compactview.analysis.rules.history_after_block import is_mistake
-from compactview.analysis.timeline.placement import Timeline
 from compactview.analysis.timeline.positions import Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.text import counted
@@ -31,24 +30,16 @@ class Swap:
     tail: list[TimelineEntry]
     # Sentences that tell the user how this differs from what the client sent.
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def compactions(self) -> list[AnalysedCompaction]:
-        """The compaction that wrote the summary and all those that led up to it, oldest first."""
-        chain: list[AnalysedCompaction] = []
-        compaction = self.summary.written_by if self.summary else None
-        while compaction is not None and compaction not in chain:
-            chain.append(compaction)
-            compaction = compaction.previous or compaction.step.under
-        return chain[::-1]
+    # The compaction that wrote the summary and all those that led up to it, oldest first.
+    compactions: list[AnalysedCompaction] = field(default_factory=list)
 
 
-def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[RuleFinding]) -> Swap:
+def swap_at(step: Step, last: Step, index: CompactionIndex, findings: Sequence[RuleFinding]) -> Swap:
     """Return the corrected history at `step`.
 
     `last` is the same step, or a later one that asked for a summary of it.
     """
-    notes = []
+    timeline, notes = index.timeline, []
     positions = step.ending
     if step.reply and not step.call.finished:
         positions = step.sent
@@ -56,7 +47,7 @@ def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[RuleF
     held = list(timeline.at(positions))
     ancestors = set(lineage(step))
     mistakes = [finding for finding in findings if finding.step in ancestors]
-    newest = _newest_with_block([step.hands_on, last.hands_on, *(entry.written_by for entry in held)], mistakes)
+    newest = _newest_with_block([*map(index.latest_after, (step, last)), *map(index.that_wrote, held)], mistakes)
     carried = timeline.last_summary(positions)
     if carried and (newest is None or _is_newer(carried, newest)):
         _require_intact(carried, step)
@@ -67,8 +58,12 @@ def swap_at(step: Step, last: Step, timeline: Timeline, findings: Sequence[RuleF
             _restore_vanished(swap, newest)
     else:
         swap = Swap(None, held, notes)
-    _undo_cut_at_null_block(swap, held, timeline)
+    _undo_cut_at_null_block(swap, held, index)
     swap.tail = [entry for entry in swap.tail if entry.message.block is None]
+    compaction = index.that_wrote(swap.summary) if swap.summary else None
+    while compaction is not None and compaction not in swap.compactions:
+        swap.compactions.insert(0, compaction)
+        compaction = compaction.previous or index.expected_by(compaction.step)
     return swap
 
 
@@ -91,7 +86,8 @@ def _newest_with_block(
 def _is_newer(summary: TimelineEntry, compaction: AnalysedCompaction) -> bool:
     """Return whether `summary` is newer than the block, and was written by the client or an unrecorded call."""
     assert compaction.summary is not None
-    not_from_api = summary.written_by is None or summary.written_by.mechanism == "client"
+    writer = compaction.index.that_wrote(summary)
+    not_from_api = writer is None or writer.mechanism == "client"
     return not_from_api and summary.position > compaction.summary.position
 
 
@@ -103,7 +99,7 @@ def _require_intact(summary: TimelineEntry, step: Step) -> None:
 def _swap_for(compaction: AnalysedCompaction, step: Step, held: list[TimelineEntry], notes: list[str]) -> Swap:
     """Return the compaction's block and its tail, whether the client dropped, altered or correctly sent the block."""
     timeline = compaction.timeline
-    block_indexes = [index for index, entry in enumerate(held) if entry.written_by is compaction]
+    block_indexes = [index for index, entry in enumerate(held) if compaction.index.that_wrote(entry) is compaction]
     if not block_indexes:
         replaced = {entry.origin for entry in timeline.at(compaction.replaced)}
         start = max((index + 1 for index, entry in enumerate(held) if entry.origin in replaced), default=0)
@@ -130,11 +126,11 @@ def _restore_vanished(swap: Swap, compaction: AnalysedCompaction) -> None:
         swap.notes.append(f"Put back: {counted(len(missing), 'message')} that the swap neither summarised nor kept.")
 
 
-def _undo_cut_at_null_block(swap: Swap, held: list[TimelineEntry], timeline: Timeline) -> None:
+def _undo_cut_at_null_block(swap: Swap, held: list[TimelineEntry], index: CompactionIndex) -> None:
     """Restore the history that a client discarded at the empty block of a failed compaction."""
-    failed = held[0].written_by if held and not any(entry.is_summary for entry in held) else None
+    failed = index.that_wrote(held[0]) if held and not any(entry.is_summary for entry in held) else None
     if failed and failed.outcome == "no-summary" and failed.replaced:
         present = {entry.origin for entry in swap.tail}
-        missing = [entry for entry in timeline.at(failed.replaced) if entry.origin not in present]
+        missing = [entry for entry in index.timeline.at(failed.replaced) if entry.origin not in present]
         swap.tail = missing + swap.tail
         swap.notes.append(f"Put back: {counted(len(missing), 'message')} cut off at a block without a summary.")

@@ -64,7 +64,7 @@ def _changes(builder: TrialBuilder, suggested: str) -> Iterator[tuple[str, Json]
     if reason == "max_tokens":
         raised = max(2 * recorded.max_tokens, DEFAULT_MAX_TOKENS)
         yield f"max_tokens is raised from {recorded.max_tokens:,} to {raised:,}.", {"max_tokens": raised}
-    if error and refuses_block(error) and builder.history[0].written_by is None:
+    if error and refuses_block(error) and not builder.compaction.index.that_wrote(builder.history[0]):
         yield "The earlier summary is sent as text: its intact block was not recorded.", {"summary_as_text": True}
     too_large = error and (is_too_long(error) or error.code == "compaction_too_many_tool_references")
     shorter = too_large or reason == "model_context_window_exceeded"

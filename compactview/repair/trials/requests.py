@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.costs.estimates import CHARACTERS_PER_TOKEN
+from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
+from compactview.analysis.compactions.estimates import CHARACTERS_PER_TOKEN
 from compactview.analysis.rules.beta_missing import ON_DEMAND
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.calls import Call
@@ -64,7 +64,9 @@ class TrialBuilder:
         before = list(compaction.context_before)
         replaced = list(compaction.replaced) or before
         tail = before[before.index(replaced[-1]) + 1 :] if replaced and replaced[-1] in before else []
-        self.history = [entry for entry in compaction.timeline.at(replaced + tail) if not _is_null_block(entry)]
+        self.history = [
+            entry for entry in compaction.timeline.at(replaced + tail) if not _is_null_block(entry, compaction.index)
+        ]
         self._preamble = preamble_step(compaction.step).call.preamble
         if not self.history:
             raise CannotTry("The history before this compaction is not in the recording.")
@@ -91,7 +93,7 @@ class TrialBuilder:
 
     @property
     def opens_with_signed_block(self) -> bool:
-        return _original(self.history[0]).is_signed
+        return _original(self.history[0], self.compaction.index).is_signed
 
     def request(self, choices: Choices) -> NextRequest:
         """Build the request.
@@ -167,7 +169,7 @@ class TrialBuilder:
     def _as_sent(self, entry: TimelineEntry, choices: Choices) -> Message:
         """Return a message of the history in the form in which the trial sends it."""
         if entry.message.block is not None:
-            given = _original(entry)
+            given = _original(entry, self.compaction.index)
             if entry is self.history[0] and given.is_signed and not choices.summary_as_text:
                 return Message({"role": "assistant", "content": [given.message.block]})
             # An unsigned block belongs to threshold compaction, which this request may not ask for.
@@ -190,14 +192,15 @@ def fingerprint(request: NextRequest) -> str:
     return public_id(encode(request))
 
 
-def _original(entry: TimelineEntry) -> TimelineEntry:
+def _original(entry: TimelineEntry, index: CompactionIndex) -> TimelineEntry:
     """Return the compaction block as the API gave it, even if the client altered it. Other entries are unchanged."""
-    return (entry.message.block and entry.written_by and entry.written_by.summary) or entry
+    writer = index.that_wrote(entry) if entry.message.block else None
+    return (writer and writer.summary) or entry
 
 
-def _is_null_block(entry: TimelineEntry) -> bool:
+def _is_null_block(entry: TimelineEntry, index: CompactionIndex) -> bool:
     """Return whether this is the empty block that a failed compaction leaves behind."""
-    return entry.message.block is not None and not _original(entry).message.text
+    return entry.message.block is not None and not _original(entry, index).message.text
 
 
 def _is_mcp_toolset(tool: Json) -> bool:

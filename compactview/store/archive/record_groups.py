@@ -43,10 +43,10 @@ class Member:
         if not format.is_one_call:
             shared = [link_keys.key(*key) for key in format.link_keys(record)]
             shared += [key for call in calls for key in link_keys.shared(call)]
-            return cls(record, None, {key for call in calls for key in link_keys.offered(call)}, shared, [])
+            return cls(record, None, {key for call in calls for key in link_keys.provided(call)}, shared, [])
         (call,) = calls
-        chains = [(link_key.key for link_key in chain) for chain in link_keys.sought(call)]
-        return cls(record, call, set(link_keys.offered(call)), link_keys.shared(call), list(chains))
+        chains = [(link_key.key for link_key in chain) for chain in link_keys.referenced(call)]
+        return cls(record, call, set(link_keys.provided(call)), link_keys.shared(call), list(chains))
 
 
 def assign(project: models.Project, members: Sequence[Member]) -> list[int]:

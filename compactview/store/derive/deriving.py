@@ -1,87 +1,120 @@
-"""Brings the derived tables in line with an analysis, writing only the rows that differ."""
+"""Brings the derived tables in line with an analysis.
 
+There is one way to write: each changed conversation's rows are replaced from its first changed step on. For a first
+analysis that is step 1. Of those rows, only the ones that differ from what is stored are sent to the database.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Model, Q, QuerySet
 
-from compactview.analysis.findings.review import Review
+from compactview.analysis.conversations import AnalysedConversation
+from compactview.analysis.pipeline import Analysis
+from compactview.analysis.review import Review
+from compactview.analysis.stages import Change
 from compactview.store import models
 from compactview.store.annotations import triage
 from compactview.store.database import bulk
 from compactview.store.derive import rollups, rows, search_index
 
+# Each conversation that is written in part adds a condition to the queries, and SQLite limits their number.
+_MAX_PARTIAL = 100
 
-@dataclass
-class Derived:
-    """Worked out before the write lock is taken."""
 
-    conversations: list[bulk.Row] = field(default_factory=list)
-    calls: list[bulk.Row] = field(default_factory=list)
-    entries: list[bulk.Row] = field(default_factory=list)
-    iterations: list[bulk.Row] = field(default_factory=list)
-    compactions: list[bulk.Row] = field(default_factory=list)
-    findings: list[bulk.Row] = field(default_factory=list)
-    payoffs: list[bulk.Row] = field(default_factory=list)
-    passages: list[bulk.Row] = field(default_factory=list)
-    rollups: list[bulk.Row] = field(default_factory=list)
-    # For each finding that only repeats another, that other.
-    successors: dict[str, str] = field(default_factory=dict)
+class _Start(NamedTuple):
+    """Where a conversation's rows are replaced from, in the numbering of each table."""
 
-    def add(self, review: Review, project: int, record_group_of: Mapping[int, int]) -> None:
-        """The rows of one conversation, from its first changed call on."""
-        found = review.conversation
-        start = found.changed_from
-        self.conversations.append(rows.conversation(found, project, record_group_of[found.steps[0].call.records[0]]))
-        for step in found.steps[start - 1 :]:
-            self.calls.append(rows.call(step, found.id))
-            self.entries += rows.entries(step, found.id)
-            self.iterations += rows.iterations(step, found.id)
-        self.rollups += rollups.rollups(found.steps[rollups.block_start(start) - 1 :], found.id)
-        attempts = enumerate(found.compactions, 1)
-        self.compactions += [rows.compaction(c, number, found.id) for number, c in attempts if c.step.number >= start]
-        findings = review.findings()
-        self.findings += [rows.finding(f, number, found.id) for number, f in enumerate(findings, 1)]
-        self.successors |= {repeat: finding.id for finding in findings for repeat in finding.repeats}
-        self.payoffs += map(rows.payoff, found.payoffs.changed.values())
-        self.passages += search_index.passages(found)
-        found.settle()
+    step: int
+    position: int
+    rollup: int
+    passage: int
+    compaction: int
+    payoff: int
+    # A later finding can be merged into an earlier one, and there are few, so all of them are compared.
+    finding: int = 1
 
-    def replace_record_groups(self, record_groups: Sequence[int]) -> None:
-        whole = Q(conversation__record_group__in=record_groups)
-        payoffs = models.Payoff.objects.filter(compaction__conversation__record_group__in=record_groups)
-        bulk.delete(models.Payoff, bulk.synchronise(payoffs, self.payoffs, ("compaction_id",)))
-        self._write_rollups(whole)
-        passages = models.Passage.objects.filter(whole)
-        bulk.delete(models.Passage, bulk.synchronise(passages, self.passages, search_index.KEY))
-        self._write(Q(record_group__in=record_groups), whole, whole, whole, whole)
-
-    def replace_end(self) -> None:
-        """For the rows of a single conversation that was written before and has only grown."""
-        bulk.insert(models.Payoff, self.payoffs, key=("compaction_id",), replace=True)
-        bulk.insert(models.Passage, self.passages, key=search_index.KEY, replace=True)
-        own = Q(conversation=self.conversations[0]["id"])
-        calls = own & Q(step__gte=self.calls[0]["step"])
-        entries = own & Q(position__gte=self.entries[0]["position"]) if self.entries else Q(pk__in=[])
-        of_calls = Q(call__in=models.Call.objects.filter(calls))
-        self._write_rollups(own & Q(step__gte=rollups.block_start(self.calls[0]["step"])))
-        self._write(Q(pk=self.conversations[0]["id"]), calls, entries, of_calls, own)
-
-    def _write_rollups(self, replaced: Q) -> None:
-        stored = models.Rollup.objects.filter(replaced)
-        bulk.delete(models.Rollup, bulk.synchronise(stored, self.rollups, ("conversation_id", "step", "model")))
-
-    def _write(self, conversations: Q, calls: Q, entries: Q, of_calls: Q, findings: Q) -> None:
-        tables = (
-            (models.Finding.objects.filter(findings), self.findings, ("id",)),
-            (models.Compaction.objects.filter(of_calls), self.compactions, ("id",)),
-            (models.UsageIteration.objects.filter(of_calls), self.iterations, ("call_id", "index")),
-            (models.Entry.objects.filter(entries), self.entries, ("conversation_id", "position")),
-            (models.Call.objects.filter(calls), self.calls, ("id",)),
-            (models.Conversation.objects.filter(conversations), self.conversations, ("id",)),
+    @classmethod
+    def of(cls, conversation: AnalysedConversation, change: Change) -> "_Start":
+        position = conversation.timeline.first_position_from(change.first_step)
+        steps = [compaction.step.number for compaction in conversation.compactions]
+        return cls(
+            step=change.first_step,
+            position=position,
+            rollup=rollups.block_start(change.first_step),
+            passage=search_index.passage_start(position),
+            compaction=1 + sum(step < change.first_compaction_step for step in steps),
+            payoff=1 + sum(step < change.first_payoff_step for step in steps),
         )
-        # Deleting comes last: until all are written, a row may still hang on a conversation that was merged away.
-        unwanted = [(stored.model, bulk.synchronise(stored, wanted, key)) for stored, wanted, key in tables]
+
+
+class Derived:
+    """The rows for the changes to an analysis. They are worked out before the write lock is taken."""
+
+    def __init__(
+        self, analysis: Analysis, changes: Mapping[Review, Change], project: int, record_group_of: Mapping[int, int]
+    ) -> None:
+        self._rows: dict[type[Model], list[bulk.Row]] = defaultdict(list)
+        # For each finding that only repeats another, the id of that other.
+        self._successors: dict[str, str] = {}
+        # The conversations that keep some of their rows, and those that keep all.
+        self._partial: dict[str, _Start] = {}
+        self._unchanged = [review.conversation.id for review in analysis.reviews if review not in changes]
+        for review, change in changes.items():
+            conversation = review.conversation
+            is_partial = change.first_step > 1 and len(self._partial) < _MAX_PARTIAL
+            start = _Start.of(conversation, change if is_partial else Change())
+            if is_partial:
+                self._partial[conversation.id] = start
+            record_group = record_group_of[conversation.steps[0].call.records[0]]
+            self._rows[models.Conversation].append(rows.conversation(conversation, project, record_group))
+            self._add(review, start)
+
+    def _add(self, review: Review, start: _Start) -> None:
+        conversation, tables = review.conversation, self._rows
+        for step in conversation.steps[start.step - 1 :]:
+            tables[models.Call].append(rows.call(step, conversation))
+            tables[models.Entry] += rows.entries(step, conversation.id)
+            tables[models.UsageIteration] += rows.iterations(step, conversation)
+        tables[models.Rollup] += rollups.rollups(conversation, start.rollup)
+        tables[models.Passage] += search_index.passages(conversation, start.passage)
+        for number, compaction in enumerate(conversation.compactions, 1):
+            if number >= start.compaction:
+                tables[models.Compaction].append(rows.compaction(compaction, number, conversation.id))
+            if number >= start.payoff and (payoff := conversation.payoffs.of(compaction)):
+                tables[models.Payoff].append(rows.payoff(payoff))
+        for number, finding in enumerate(review.findings(), 1):
+            tables[models.Finding].append(rows.finding(finding, number, conversation.id))
+            self._successors |= dict.fromkeys(finding.repeats, finding.id)
+
+    def write(self, record_groups: Sequence[int]) -> None:
+        """Also deletes the conversations of these record groups that the analysis no longer has."""
+        changed = models.Conversation.objects.filter(record_group__in=record_groups).exclude(pk__in=self._unchanged)
+        whole = list(changed.exclude(pk__in=self._partial).values_list("pk", flat=True))
+
+        def replaced(column: str, start: str) -> Q:
+            condition = Q(conversation__in=whole)
+            for conversation, starts in self._partial.items():
+                condition |= Q(conversation=conversation, **{f"{column}__gte": getattr(starts, start)})
+            return condition
+
+        calls = models.Call.objects.filter(replaced("step", "step"))
+        with_payoffs = models.Compaction.objects.filter(replaced("number", "payoff"))
+        # Each table's stored rows that are replaced, and the columns that identify a row.
+        tables: list[tuple[QuerySet[Any], tuple[str, ...]]] = [
+            (models.Payoff.objects.filter(compaction__in=with_payoffs), ("compaction_id",)),
+            (models.Rollup.objects.filter(replaced("step", "rollup")), ("conversation_id", "step", "model")),
+            (models.Passage.objects.filter(replaced("start", "passage")), search_index.KEY),
+            (models.Finding.objects.filter(replaced("number", "finding")), ("id",)),
+            (models.Compaction.objects.filter(replaced("number", "compaction")), ("id",)),
+            (models.UsageIteration.objects.filter(call__in=calls), ("call_id", "index")),
+            (models.Entry.objects.filter(replaced("position", "position")), ("conversation_id", "position")),
+            (calls, ("id",)),
+            (changed, ("id",)),
+        ]
+        # Deleting comes last, because until all are written a row may still belong to a conversation that is gone.
+        unwanted = [(stored.model, bulk.synchronise(stored, self._rows[stored.model], key)) for stored, key in tables]
         for model, keys in unwanted:
             bulk.delete(model, keys)
-        triage.pass_on(models.Call.objects.filter(findings), self.successors)
+        triage.pass_on(models.Call.objects.filter(conversation__in=changed), self._successors)

@@ -13,8 +13,7 @@ from django.utils import timezone
 from compactview.analysis.pipeline import VERSION, Analysis
 from compactview.history.records import Record
 from compactview.history.text import one_line
-from compactview.sources import formats
-from compactview.sources.calls import read_calls
+from compactview.sources.calls import CallReader
 from compactview.sources.files.limits import MIB
 from compactview.store import models
 from compactview.store.archive import record_groups
@@ -45,14 +44,14 @@ def mark_outdated(outdated: QuerySet[models.RecordGroup]) -> None:
 
 
 def rebuild(outdated: QuerySet[models.RecordGroup]) -> None:
-    """Under the locks, or an analysis that is ending could declare one of them done."""
+    """Marks record groups for linking and analysis. The locks keep a running analysis from marking one as done."""
     if outdated.exists():
         with writing_everywhere():
             mark_outdated(outdated)
 
 
 def analyse_again(chosen: QuerySet[models.RecordGroup]) -> None:
-    """After a change that leaves their links as they are."""
+    """Marks record groups for a new analysis, after a change that leaves their links as they are."""
     chosen.update(stale=True, revision=F("revision") + 1, reshapes=F("reshapes") + 1)
 
 
@@ -62,29 +61,30 @@ def notice_upgrade() -> None:
 
 @dataclass
 class _Work:
+    """The analysis of some record groups, and how far their records have been read."""
+
     record_groups: Sequence[models.RecordGroup]
     loader: Loader
+    reader: CallReader = field(default_factory=CallReader)
     analysis: Analysis = field(default_factory=Analysis)
     record_group_of: dict[int, int] = field(default_factory=dict)
-    records: list[Record] = field(default_factory=list)
     last_record: int = 0
 
-    def unread(self) -> list[Record]:
+    def catch_up(self) -> Derived:
+        """Analyses the records that have not been read yet, and returns the rows that this changes."""
+        project = self.loader.project
+        read = self.reader.add(self._unread())
+        if read.starts_over:
+            self.analysis = Analysis(preferences=preferences_of(project))
+        changes = self.analysis.update(read.calls, read.replaced)
+        return Derived(self.analysis, changes, project.pk, self.record_group_of)
+
+    def _unread(self) -> list[Record]:
         stored = models.Record.objects.filter(record_group__in=self.record_groups, pk__gt=self.last_record)
         with snapshot():
             self.record_group_of |= (found := dict(stored.values_list("pk", "record_group_id")))
             self.last_record = max(found, default=self.last_record)
-            loaded = self.loader.records(stored.filter(pk__lte=self.last_record))
-        self.records += loaded
-        return loaded
-
-    def catch_up(self) -> bool:
-        """Analyses the unread records. True if they only continued the analysis, False if it began again."""
-        begun, new = bool(self.records), self.unread()
-        if begun and all(formats.of(record).is_one_call for record in new) and self.analysis.extend(read_calls(new)):
-            return True
-        self.analysis = Analysis(read_calls(self.records), preferences_of(self.loader.project))
-        return False
+            return self.loader.records(stored.filter(pk__lte=self.last_record))
 
 
 class Analyst:
@@ -164,25 +164,17 @@ class Analyst:
             _link_again(project, outdated)
             batch = list(models.RecordGroup.objects.filter(pk__in=[record_group.pk for record_group in batch]))
         work = self._kept(batch) or _Work(batch, Loader(project))
-        grown = work.catch_up()
-        changed = [r for r in work.analysis.reviews if r.conversation.changed_from <= len(r.conversation.steps)]
-        parts = [Derived() for _ in changed] if grown else [Derived()]
-        for index, review in enumerate(changed):
-            parts[index if grown else 0].add(review, project.pk, work.record_group_of)
+        derived = work.catch_up()
         with writing(project.name):
             if not _finish(batch):
                 return
-            for part in parts:
-                if grown:
-                    part.replace_end()
-                else:
-                    part.replace_record_groups([record_group.pk for record_group in batch])
+            derived.write([record_group.pk for record_group in batch])
             project.count_write()
         if self._keep_live and len(batch) == 1:
             self._keep(work)
 
     def _kept(self, batch: Sequence[models.RecordGroup]) -> _Work | None:
-        """The earlier work on this record group, if records were only added since."""
+        """Returns the earlier work on this record group, if records have only been added since."""
         work = self._live.pop(batch[0].pk, None) if len(batch) == 1 else None
         if work is None:
             return None

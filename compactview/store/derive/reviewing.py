@@ -1,7 +1,7 @@
 """A stored conversation's analysis, for work that needs more than the derived tables hold."""
 
-from compactview.analysis.findings.review import Review
 from compactview.analysis.pipeline import Analysis
+from compactview.analysis.review import Review
 from compactview.sources.calls import read_calls
 from compactview.store import models
 from compactview.store.archive.loading import Loader

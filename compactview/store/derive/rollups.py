@@ -1,7 +1,7 @@
 """Sums a conversation's calls into the rows of `Rollup`."""
 
-from collections.abc import Sequence
-
+from compactview.analysis.compactions.compaction import CompactionIndex
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 from compactview.store.database.bulk import Row
@@ -23,10 +23,10 @@ def block_start(step: int) -> int:
     return step - (step - 1) % _BLOCK
 
 
-def rollups(steps: Sequence[Step], conversation_id: str) -> list[Row]:
-    """The steps must begin at the start of a block."""
+def rollups(conversation: AnalysedConversation, start: int) -> list[Row]:
+    """Returns the rows for the steps from `start` on, which must be the first step of a block."""
     found: dict[tuple[int, int | None, str, str], Row] = {}
-    for step in steps:
+    for step in conversation.steps[start - 1 :]:
         if not step.call.is_recorded:
             continue
         bill, usage = step.bill, step.call.usage
@@ -35,11 +35,11 @@ def rollups(steps: Sequence[Step], conversation_id: str) -> list[Row]:
             model = one_line(charge.model if charge else step.call.model)
             key = (block_start(step.number), slot, model, packed)
             if key not in found:
-                place: Row = {"conversation_id": conversation_id, "step": step.number, "slot": slot}
+                place: Row = {"conversation_id": conversation.id, "step": step.number, "slot": slot}
                 found[key] = place | {"model": model, "tags": packed} | dict.fromkeys(SUMS, 0)
             row = found[key]
             if charge is not None:
-                _add_charge(row, step, index)
+                _add_charge(row, step, index, conversation.compactions)
             if index == _answering(step):
                 row["calls"] += 1
                 row["unpriced_calls"] += bill.unpriced
@@ -50,10 +50,11 @@ def rollups(steps: Sequence[Step], conversation_id: str) -> list[Row]:
 
 
 def _answering(step: Step) -> int:
+    """Returns the index of the charge under whose model the call itself is counted."""
     return max(step.reply_charges, default=0) if len(step.bill.charges) > 1 else 0
 
 
-def _add_charge(row: Row, step: Step, index: int) -> None:
+def _add_charge(row: Row, step: Step, index: int, compactions: CompactionIndex) -> None:
     charge = step.bill.charges[index]
     tokens, cost = charge.tokens, charge.cost
     row["input"] += tokens.input
@@ -68,6 +69,6 @@ def _add_charge(row: Row, step: Step, index: int) -> None:
     row["cache_read_cost"] += cost.cache_read
     row["cache_write_cost"] += cost.cache_write
     row["searches_cost"] += cost.searches
-    rebuild = rows.rebuild_cost(step, index)
+    rebuild = rows.rebuild_cost(step, index, compactions)
     row["cache_rebuilds"] += rebuild
-    row[KIND_OF[rows.purpose(step, index)]] += sum(cost) - rebuild
+    row[KIND_OF[rows.purpose(step, index, compactions)]] += sum(cost) - rebuild

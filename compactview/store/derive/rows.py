@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
 
-from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
 from compactview.analysis.compactions.files import file_fates
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.costs.payoffs import Payoff
@@ -19,31 +19,31 @@ from compactview.store.models.derived import SLOT_SECONDS, UsageIteration
 
 def conversation(found: AnalysedConversation, project: int, record_group: int) -> Row:
     first = found.steps[0].call
-    calls_backwards = (step.call for step in reversed(found.steps) if not step.call.agent)
+    overview = found.overview
     return {
         "id": found.id,
         "project_id": project,
         "record_group_id": record_group,
         "title": found.title,
-        "label": one_line(found.label),
-        "user": one_line(found.user),
-        "model": one_line(next((call.model for call in calls_backwards if call.model), "")),
+        "label": one_line(overview.label),
+        "user": one_line(overview.user),
+        "model": one_line(overview.model),
         "started_at": first.started_at,
-        "last_call_at": found.last_call_at,
+        "last_call_at": overview.last_call_at,
         "sequence": 0 if first.started_at else first.records[0],
         "message_count": len(found.timeline.entries),
         "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
-        "from_transcript": bool(first.sessions),
-        "purged": "whole" if found.textless_calls == len(found.steps) else "part" if found.lacks_text else "",
+        "from_transcript": first.reconstructed,
+        "purged": "whole" if overview.textless_calls == len(found.steps) else "part" if overview.lacks_text else "",
         **asdict(found.totals),
     }
 
 
-def call(step: Step, conversation_id: str) -> Row:
+def call(step: Step, found: AnalysedConversation) -> Row:
     made, tokens = step.call, step.tokens
     return {
         "id": step.id,
-        "conversation_id": conversation_id,
+        "conversation_id": found.id,
         "step": step.number,
         "number": step.ordinal,
         "is_recorded": made.is_recorded,
@@ -56,7 +56,7 @@ def call(step: Step, conversation_id: str) -> Row:
         "stop_reason": one_line(made.stop_reason),
         "error": _describe(made.error) if made.error else "",
         "summarises": step.summarises,
-        "branches": step.branches,
+        "branches": found.starts_branch(step),
         "complete": step.complete,
         "sent": step.sent,
         "seen": step.seen,
@@ -88,24 +88,25 @@ def entries(step: Step, conversation_id: str) -> Iterator[Row]:
         }
 
 
-def iterations(step: Step, conversation_id: str) -> Iterator[Row]:
+def iterations(step: Step, found: AnalysedConversation) -> Iterator[Row]:
     for index, charge in enumerate(step.bill.charges):
         yield {
-            "conversation_id": conversation_id,
+            "conversation_id": found.id,
             "call_id": step.id,
             "index": index,
             "slot": slot(step.call.started_at),
             "type": one_line(charge.type),
-            "purpose": purpose(step, index),
+            "purpose": purpose(step, index, found.compactions),
             "model": one_line(charge.model),
             **charge.tokens._asdict(),
             "cost": charge.total,
-            "rebuild_cost": rebuild_cost(step, index),
+            "rebuild_cost": rebuild_cost(step, index, found.compactions),
         }
 
 
-def purpose(step: Step, index: int) -> str:
-    attempt = next((attempt for attempt in step.attempts if index in attempt.charges), None)
+def purpose(step: Step, index: int, compactions: CompactionIndex) -> str:
+    """Returns what one of the step's charges paid for: a reply, a summary or a summary that failed."""
+    attempt = next((attempt for attempt in compactions.attempted_by(step) if index in attempt.charges), None)
     if attempt is not None and attempt.outcome == "no-summary":
         return UsageIteration.Purpose.FAILED_SUMMARY.value
     if attempt is not None or step.summarises or step.bill.charges[index].type == "compaction":
@@ -113,8 +114,9 @@ def purpose(step: Step, index: int) -> str:
     return UsageIteration.Purpose.REPLY.value
 
 
-def rebuild_cost(step: Step, index: int) -> int:
-    for found in (step.carried, *step.attempts):
+def rebuild_cost(step: Step, index: int, compactions: CompactionIndex) -> int:
+    """Returns the part of one charge that wrote a summarised context to the cache for the first time."""
+    for found in (compactions.carried_by(step), *compactions.attempted_by(step)):
         if found is not None and found.summary is not None and found.first_reading == (step, index):
             return found.rebuild_cost or 0
     return 0

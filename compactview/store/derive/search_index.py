@@ -25,15 +25,15 @@ _VOICES = {letter: voice for voice, letter in _LETTERS.items()}
 Holders = dict[int, str]
 
 
-def passages(found: AnalysedConversation) -> Iterator[bulk.Row]:
-    """The rows that hold the conversation's changed messages."""
+def passages(found: AnalysedConversation, first: int) -> Iterator[bulk.Row]:
+    """Yields the rows for the messages from position `first` on, which must be the start of a passage."""
     entries = found.timeline.entries
-    for start in range(_start_of(found.messages_changed_from), len(entries) + 1, PASSAGE_MESSAGES):
+    for start in range(first, len(entries) + 1, PASSAGE_MESSAGES):
         run = entries[start - 1 : start - 1 + PASSAGE_MESSAGES]
         yield {
             "conversation_id": found.id,
             "start": start,
-            "voices": "".join(_LETTERS[_voice(entry)] for entry in run),
+            "voices": "".join(_LETTERS[_voice(entry, found)] for entry in run),
             "lines": pack(b"\n".join(_encoded(searchable(entry.message)) for entry in run)),
         }
 
@@ -76,12 +76,13 @@ def _matching(text: bytes, terms: Sequence[str]) -> Iterator[int]:
         found = text.find(term, counted_to)
 
 
-def _voice(entry: TimelineEntry) -> str:
-    """The reply in which the model wrote a summary for its client is no original either."""
-    return "summary" if entry.is_summary or (entry.is_reply and entry.step.summarises) else entry.message.voice
+def _voice(entry: TimelineEntry, found: AnalysedConversation) -> str:
+    """The reply in which the model wrote a summary for its client counts as a summary too."""
+    is_written_summary = entry.is_reply and found.timeline.step_of(entry).summarises
+    return "summary" if entry.is_summary or is_written_summary else entry.message.voice
 
 
-def _start_of(position: int) -> int:
+def passage_start(position: int) -> int:
     return position - (position - 1) % PASSAGE_MESSAGES
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from compactview.analysis.findings.review import Review
 from compactview.analysis.pipeline import Analysis
+from compactview.analysis.review import Review
 from compactview.history.messages import Message
 from compactview.history.placeholders import placeholder
 from compactview.history.records import Record

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from compactview.analysis.findings.review import Review
+from compactview.analysis.review import Review
 from compactview.history.records import Record
 from compactview.history.text import counted
 from compactview.sources import formats
@@ -82,7 +82,11 @@ def _batch(project: models.Project, days: int, after: int) -> list[int]:
 
 def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: datetime) -> bool:
     records, reviews = purging.analysed(project, record_group)
-    staying = {review for review in reviews if (review.conversation.last_call_at or record_group.received_at) >= cutoff}
+    staying = {
+        review
+        for review in reviews
+        if (review.conversation.overview.last_call_at or record_group.received_at) >= cutoff
+    }
     held = {
         review: source_records([step.call for step in review.conversation.steps], records.values())
         for review in reviews

@@ -40,10 +40,10 @@ def resume(request: HttpRequest, id: str) -> HttpResponse:
         "resumed": resumed,
         "notes": list(map(clean, resumed.notes)),
         "model": one_line(resumed.parameters["model"]),
-        "compaction": resumed.summary and resumed.summary.written_by,
+        "compaction": resumed.compaction,
         "summary": one_line(resumed.summary.message.text, 320) if resumed.summary else "",
         "page": page,
-        "rows": [_row(lost) | {"chosen": lost.id in chosen} for lost in page],
+        "rows": [_row(lost, resumed) | {"chosen": lost.id in chosen} for lost in page],
         "chosen_elsewhere": " ".join(sorted(chosen - {lost.id for lost in page})),
         "default_message": DEFAULT_MESSAGE,
         # Enough for whatever is ticked.
@@ -74,9 +74,10 @@ def _chosen(request: HttpRequest, resumed: Resumption) -> frozenset[str]:
     return frozenset(" ".join(request.GET.getlist("restore")).split()) & {lost.id for lost in resumed.lost}
 
 
-def _row(lost: LostItem) -> dict[str, Any]:
+def _row(lost: LostItem, resumed: Resumption) -> dict[str, Any]:
     entry = lost.entry
-    place = [entry.step.id, entry.step.entries.index(entry)]
+    step = resumed.timeline.step_of(entry)
+    place = [step.id, step.entries.index(entry)]
     pictured = lost.item is not None and is_picture(entry.items[lost.item])
     return {
         "id": lost.id,

@@ -1,16 +1,16 @@
-"""Runs the rules over a conversation, again only where it has changed."""
+"""Runs the rules over a conversation. After a change, it runs them only where their results may differ."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from compactview.analysis import secrets
+from compactview.analysis import after_purges, secrets
 from compactview.analysis.compactions.api_errors import ERROR_CODES
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.conversations import AnalysedConversation
-from compactview.analysis.findings import after_purges
 from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.analysis.preferences import Preferences
 from compactview.analysis.rules import RULES
+from compactview.analysis.stages import Change
 from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import ApiError
 from compactview.history.kept_results import KeptResults
@@ -23,21 +23,30 @@ _UNFORESEEABLE = ERROR_CODES.keys() - {marker for rule in RULES.values() for mar
 
 
 class Review:
+    """A conversation and its findings. The rules run when the findings are asked for."""
+
     def __init__(self, conversation: AnalysedConversation) -> None:
         self.conversation = conversation
         self._by_step: dict[int, list[RuleFinding]] = {}
+        self._unchecked: set[int] = set()
+
+    def mark_unchecked(self, change: Change) -> None:
+        """Forgets the findings that the change may have affected."""
+        conversation = self.conversation
+        self._by_step = {number: found for number, found in self._by_step.items() if number < change.first_step}
+        self._unchecked.update(
+            range(change.first_step, len(conversation.steps) + 1),
+            (each.step.number for each in conversation.compactions if each.step.number >= change.first_compaction_step),
+            change.retried_steps,
+        )
 
     def findings(self) -> list[RuleFinding]:
-        named = {step.call.name: step for step in self.conversation.steps} if self.conversation.lacks_text else {}
-        for step in self.conversation.steps[self.conversation.changed_from - 1 :]:
-            self._by_step.pop(step.number, None)
-            found = self._inspect(step) + [
-                finding for attempt in step.attempts for finding in _check(attempt, self.conversation.preferences)
-            ]
-            if named:
-                found = list(after_purges.reconciled(step, found, named))
-            if found:
-                self._by_step[step.number] = found
+        """Returns the findings in the order of their steps. Those with one rule and one cause are merged."""
+        for number in sorted(self._unchecked):
+            self._by_step.pop(number, None)
+            if number <= len(self.conversation.steps) and (found := self._check(self.conversation.steps[number - 1])):
+                self._by_step[number] = found
+        self._unchecked.clear()
         causes: dict[str, list[RuleFinding]] = {}
         for number in sorted(self._by_step):
             for finding in self._by_step[number]:
@@ -45,16 +54,23 @@ class Review:
         return [_as_one(repeats) for repeats in causes.values()]
 
     def kept_results(self) -> list[KeptResults]:
-        """What a purge has to keep of each call."""
+        """Returns, for each call, the results that could not be worked out again once its text is purged."""
         self.findings()
         return [
-            KeptResults(step.call.name, step.links, list(map(after_purges.kept, self._by_step.get(step.number, ()))))
-            for step in self.conversation.steps
+            KeptResults(call.name, dict(links.items()), list(map(after_purges.kept, self._by_step.get(number, ()))))
+            for number, (call, links) in enumerate(self.conversation.calls, 1)
         ]
 
-    def _inspect(self, step: Step) -> list[RuleFinding]:
-        # A transcript holds no requests, only what can be rebuilt of them.
-        if step.call.context is None or step.call.sessions:
+    def _check(self, step: Step) -> list[RuleFinding]:
+        conversation = self.conversation
+        found = self._check_request(step)
+        for compaction in conversation.compactions.attempted_by(step):
+            found += _check_compaction(compaction, conversation.preferences)
+        return list(after_purges.reconciled(step, found, conversation)) if conversation.overview.lacks_text else found
+
+    def _check_request(self, step: Step) -> list[RuleFinding]:
+        # A request that was rebuilt from a transcript may differ from the one that was sent.
+        if step.call.context is None or step.call.reconstructed:
             return []
         error = step.call.error
         refusal = error if error and error.is_refusal else None
@@ -62,22 +78,24 @@ class Review:
         unforeseeable = refusal and refusal.code in _UNFORESEEABLE
         for rule in _BY_PRECEDENCE[-1:] if unforeseeable else _BY_PRECEDENCE:
             if rule.check_request and not (rule.is_last_resort and refusal and found):
-                found += ((rule, finding) for finding in rule.check_request(step, self.conversation.timeline))
+                found += ((rule, finding) for finding in rule.check_request(step, self.conversation))
         if refusal and found:
             found = [_explanation(found, refusal)]
-        concerned = next((attempt for attempt in step.attempts if step.summarises), step.carried or step.under)
+        compactions = self.conversation.compactions
+        own = compactions.attempted_by(step) if step.summarises else ()
+        concerned = own[0] if own else compactions.carried_by(step) or compactions.expected_by(step)
         return [_complete(finding, rule, step.id, step, concerned) for rule, finding in found]
 
 
 def _explanation(found: list[tuple[Rule, RuleFinding]], error: ApiError) -> tuple[Rule, RuleFinding]:
-    """Of the rules that could explain a refusal, the one that the API names."""
+    """Returns the finding whose rule best matches the API's error, with the API's words added."""
     rule, finding = max(found, key=lambda pair: pair[0].matches_error(error))
     if not rule.is_last_resort:
         finding.message += f" The API said: “{one_line(error.message or error.code, 300)}”"
     return rule, finding
 
 
-def _check(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
+def _check_compaction(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
     for rule in RULES.values():
         found = list(rule.check_compaction(compaction)) if rule.check_compaction else []
         if rule.check_with_preferences:
@@ -102,7 +120,7 @@ def _complete(
 
 
 def _as_one(repeats: list[RuleFinding]) -> RuleFinding:
-    """One cause gives one finding, however many calls repeat it."""
+    """Returns one finding for all that have the same cause, with the sum of their costs."""
     first = repeats[0]
     if len(repeats) == 1:
         return first

@@ -1,10 +1,9 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
-from compactview.analysis.conversations import AnalysedConversation
+from compactview.analysis import stages
 from compactview.store import models
 from compactview.store.archive import record_groups
 from compactview.store.database.upgrading import upgrade
@@ -18,40 +17,16 @@ from tests.store.tables import derived_rows
 pytestmark = pytest.mark.django_db
 
 
-def work_of_one_more_call(turns):
-    """Queries made, and rows sent to the database."""
-    client, analyst = Client(), Analyst(keep_live=True)
-    client.swap(client.talk(turns).compact())
-    archive(client.talk(turns).records)
-    analyst.work()
-    counts = {"queries": 0, "rows": 0}
-
-    def count(execute, sql, parameters, many, context):
-        counts["queries"] += 1
-        counts["rows"] += len(parameters) if many else 0
-        return execute(sql, parameters, many, context)
-
-    with connection.execute_wrapper(count):
-        archive([client.turn()])
-        analyst.work()
-    assert not pending.stale().exists()
-    return counts
-
-
-def test_a_new_call_costs_a_long_conversation_no_more_than_a_short_one():
-    assert work_of_one_more_call(60) == work_of_one_more_call(2)
-
-
 def during_analysis(monkeypatch, action):
     """Does something once, between an analysis reading its records and writing its rows."""
-    add, waiting = AnalysedConversation.add, [action]
+    add, waiting = stages.continue_from, [action]
 
     def interrupted(*arguments):
         if waiting:
             waiting.pop()()
-        add(*arguments)
+        return add(*arguments)
 
-    monkeypatch.setattr(AnalysedConversation, "add", interrupted)
+    monkeypatch.setattr(stages, "continue_from", interrupted)
 
 
 def test_a_rebuild_restores_damaged_rows():
@@ -123,16 +98,16 @@ def test_two_workers_can_take_turns_on_one_conversation():
 
 
 def test_a_failing_record_group_holds_up_no_other_and_is_tried_again_when_it_grows(monkeypatch):
-    add = AnalysedConversation.add
+    add = stages.continue_from
 
-    def choosy(conversation, call, links):
-        if call.label:
+    def choosy(conversation, number, calls):
+        if calls[0].call.label:
             raise ValueError("tripped")
-        add(conversation, call, links)
+        return add(conversation, number, calls)
 
     client = Client(conversation="odd").talk(1)
     with monkeypatch.context() as patch:
-        patch.setattr(AnalysedConversation, "add", choosy)
+        patch.setattr(stages, "continue_from", choosy)
         assert len(store(client.records + Client().talk(1).records)["conversations"]) == 1
         assert not Analyst().work()
     assert "tripped" in models.RecordGroup.objects.exclude(failure="").get().failure

@@ -24,7 +24,7 @@ def losses(compaction: AnalysedCompaction, kind: ItemKind) -> list[Loss]:
     candidates = {item.identity: (item, evidence_item) for item, evidence_item in _replaced_items(compaction, kind)}
     if not candidates:
         return []
-    readers = [step for step in compaction.carriers if step.accepted]
+    readers = [step for step in compaction.requests_with_summary if step.accepted]
     places: dict[bytes, list[int]] = defaultdict(list)
     for entry in compaction.timeline.at({position for step in readers for position in step.seen}):
         for item in entry.items:

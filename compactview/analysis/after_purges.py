@@ -1,8 +1,13 @@
-"""Findings where text has been purged: those from before stay as they were, and none arises from what is missing."""
+"""The findings of a conversation some of whose text is unavailable.
 
-from collections.abc import Iterator, Mapping
+A purge keeps a short record of each finding. Such a finding stays as it was, and no new one is reported if the missing
+text could explain it.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 
+from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import SEVERITIES, EvidenceItem, RuleFinding
 from compactview.analysis.rules import RULES
 from compactview.analysis.timeline.steps import Step
@@ -13,6 +18,7 @@ PURGED_DETAILS = "The details went with the text that was purged."
 
 
 def kept(finding: RuleFinding) -> KeptFinding:
+    """Returns what a purge keeps of the finding, which includes none of its words."""
     assert finding.step is not None
     compaction = finding.compaction
     return KeptFinding(
@@ -24,7 +30,7 @@ def kept(finding: RuleFinding) -> KeptFinding:
         message=finding.kept.message if finding.kept else _hash(finding.message),
         call=finding.step.call.name,
         compacted_by=compaction.step.call.name if compaction else "",
-        attempt=compaction.step.attempts.index(compaction) if compaction else 0,
+        attempt=compaction.index.attempted_by(compaction.step).index(compaction) if compaction else 0,
         evidence=[evidence_item["position"] for evidence_item in finding.evidence],
     )
 
@@ -33,18 +39,20 @@ def cause_hash(finding: RuleFinding) -> str:
     return finding.kept.cause if finding.kept else _hash(finding.cause or finding.id)
 
 
-def reconciled(step: Step, found: list[RuleFinding], steps: Mapping[str, Step]) -> Iterator[RuleFinding]:
-    """`found` is what the rules say of the step now, and `steps` are by their calls' names."""
+def reconciled(step: Step, found: list[RuleFinding], conversation: AnalysedConversation) -> Iterator[RuleFinding]:
+    """Yields the step's findings, given those that the rules have just found in the text that is left."""
     again = {finding.id: finding for finding in found}
     for earlier in step.call.kept_results.findings if step.call.kept_results else ():
         if earlier.code in RULES:
-            yield _revived(earlier, again.pop(earlier.id, None), step, steps)
+            yield _revived(earlier, again.pop(earlier.id, None), step, conversation)
     yield from (finding for finding in again.values() if _is_founded(finding))
 
 
-def _revived(earlier: KeptFinding, again: RuleFinding | None, anchor: Step, steps: Mapping[str, Step]) -> RuleFinding:
-    """A rule that still finds it gives its cost at today's prices, and its words if they come out as before."""
-    rule, step = RULES[earlier.code], steps.get(earlier.call, anchor)
+def _revived(
+    earlier: KeptFinding, again: RuleFinding | None, anchor: Step, conversation: AnalysedConversation
+) -> RuleFinding:
+    """Rebuilds a kept finding. A rule that finds it again gives it today's cost, and its message if unchanged."""
+    rule, step = RULES[earlier.code], conversation.timeline.step_named(earlier.call) or anchor
     severity = next((known for known in SEVERITIES if known == earlier.severity), rule.severity)
     evidence = [EvidenceItem(position=position, index=None, label="") for position in earlier.evidence]
     if (
@@ -53,7 +61,8 @@ def _revived(earlier: KeptFinding, again: RuleFinding | None, anchor: Step, step
         and [e["position"] for e in again.evidence] == earlier.evidence
     ):
         return replace(again, severity=severity, kept=earlier)
-    attempts = steps[earlier.compacted_by].attempts if earlier.compacted_by in steps else []
+    compacted_by = conversation.timeline.step_named(earlier.compacted_by)
+    attempts = conversation.compactions.attempted_by(compacted_by) if compacted_by else ()
     return RuleFinding(
         id=earlier.id,
         code=earlier.code,
