@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-# What a person can mark a finding as. A project's mute gives it a further status.
+# The statuses that a person can give a finding. A finding whose code the project has muted shows as muted instead.
 STATUSES = {"open": "Open", "confirmed": "Confirmed", "fixed": "Fixed", "false-alarm": "False alarm"}
 MUTED = "muted"
 STATUS_NAMES = STATUSES | {MUTED: "Muted"}

@@ -1,4 +1,4 @@
-"""A call: what the model was sent, what it answered and what that used. None means unknown throughout."""
+"""A call to the model: what it was sent, what it answered and how many tokens that took. None always means unknown."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -48,15 +48,16 @@ class Boundary:
     trigger: str = ""
     instructions: str = ""
     error: str = ""
-    # The client's own count of the context.
+    # The size of the context before the compaction, as the client counted it.
     tokens: int | None = None
-    # The summary and the kept tail; and how many lines are said to be kept where none of them can be found.
+    # The context after the compaction, which is the summary followed by the `kept` messages.
     after: Context | None = None
     kept: tuple[Message, ...] = ()
+    # How many lines the client says that it kept, if none of them can be found.
     unresolved: int = 0
     # The ids of the tool calls whose results were cleared.
     cleared: frozenset[str] = frozenset()
-    # Older clients do not write down what they attach again.
+    # Whether the client writes down the files that it attaches again after a compaction. Older ones do not.
     records_attachments: bool = False
     # The name of the call that wrote the summary, if that was recorded.
     writer: str = ""
@@ -66,9 +67,10 @@ class Boundary:
 class Call:
     project: str
     origin: Origin
-    # The sequence numbers of the records it was read from. The first orders calls that have no time.
+    # The sequence numbers of the records that it was read from. The first one orders calls that have no time. Of a
+    # session's records only the first is listed; `sources.calls.source_records` finds them all.
     records: tuple[int, ...]
-    # Of these, the one that holds its request and response; none does if it is known only from a transcript.
+    # The sequence number of the record that holds its request and response, if they were recorded.
     exchange: int | None = None
     # Unique within the project; the public id derives from it.
     name: str
@@ -110,16 +112,17 @@ class Call:
     # False if `context` is known to lack messages.
     complete: bool = True
     writes_summary: bool = False
-    # With this it stands for a summary call that the client did not record. Its reply is the summary.
+    # Set if this stands for a compaction that a client wrote down without its API call. The reply is the summary.
     boundary: Boundary | None = None
 
-    # What a purge kept under its name, and its `request_meaning` if the purge took all its text.
+    # The results that a purge kept for a call of this name. Read them through `kept_results`.
     kept: KeptResults | None = None
+    # If a purge took all of its text, the `request_meaning` that it had before.
     purged_request: bytes | None = None
 
     @property
     def kept_results(self) -> KeptResults | None:
-        """A later call with the same response id gets another name, and has no share in them."""
+        """None for a later call that repeats the response id: it gets another name, and the results are not its."""
         return self.kept if self.kept and self.kept.call == self.name else None
 
     @property
@@ -129,6 +132,7 @@ class Call:
 
     @property
     def is_recorded(self) -> bool:
+        """False for a client's compaction whose API call left no usage behind."""
         return self.boundary is None or self.usage is not None
 
     @property
@@ -181,7 +185,7 @@ class Call:
 
     @property
     def request_meaning(self) -> bytes:
-        """Equal for two spellings of one request; empty if the request is unknown."""
+        """A hash that is the same however a client spelled the request. It is empty if the request is unknown."""
         if self.context is None or self.purged_request is not None:
             return self.purged_request or b""
         return digest(self.context.meaning, self.thread_parent, canonical(self.parameters.get("compaction")))

@@ -1,4 +1,4 @@
-"""What a message holds: its full text, and the items that no summary can carry over."""
+"""Reads a message's full text, and the items in it that no summary can carry over, such as images."""
 
 import json
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ class AttachedFile(NamedTuple):
 
 
 def attached_file(message: Message) -> AttachedFile | None:
-    """A file that the client put into the context by itself, as it does after its own compaction."""
+    """Returns the file, if the message is one that the client attached by itself, as it does after a compaction."""
     attachment = as_dict(message.blocks[0].get("attachment")) if message.blocks else {}
     if attachment.get("type") not in ("file", "compact_file_reference"):
         return None
@@ -68,7 +68,7 @@ def attached_file(message: Message) -> AttachedFile | None:
 
 
 def full_text(message: Message) -> str:
-    """Every word that a reader could look for: prose, thinking, tool input and tool output."""
+    """Returns every word that a reader could look for: prose, thinking, tool input and tool output."""
     return "\n".join(filter(None, map(block_text, message.blocks)))
 
 
@@ -86,7 +86,7 @@ def block_text(block: Json) -> str:
 
 
 def call_line(call: Json) -> str:
-    """A tool call in one line: its name and what it was given, but not the model's description of it."""
+    """Returns a tool call in one line: its name and its input, without the model's description of it."""
     given = {name: value for name, value in as_dict(call.get("input")).items() if name != "description"}
     return one_line(block_text(call | {"input": given}), 160)
 
@@ -107,7 +107,7 @@ def _leaves(value: object, skipped: frozenset[str]) -> Iterator[str]:
 
 
 def base64_sources(value: object) -> Iterator[Json]:
-    """The `source` objects that hold a file's bytes, at any depth."""
+    """Yields the `source` objects that hold a file's bytes, at any depth."""
     if isinstance(value, list):
         for item in value:
             yield from base64_sources(item)

@@ -1,4 +1,8 @@
-"""Histories as a prefix tree, so that a conversation costs its unique text and not the square of its length."""
+"""The list of messages that a call sent.
+
+Each request repeats the one before, so lists share their common beginning. Otherwise memory would grow with the square
+of a conversation's length.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -53,7 +57,7 @@ class Context:
         return self._meaning or b""
 
     def _lacking(self, slot: str) -> list["Context"]:
-        """Oldest first and without recursion: histories outgrow Python's stack."""
+        """Returns this context and its ancestors that lack the hash, oldest first. Recursion would exceed the stack."""
         lacking = []
         context = self
         while getattr(context, slot) is None:

@@ -8,10 +8,10 @@ class KeptFinding(NamedTuple):
     code: str
     severity: str
     cost: int | None
-    # Hashes, since either may quote the conversation.
+    # These two are hashes, because the originals may quote the conversation.
     cause: str
     message: str
-    # The call that it points at; the call that made its compaction, and which of that call's attempts this is.
+    # The call that it points at, the call that made its compaction, and which of that call's attempts that was.
     call: str
     compacted_by: str
     attempt: int
@@ -23,6 +23,6 @@ class KeptResults(NamedTuple):
     """Calls are given by name, which unlike an id is the same in every project."""
 
     call: str
-    # By the kind of tie.
+    # The names of the calls that it continues, by the kind of link.
     parents: dict[str, str]
     findings: list[KeptFinding]

@@ -1,6 +1,7 @@
 """A message, and when two messages are the same.
 
-`key` is exact and addresses the archive. `meaning` ignores a client's spelling, and is what analysis compares.
+A message has two hashes. `key` covers its exact JSON, and the archive stores it under that. `meaning` leaves out what
+clients change when they send a message again, such as cache marks and thinking, and is what the analysis compares.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,13 @@ from compactview.history.values import Json, as_count, as_dict, as_dicts, as_tex
 
 Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
 
-# A reader that knows more than the role tells (a client's notice, its summary) says so under this key.
+# A format sets this key on a user message that it knows to be the client's own notice or summary.
 VOICE_KEY = "compactview_voice"
-# Stands in for a message whose content is no longer in the archive.
+# The text shown for a message whose content is no longer in the archive.
 MISSING_TEXT = "[This message was purged.]"
 # Begins the placeholder of a text that was erased from within a message.
 ERASED_PREFIX = "[erased "
-# On the last block of a placeholder: what is still known of the message. See `placeholders`.
+# The last block of a placeholder holds what is still known of the message under this key. See `placeholders`.
 PURGED_KEY = "compactview_purged"
 BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
@@ -48,11 +49,11 @@ class Message:
         self.role = as_text(body.get("role"))
         self.blocks = blocks_of(body.get("content"))
         self.compaction_blocks = [block for block in self.blocks if block.get("type") == "compaction"]
-        self._remnants = [as_dict(block[PURGED_KEY]) for block in self.blocks if PURGED_KEY in block]
+        self._purge_facts = [as_dict(block[PURGED_KEY]) for block in self.blocks if PURGED_KEY in block]
 
     @classmethod
     def joined(cls, pieces: Sequence["Message"]) -> "Message":
-        """One message from pieces that were recorded apart. Its key is theirs in a row, so it needs no storage."""
+        """Joins pieces that were recorded apart. The key is their keys in a row, so it need not be stored itself."""
         if len(pieces) == 1:
             return pieces[0]
         blocks = [block for piece in pieces for block in piece.blocks]
@@ -74,11 +75,11 @@ class Message:
     @property
     def is_purged(self) -> bool:
         """Whether it is a placeholder with nothing else in it."""
-        return bool(self._remnants) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)
+        return bool(self._purge_facts) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)
 
     def cut(self, measure: Literal["text", "full_text"]) -> int:
-        """How many characters a purge took from it. A placeholder can be longer than its message."""
-        cuts = (remnant.get(f"{measure}_cut") for remnant in self._remnants)
+        """Returns how many characters a purge removed. That is negative if the placeholder is the longer."""
+        cuts = (facts.get(f"{measure}_cut") for facts in self._purge_facts)
         return sum(cut for cut in cuts if isinstance(cut, int) and abs(cut) < 10**10)
 
     @cached_property
@@ -98,9 +99,9 @@ class Message:
 
     @cached_property
     def meaning(self) -> bytes:
-        if remnants := self._remnants:
-            alone = len(remnants) == len(self.parts) == 1
-            named = {as_text(remnant.get("meaning" if alone else "whole")) for remnant in remnants}
+        if purge_facts := self._purge_facts:
+            alone = len(purge_facts) == len(self.parts) == 1
+            named = {as_text(facts.get("meaning" if alone else "whole")) for facts in purge_facts}
             if len(named) == 1 and (self.is_purged or len(self.parts) > 1):
                 with suppress(ValueError):
                     return bytes.fromhex(named.pop())
@@ -110,7 +111,7 @@ class Message:
 
     @cached_property
     def voice(self) -> Voice:
-        if self.is_purged and (voice := self._remnants[0].get("voice")) in get_args(Voice):
+        if self.is_purged and (voice := self._purge_facts[0].get("voice")) in get_args(Voice):
             return cast(Voice, voice)
         if self.block is not None or self.body.get(VOICE_KEY) == "summary":
             return "summary"
@@ -139,9 +140,9 @@ class Message:
 
     @cached_property
     def size(self) -> int:
-        """In bytes of JSON. A request's preamble has no role, and no blocks."""
+        """Its size in bytes of JSON. A request's preamble has no role and no blocks, so its whole body counts."""
         if self.is_purged:
-            return sum(as_count(remnant.get("size")) or 0 for remnant in self._remnants)
+            return sum(as_count(facts.get("size")) or 0 for facts in self._purge_facts)
         return len(encode(self.blocks if self.role else self.body))
 
     @cached_property
@@ -155,7 +156,7 @@ class Message:
 
 
 def block_fields(block: Json) -> Json:
-    """A compaction block without the differences that the API overlooks."""
+    """Returns a compaction block without the fields that make no difference to the API."""
     return {
         name: value
         for name, value in block.items()
@@ -164,7 +165,7 @@ def block_fields(block: Json) -> Json:
 
 
 def field_hash(block: Json, name: str) -> str:
-    """Of a compaction block's text or signature, and the same for its placeholder. Empty if it has none."""
+    """Returns a hash of a compaction block's text or signature, or "" if it has none. A purge does not change it."""
     if PURGED_KEY in block:
         return as_text(as_dict(block[PURGED_KEY]).get(name))
     return digest(value).hex() if (value := as_text(block.get(name))) else ""
@@ -176,7 +177,7 @@ def _is_shape(block: Json) -> bool:
 
 
 def _meaning(blocks: list[Json], *, loose: bool = False) -> Iterator[str]:
-    """`loose` is for replies, whose text blocks clients join with whatever white space they like."""
+    """Yields what counts when blocks are compared. `loose` ignores white space, which clients change in replies."""
     spoken = (block for block in blocks if block_type(block) not in _THINKING)
     for kind, run in groupby(spoken, block_type):
         if kind == "text":

@@ -1,4 +1,4 @@
-"""When a message holds a phrase. Search, trace and pinned facts all go by this, so they cannot disagree."""
+"""Decides whether a message holds a phrase. Search, trace and pinned facts all use this, so they cannot disagree."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -10,18 +10,18 @@ from compactview.history.text import clean, folded
 
 
 def wording(message: Message) -> str:
-    """Its text without terminal colours, which may stand in the middle of a phrase."""
+    """Returns its text without terminal colours, which may stand in the middle of a phrase."""
     text = "" if message.is_purged else full_text(message)
     return clean(text) if "\x1b" in text else text
 
 
 def searchable(message: Message) -> str:
-    """The message holds a phrase if `folded(phrase)` is in this. It has no line break."""
+    """Returns one line of text in which to look for `folded(phrase)`."""
     return folded(wording(message))
 
 
 def occurrences(phrase: str, line: str) -> Iterator[tuple[int, int]]:
-    """Where a folded phrase starts and ends in a text whose white space is already single spaces."""
+    """Yields where a folded phrase starts and ends in a text whose white space is already single spaces."""
     lowered = line.casefold()
     # Folding makes some letters longer: ß becomes ss.
     ends = None if len(lowered) == len(line) else list(accumulate(map(len, map(str.casefold, line))))

@@ -10,7 +10,7 @@ from compactview.history.content import full_text
 from compactview.history.messages import MISSING_TEXT, PURGED_KEY, Message, block_type, field_hash
 from compactview.history.values import Json, as_dict, as_text
 
-# A client's own words around a command, from which a transcript's failed compactions are read.
+# A placeholder keeps the client's own words around a command, because failed compactions are recognised by them.
 _COMMAND = re.compile(r"\s*<(?:local-)?command-")
 _COMMAND_WORDS = re.compile(
     r"</?(?:command-(?:name|message)|local-command-std(?:out|err))>|(?<=>)/compact(?=<)"
@@ -21,7 +21,10 @@ _COMMAND_WORDS = re.compile(
 def placeholder(
     message: Message, unwanted: Callable[[Message], bool] = lambda part: True, whole: bytes = b""
 ) -> Message:
-    """The message under its own key, without those parts. `whole` is the meaning of a message that it is a piece of."""
+    """Returns the message under the same key, with placeholders for its `unwanted` parts.
+
+    If the message is one piece of a reply that was recorded in several, `whole` is the meaning of that reply.
+    """
     going = [part for part in message.parts if part.blocks and not part.is_purged and unwanted(part)]
     if not going:
         return message
@@ -33,20 +36,20 @@ def placeholder(
 def _textless(part: Message, whole: bytes) -> list[Json]:
     frame = _COMMAND_WORDS.findall(part.text) if _COMMAND.match(part.text) else []
     marked: Json = {"type": "text", "text": "".join([*frame, MISSING_TEXT])}
-    remnant: Json = {"meaning": part.meaning.hex(), "whole": whole.hex(), "voice": part.voice, "size": part.size}
+    facts: Json = {"meaning": part.meaning.hex(), "whole": whole.hex(), "voice": part.voice, "size": part.size}
     if (block := part.block) is not None:
         marked = {"type": "compaction", "content": MISSING_TEXT if block.get("content") else None}
         marked |= {"signature": "purged"} if block.get("signature") else {}
-        remnant |= {name: field_hash(block, name) for name in ("content", "signature")}
+        facts |= {name: field_hash(block, name) for name in ("content", "signature")}
     blocks = [*filter(None, map(_shape, part.blocks)), marked]
     left = Message({"role": part.role, "content": blocks})
-    remnant["text_cut"] = part.text_length - len(left.text)
-    remnant["full_text_cut"] = len(full_text(part)) + part.cut("full_text") - len(full_text(left))
-    return [*blocks[:-1], marked | {PURGED_KEY: remnant}]
+    facts["text_cut"] = part.text_length - len(left.text)
+    facts["full_text_cut"] = len(full_text(part)) + part.cut("full_text") - len(full_text(left))
+    return [*blocks[:-1], marked | {PURGED_KEY: facts}]
 
 
 def _shape(block: Json) -> Json | None:
-    """What pairs tool calls with their results, and what decides whether a declined attempt was billed."""
+    """Returns what stays of a block: enough to pair tool calls with results, and to price a declined attempt."""
     kind = block_type(block)
     if kind.endswith("tool_use"):
         return {"type": kind, "id": as_text(block.get("id")), "name": as_text(block.get("name")), "input": {}}

@@ -1,4 +1,4 @@
-"""A record: what one piece of a file said, in the form in which it is archived."""
+"""A record is one piece of an imported file, such as a call or a run of lines, in the form in which it is archived."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,15 +14,17 @@ MAX_PROJECT_NAME = 200
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class Record:
+    # The name of its `RecordFormat`.
     format: str
     project: str
     origin: Origin
     # Equal for two records that say exactly the same.
     key: bytes
-    # Small and permanent: times, models, usage, labels. It refers to `messages` by index.
+    # Everything that calls are read from except the messages: times, models, usage and labels. Its format defines it.
     envelope: Json
     # The same as JSON, while the record is on its way into the archive.
     encoded_envelope: bytes = b""
+    # The history that a recorded request sent, and all other messages. The archive stores each message only once.
     context: Context | None = None
     messages: tuple[Message, ...] = ()
     # JSON that only an export needs, such as the raw event stream. Analysis never loads it.

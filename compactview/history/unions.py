@@ -1,4 +1,4 @@
-"""Disjoint sets."""
+"""Sorts things into groups, given pairs that belong together (union-find)."""
 
 from typing import Generic, TypeVar
 

@@ -1,4 +1,4 @@
-"""What a response says it used."""
+"""The token counts that a response reports."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Usage:
     speed: str = ""
     inference_geo: str = ""
     web_searches: int = 0
-    # False where the figures are only those of a stream's start, or one is missing, and so a lower bound.
+    # False if the figures are only a lower bound, because one is missing or they are from the start of a stream.
     final: bool = True
 
     @classmethod

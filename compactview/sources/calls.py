@@ -54,6 +54,6 @@ def source_records(calls: Sequence[Call], records: Iterable[Record]) -> set[int]
 
     A call that was rebuilt from a session depends on all of that session's lines, which are found among `records`.
     """
-    sessions = {session for call in calls if call.purged_request is None for session in call.sessions}
+    sessions = {session for call in calls if not call.text_is_unavailable for session in call.sessions}
     of_sessions = {record.sequence for record in records if formats.of(record).session(record) in sessions}
     return of_sessions.union(*(call.records for call in calls))

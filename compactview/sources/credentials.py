@@ -52,7 +52,7 @@ def _is_secret_pair(item: object) -> bool:
 
 
 def _without_secret_lines(headers: Any) -> Any:
-    """Headers as one text, as a list of lines, or as names and values in turn."""
+    """Removes secret headers from one text, from a list of lines, or from a list of names and values in turn."""
     if isinstance(headers, str):
         lines = headers.splitlines(keepends=True)
         return "".join(line for line in lines if not any(map(_is_secret, _NAME_IN_TEXT.findall(line))))

@@ -13,7 +13,7 @@ CacheMark = tuple[int, int, object]
 
 
 class Pool:
-    """Forgets everything when it has seen `capacity` bytes; without one it lives as long as its messages."""
+    """Returns one object for equal messages. It is emptied when it holds `capacity` bytes, unless that is None."""
 
     def __init__(self, capacity: int | None = 32 * MIB) -> None:
         self.capacity = capacity
@@ -24,12 +24,12 @@ class Pool:
         self._children: dict[tuple[Context, Message], Context] = {}
 
     def message(self, body: Json) -> Message:
-        """A reply is usually sent back as it came, so it is encoded and hashed only now."""
+        """Adds a reply. The next request usually repeats it exactly, and then it need not be hashed again."""
         self._make_room()
         return self._exact(body, _spelling(body))
 
     def encoded(self, body: Json, data: bytes) -> Message:
-        """For a message that is not expected again, and is encoded already."""
+        """Adds a message that is already encoded as JSON, and that no request is expected to repeat."""
         self._make_room()
         message = Message(body, digest(data), encoded=data)
         self.size += len(data)
@@ -37,7 +37,7 @@ class Pool:
         return self._messages.setdefault(message.key, message)
 
     def resent(self, body: object) -> tuple[Message, list[tuple[int, object]]]:
-        """A message without its cache marks, which move from turn to turn, and those marks."""
+        """Returns a request's message without its cache marks, which move from turn to turn, and those marks."""
         spelling = _spelling(body)
         known = self._spellings.get(spelling)
         if known is None:
@@ -77,7 +77,7 @@ class Pool:
 
 
 def _spelling(body: Any) -> bytes:
-    """Unlike `==`, marshal tells 1 from true, and it is far cheaper than JSON plus a hash."""
+    """Returns bytes to look a value up by. Marshal tells 1 from true, and is far cheaper than JSON plus a hash."""
     try:
         return marshal.dumps(body, 2)
     except ValueError:

@@ -1,4 +1,4 @@
-"""The ways in which recorders write a moment."""
+"""Parses times and durations in the forms that loggers write."""
 
 from contextlib import suppress
 from datetime import UTC, datetime

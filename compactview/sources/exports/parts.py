@@ -24,7 +24,7 @@ Offset = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Bookmark(BaseModel):
-    """Where a file's last whole reading ended. Void without a fingerprint."""
+    """Where the last complete reading of a file ended. Without a fingerprint, the file has to be read again."""
 
     fingerprint: str = Field(default="", max_length=60)
     size: Offset = 0
@@ -46,7 +46,7 @@ class Part(BaseModel):
     after: Offset = 0
     bytes_read: Offset = 0
     format: str = Field(default="", max_length=40)
-    # A transcript's bookkeeping lines do not name their session.
+    # The session of the part's first lines, which may not name it themselves.
     session: str = ""
     passed_over: Count = 0
     problems: list[Problem] = Field(default=[], max_length=2 * MAX_PROBLEMS_PER_FILE)
@@ -60,7 +60,7 @@ class Part(BaseModel):
 
 
 class Bookmarks(BaseModel):
-    """With the labels that the token forces on what is sent."""
+    """The server's bookmarks, and the project and user that the token files everything under."""
 
     project: str
     user: str
@@ -74,7 +74,7 @@ class Taken(BaseModel):
 
 
 def batches(records: Iterable[Record]) -> Iterator[tuple[Record | None, bytes, bool]]:
-    """Each part's first record, its lines, and whether it is the last. The last one may be empty."""
+    """Yields each part's first record, its lines, and whether it is the last part, which may be empty."""
     first, lines, size, count = None, [], 0, 0
     for record in records:
         first, count = first or record, count + 1

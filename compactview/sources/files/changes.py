@@ -16,7 +16,7 @@ RESCAN_SECONDS = 30
 
 
 class Changes:
-    """An event only prompts a look at sizes and times, so it does not matter if events are merged or lost."""
+    """A file system event only makes it compare sizes and times, so it does not matter if events are merged or lost."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
@@ -28,7 +28,7 @@ class Changes:
         self._scan_due = 0.0
 
     def scan(self) -> list[Input]:
-        """The files that have changed since they were last given."""
+        """Returns the files that have changed since they were last returned."""
         return self._changed(self._paths)
 
     def follow(self, stop: threading.Event) -> Iterator[list[Input]]:

@@ -46,10 +46,10 @@ def resume(file: IO[bytes], remembered: Position, *, has_grown: bool) -> Positio
 
     A file that changed without growing was edited, perhaps in the part that the checksum does not cover.
     """
-    is_intact = not remembered.offset or (has_grown and checksum(file, remembered.offset) == remembered.checksum)
-    start = remembered if is_intact else Position()
+    is_intact = has_grown and checksum(file, remembered.offset) == remembered.checksum
+    start = remembered if remembered.offset and is_intact else Position(cursor=remembered.cursor)
     file.seek(start.offset)
-    return start if start.offset else Position(cursor=start.cursor)
+    return start
 
 
 def checksum(file: IO[bytes], offset: int) -> str:

@@ -1,4 +1,4 @@
-"""Finds the JSON objects in a text: one a line, pretty-printed, or in an array. A broken one costs only itself."""
+"""Finds the JSON objects in a text: one a line, pretty-printed, or in an array. A broken one is skipped."""
 
 import json
 import re
@@ -32,7 +32,10 @@ class Unreadable(NamedTuple):
 
 
 class Scanner:
-    """`_text` always holds whole lines, so a value is merely unfinished exactly when decoding fails at its end."""
+    """Yields each object in the text, or why it cannot be read.
+
+    `_text` always holds whole lines. So if decoding fails at its very end, the value goes on in the next line.
+    """
 
     def __init__(self, source: TextIO, first_line: int = 1) -> None:
         # False once an array or a pretty-printed value is met: a later line then depends on earlier ones.

@@ -69,7 +69,7 @@ def _check_size(text: str, loader: Any) -> None:
 
 
 def _plain(value: Any, path: tuple[str, ...] = ()) -> Any:
-    """Only what JSON can hold, but for the bytes of a body, which are decoded later."""
+    """Converts YAML values to JSON values. The bytes of a body stay, since they are decoded later."""
     if len(path) > MAX_NESTING:
         raise TooDeep
     if isinstance(value, dict):

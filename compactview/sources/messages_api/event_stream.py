@@ -39,7 +39,7 @@ def from_bedrock_frames(data: bytes) -> str:
 
 
 def assemble(stream: str) -> tuple[Json, bool]:
-    """The response body, and whether the stream got as far as its final usage."""
+    """Returns the response body, and whether the stream got as far as its final usage."""
     message: Json = {}
     blocks: dict[int | None, Json] = {}
     pieces: dict[tuple[int | None, str], list[str]] = defaultdict(list)

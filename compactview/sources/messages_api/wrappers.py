@@ -37,7 +37,7 @@ def is_other_endpoint(side: Json) -> bool:
 
 
 def names_other_endpoint(record: Json) -> bool:
-    """Beside the bodies, a `path` or `method` may be the logging program's own, and a `url` only the host."""
+    """Only an API path counts here: a record's own `path` may be the logging program's, and its `url` just a host."""
     return bool(_API_PATH.search(url_of(record))) and is_other_endpoint({"url": url_of(record)})
 
 
@@ -65,7 +65,7 @@ def status_of(side: Json) -> object:
 
 
 def opened(side: Json) -> Json:
-    """The same wrapper with one `body`: parsed JSON, an event stream, other text, or None."""
+    """Returns the wrapper with one `body`: parsed JSON, an event stream, other text, or None."""
     body = next((side[name] for name in _BODY_KEYS if side.get(name) is not None), side.get("content"))
     rest = {name: value for name, value in side.items() if name not in (*_BODY_KEYS, "content")}
     return rest | {"body": decode_body(body)}
