@@ -1,4 +1,4 @@
-"""A made-up agent for the benchmarks, which compacts regularly and so keeps its requests the same size."""
+"""Made-up agents for the benchmarks, which compact regularly and so keep their requests the same size."""
 
 import json
 import random
@@ -44,3 +44,41 @@ class Agent:
         }
         self.messages = [*kept, reply]
         return json.dumps(record).encode() + b"\n"
+
+
+class TranscriptAgent(Agent):
+    """The same conversation, as the lines of a Claude Code transcript."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._lines = 0
+
+    def turn(self) -> bytes:
+        self.calls += 1
+        self.messages.append({"role": "user", "content": self._words(2000)})
+        reply = {
+            "id": f"msg_{self.name}_{self.calls}",
+            "role": "assistant",
+            "model": "claude-sonnet-4-6",
+            "content": [{"type": "text", "text": self._words(400)}],
+            "stop_reason": "end_turn",
+            "usage": {"input_tokens": 8000 * len(self.messages), "output_tokens": 100},
+        }
+        return self._entry("user", message=self.messages[-1]) + self._entry("assistant", message=reply)
+
+    def compact(self) -> bytes:
+        self.calls += 1
+        self.messages = [{"role": "user", "content": self._words(1000)}]
+        boundary = self._entry("system", subtype="compact_boundary", parentUuid=None, logicalParentUuid=self._last_uuid)
+        return boundary + self._entry("user", message=self.messages[0], isCompactSummary=True)
+
+    @property
+    def _last_uuid(self) -> str | None:
+        return f"{self.name}-{self._lines}" if self._lines else None
+
+    def _entry(self, kind: str, **fields: Any) -> bytes:
+        parent = self._last_uuid
+        self._lines += 1
+        time = (self._start + timedelta(seconds=self._lines)).isoformat()
+        line = {"type": kind, "uuid": self._last_uuid, "parentUuid": parent, "timestamp": time}
+        return json.dumps(line | {"sessionId": self.name, "cwd": f"/{self.name}"} | fields).encode() + b"\n"

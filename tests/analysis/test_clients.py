@@ -1,6 +1,7 @@
 """Generated clients. For a longer hunt, give pytest `--hypothesis-profile long`."""
 
 import io
+import random
 
 import pytest
 from hypothesis import settings
@@ -46,18 +47,21 @@ def described(analysis):
             found.compaction_id,
             found.evidence,
         )
-        for review in analysis.reviews
+        for review in sorted(analysis.reviews, key=lambda review: review.conversation.id)
         for found in review.findings()
     ]
 
 
 @pytest.mark.parametrize("code", MISTAKES)
-def test_call_by_call_gives_the_findings_of_one_full_analysis(code):
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_call_by_call_gives_the_findings_of_one_full_analysis(code, shuffled):
     for seed in range(max(1, SEEDS // 40)):
         records = list(Reader(io.BytesIO(log(mistaken(seed, code).wander(4).respelled())), "log.jsonl"))
         for record in records:
             record.sequence = record.origin.line
         calls, live = list(read_calls(records)), Analysis()
+        if shuffled:
+            random.Random(seed).shuffle(calls)
         for count, call in enumerate(calls, 1):
             live.update([call])
             assert described(live) == described(Analysis(calls[:count])), (seed, count)
