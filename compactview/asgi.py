@@ -2,7 +2,7 @@
 
 from django.core.asgi import get_asgi_application
 
-from compactview.web.middleware.body_limit import gated
-from compactview.web.middleware.outages import minding_the_disk
+from compactview.web.middleware.body_limit import limit_api_bodies
+from compactview.web.middleware.outages import handle_full_disk
 
-application = minding_the_disk(gated(get_asgi_application()))
+application = handle_full_disk(limit_api_bodies(get_asgi_application()))

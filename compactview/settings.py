@@ -122,7 +122,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "compactview.web.middleware.database.taking_turns",
+    "compactview.web.middleware.database.limit_concurrent_requests",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -131,7 +131,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "compactview.web.middleware.htmx.private_pages",
+    "compactview.web.middleware.htmx.cache_headers",
     "axes.middleware.AxesMiddleware",
     "compactview.web.middleware.database.SnapshotMiddleware",
 ]

@@ -10,7 +10,7 @@ import click
 from compactview.capture.files import is_disk_full
 from compactview.cli.administration import admin, backups, database, export, purge
 from compactview.cli.importing.command import import_
-from compactview.cli.output import Refusal
+from compactview.cli.output import CommandError
 from compactview.cli.reporting import check, costs, report, resume, trace
 from compactview.cli.serving import proxy, serve
 
@@ -33,7 +33,7 @@ class Commands(click.Group):
             # Or Python would try to write the rest as it exits, and fail aloud.
             with suppress(OSError):
                 sys.stdout.close()
-            raise Refusal(f"the disk is full: {error.strerror}") from None
+            raise CommandError(f"the disk is full: {error.strerror}") from None
         except KeyboardInterrupt:
             # click would exit with 1, which means that `check` found something.
             raise SystemExit(INTERRUPTED) from None

@@ -15,35 +15,35 @@ PATH = click.Path(exists=True, allow_dash=True, path_type=Path)
 Progress = Callable[[str, int, int | None], None]
 
 
-class Refusal(click.ClickException):
+class CommandError(click.ClickException):
     exit_code = 2
 
     def format_message(self) -> str:
-        return inert(self.message)
+        return clean_line(self.message)
 
 
-class NothingReadable(Refusal):
+class NothingReadable(CommandError):
     def __init__(self, *, explained: bool) -> None:
         hint = "" if explained else ". Other endpoints are passed over, as are the files in a folder that are no logs"
         super().__init__(f"no Messages call could be read{hint}")
 
 
-def inert(text: object) -> str:
+def clean_line(text: object) -> str:
     """On one line and without terminal codes, so that recorded text can neither restyle the output nor pose as it."""
     return clean(str(text)).replace("\n", " ")
 
 
-def note(text: object) -> None:
-    click.echo(inert(text), err=True)
+def print_status(text: object) -> None:
+    click.echo(clean_line(text), err=True)
 
 
-def conclude(files: Sequence[Counts], problems: Sequence[Problem], others: int) -> None:
+def print_import_summary(files: Sequence[Counts], problems: Sequence[Problem], others: int) -> None:
     """Ends an import that has passed over this many `others`."""
     for problem in problems:
-        note(problem)
+        print_status(problem)
     if not any(file.added or file.duplicates for file in files):
         raise NothingReadable(explained=bool(problems))
-    note(summary(files) + (f"; passed over {counted(others, 'file')} of other kinds." if others else "."))
+    print_status(summary(files) + (f"; passed over {counted(others, 'file')} of other kinds." if others else "."))
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def progress() -> Iterator[Progress]:
             # A first step that is over in less than a frame would otherwise never be drawn.
             is_first = not display.tasks[shown].description
             display.update(
-                shown, description=inert(doing)[-60:], completed=done, total=total, visible=True, refresh=is_first
+                shown, description=clean_line(doing)[-60:], completed=done, total=total, visible=True, refresh=is_first
             )
 
         yield show

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from compactview.cli.output import Refusal, note, progress
+from compactview.cli.output import CommandError, print_status, progress
 from compactview.history.text import counted
 
 
@@ -17,13 +17,13 @@ def start_django() -> None:
     try:
         django.setup()
     except ImproperlyConfigured as error:
-        raise Refusal(str(error)) from None
+        raise CommandError(str(error)) from None
 
 
 @contextmanager
 def open_store() -> Iterator[None]:
     """A migrated store."""
-    with reach_store():
+    with connect_to_store():
         from compactview.store.database.upgrading import upgrade
 
         upgrade()
@@ -31,7 +31,7 @@ def open_store() -> Iterator[None]:
 
 
 @contextmanager
-def reach_store() -> Iterator[None]:
+def connect_to_store() -> Iterator[None]:
     """The store as it is. Its failures inside the block end the command with a message."""
     start_django()
     from django.db import Error, connection
@@ -42,9 +42,9 @@ def reach_store() -> Iterator[None]:
     try:
         yield
     except NewerStore as error:
-        raise Refusal(str(error)) from None
+        raise CommandError(str(error)) from None
     except Error as error:
-        raise Refusal(f"the database failed: {cause_of(error)}") from None
+        raise CommandError(f"the database failed: {cause_of(error)}") from None
     finally:
         connection.close()
 
@@ -56,4 +56,6 @@ def analyse_pending() -> None:
     with progress() as show:
         Analyst().settle(lambda done, total: show("Analysing", done, total))
     if failed := RecordGroup.objects.exclude(failure="").count():
-        note(f"{counted(failed, 'conversation')} could not be analysed and may be missing; the records are archived.")
+        print_status(
+            f"{counted(failed, 'conversation')} could not be analysed and may be missing; the records are archived."
+        )

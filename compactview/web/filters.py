@@ -20,7 +20,7 @@ from compactview.reports.periods import FIRST_DAY, LAST_DAY, zone_named
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction
 from compactview.store.models.triage import FindingQuerySet
-from compactview.web.access.scopes import permitted
+from compactview.web.access.permissions import permitted
 
 PAGE_SIZE = 50
 MAX_CHOICES = 200

@@ -15,12 +15,12 @@ from compactview.history.values import digest
 from compactview.reports.selection import Selection
 from compactview.store.models import Finding, RecordGroup
 from compactview.store.models.triage import FindingQuerySet
-from compactview.web.access.scopes import permitted
+from compactview.web.access.permissions import permitted
 
 SEEN_HEADER = "Compactview-Seen"
 ANNOUNCED_FINDINGS = 5
 # An unfinished import that has been silent for this long was interrupted.
-SILENCE = timedelta(minutes=2)
+IMPORT_STALLED_AFTER = timedelta(minutes=2)
 
 View = Callable[..., HttpResponse]
 
@@ -58,7 +58,7 @@ def overview(request: HttpRequest) -> Scope:
 
 
 def imports(request: HttpRequest) -> Scope:
-    reading = Q(finished=False, updated_at__gte=timezone.now() - SILENCE)
+    reading = Q(finished=False, updated_at__gte=timezone.now() - IMPORT_STALLED_AFTER)
     files = permitted(request).files().aggregate(Max("updated_at"), reading=Count("pk", filter=reading))
     return Scope((projects(request).state, files, permitted(request).waiting().count()))
 

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from compactview.store.models import Compaction, Conversation, Entry, Project
-from compactview.web.access.scopes import permitted
+from compactview.web.access.permissions import permitted
 
 
 def find_project(request: HttpRequest, id: int) -> Project:

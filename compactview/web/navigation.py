@@ -23,7 +23,7 @@ SECTIONS = {
 }
 KEYS = {"search": "/"}
 # Pages whose address does not begin with that of their section.
-FILED_UNDER = {"calls": "conversations", "messages": "conversations", "pins": "search"}
+SECTION_OF_PATH = {"calls": "conversations", "messages": "conversations", "pins": "search"}
 
 
 def link(route: str, *args: object, **query: object) -> str:
@@ -37,12 +37,12 @@ def _address(route: str) -> str:
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
-    asking, project = viewer(request), request.GET.get("project", "")
+    requester, project = viewer(request), request.GET.get("project", "")
     first = request.path.split("/")[1]
-    current = "/" + FILED_UNDER.get(first, first)
-    projects = asking.projects(Role.COSTS)
+    current = "/" + SECTION_OF_PATH.get(first, first)
+    projects = requester.projects(Role.COSTS)
     # A reviewer's page finds nothing in a project where they see costs only, and would say that there is nothing.
-    costs_only = bool(project) and any(p.name == project and not asking.has(Role.REVIEWER, p.pk) for p in projects)
+    costs_only = bool(project) and any(p.name == project and not requester.has(Role.REVIEWER, p.pk) for p in projects)
     route_here = request.resolver_match.view_name if request.resolver_match else ""
     sections = [
         {
@@ -52,17 +52,17 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
             "current": link(route).rstrip("/") == current.rstrip("/"),
         }
         for route, name in SECTIONS.items()
-        if isinstance(need := need_to_read(route), Role) and asking.has(need)
+        if isinstance(need := need_to_read(route), Role) and requester.has(need)
     ]
     return {
         "sections": sections,
-        "viewer": asking,
+        "viewer": requester,
         "all_projects": projects,
         "has_samples": lambda: any(each.synthetic for each in projects),
         "shows_samples": lambda: any(each.synthetic and each.name == project for each in projects),
         "is_for_reviewers": need_to_read(route_here) is Role.REVIEWER,
-        "reviews_here": asking.reviews and not costs_only,
-        "reviewed_projects": asking.projects(Role.REVIEWER),
+        "reviews_here": requester.reviews and not costs_only,
+        "reviewed_projects": requester.projects(Role.REVIEWER),
         "current_project": project,
         "live": getattr(request, "live", None),
         "plotly_script": f"{settings.PLOTLY_PREFIX}/plotly.min.js",

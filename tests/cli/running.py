@@ -39,7 +39,7 @@ class InProcessCommand(BaseCommand):
         with (
             # The test's transaction has to outlive the command, and a second process could not see into it.
             mock.patch.object(connection, "close"),
-            mock.patch("compactview.cli.importing.analysis_process.WORTHWHILE", float("inf")),
+            mock.patch("compactview.cli.importing.analysis_process.START_AFTER_CPU_SECONDS", float("inf")),
             # Django is set up already. Doing it again would drop pytest's log handlers.
             mock.patch("compactview.cli.store.start_django"),
         ):

@@ -54,7 +54,7 @@ def set_up_scaled_down(set_up=django.setup, **options):
 if __name__ == "__main__":
     django.setup = set_up_scaled_down
     if "SECOND_CORE" in os.environ:
-        analysis_process.WORTHWHILE, os.cpu_count = 0, lambda: 2
+        analysis_process.START_AFTER_CPU_SECONDS, os.cpu_count = 0, lambda: 2
     if "HALT_AT" in os.environ:
         halt_at(*json.loads(os.environ["HALT_AT"]))
     if limit := int(os.environ.get("FILE_LIMIT", 0)):

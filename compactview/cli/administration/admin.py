@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from compactview.cli.output import Refusal, note
+from compactview.cli.output import CommandError, print_status
 from compactview.cli.store import open_store
 
 
@@ -30,7 +30,7 @@ def admin(name: str, password_stdin: bool) -> None:
             validate_password(password, account)
             account.full_clean()
         except ValidationError as error:
-            raise Refusal(" ".join(error.messages)) from None
+            raise CommandError(" ".join(error.messages)) from None
         account.save()
         forget_failed_logins(username=account.username)
-    note(f"{account.username} is an admin. Sign in at /login/ and add the team under Settings.")
+    print_status(f"{account.username} is an admin. Sign in at /login/ and add the team under Settings.")

@@ -10,8 +10,8 @@ from typing import IO
 
 import click
 
-from compactview.cli.output import Refusal, note, progress
-from compactview.cli.store import reach_store
+from compactview.cli.output import CommandError, print_status, progress
+from compactview.cli.store import connect_to_store
 from compactview.history.text import counted
 
 
@@ -20,23 +20,23 @@ from compactview.history.text import counted
 def backup(file: str) -> None:
     """Write the whole store to FILE, while any server goes on running. A FILE of - is standard output."""
     if file == "-" and sys.stdout.isatty():
-        raise Refusal("a backup is binary. Name a file, or redirect standard output")
-    with reach_store(), progress() as show:
+        raise CommandError("a backup is binary. Name a file, or redirect standard output")
+    with connect_to_store(), progress() as show:
         from compactview.store.backups.format import BadBackup
         from compactview.store.backups.making import back_up
 
         try:
-            with _writing(file) as output:
+            with _atomic_output(file) as output:
                 back_up(output, lambda table: show(f"Backing up {table}", 0, None))
         except BadBackup as error:
-            raise Refusal(str(error)) from None
+            raise CommandError(str(error)) from None
         except OSError as error:
-            raise Refusal(f"{file} cannot be written: {error.strerror}") from None
-    note(f"Backed up to {'standard output' if file == '-' else file}.")
+            raise CommandError(f"{file} cannot be written: {error.strerror}") from None
+    print_status(f"Backed up to {'standard output' if file == '-' else file}.")
 
 
 @contextmanager
-def _writing(file: str) -> Iterator[IO[bytes]]:
+def _atomic_output(file: str) -> Iterator[IO[bytes]]:
     """A private file that takes its name only when it is whole and on disk."""
     from compactview.store.backups.format import could_be_backup
 
@@ -46,7 +46,7 @@ def _writing(file: str) -> Iterator[IO[bytes]]:
         return
     path = Path(file).resolve()
     if path.exists() and not could_be_backup(path):
-        raise Refusal(f"{file} exists and is not a backup, so it is not replaced")
+        raise CommandError(f"{file} exists and is not a backup, so it is not replaced")
     handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
         with os.fdopen(handle, "wb") as draft:
@@ -63,8 +63,8 @@ def _writing(file: str) -> Iterator[IO[bytes]]:
 def restore(file: Path) -> None:
     """Fill an empty store from a backup, whichever database either is on."""
     if not file.is_file():
-        raise Refusal(f"{file} must be a regular file, since it is checked to its end before anything is written")
-    with reach_store(), progress() as show:
+        raise CommandError(f"{file} must be a regular file, since it is checked to its end before anything is written")
+    with connect_to_store(), progress() as show:
         from compactview.store.backups import restoring
         from compactview.store.backups.format import BadBackup
         from compactview.store.models import Conversation, Project
@@ -74,9 +74,9 @@ def restore(file: Path) -> None:
             with file.open("rb") as source:
                 head = restoring.restore(source, lambda table: show(f"Restoring {table}", 0, None))
         except BadBackup as error:
-            raise Refusal(f"{file} was not restored: {error}") from None
+            raise CommandError(f"{file} was not restored: {error}") from None
         except OSError as error:
-            raise Refusal(f"{file} cannot be read: {error.strerror}") from None
+            raise CommandError(f"{file} cannot be read: {error.strerror}") from None
         projects, conversations = Project.objects.count(), Conversation.objects.count()
     held = f"{counted(projects, 'project')} and {counted(conversations, 'conversation')}"
-    note(f"Restored {held}, as they were at {head['made_at'][:19]} UTC.")
+    print_status(f"Restored {held}, as they were at {head['made_at'][:19]} UTC.")

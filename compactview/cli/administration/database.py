@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import click
 
-from compactview.cli.output import note
-from compactview.cli.store import analyse_pending, open_store, reach_store
+from compactview.cli.output import print_status
+from compactview.cli.store import analyse_pending, connect_to_store, open_store
 from compactview.history.text import counted
 
 
@@ -18,7 +18,7 @@ def rebuild() -> None:
 
         pending.rebuild(RecordGroup.objects.all())
         analyse_pending()
-        note(f"Rebuilt {counted(Conversation.objects.count(), 'conversation')}.")
+        print_status(f"Rebuilt {counted(Conversation.objects.count(), 'conversation')}.")
 
 
 @click.command(
@@ -27,7 +27,7 @@ def rebuild() -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def manage(arguments: tuple[str, ...]) -> None:
     """Run one of Django's management commands."""
-    with reach_store():
+    with connect_to_store():
         from django.core.management import execute_from_command_line
         from django.db import Error
 

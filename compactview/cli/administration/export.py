@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from compactview.cli.output import Refusal, inert
+from compactview.cli.output import CommandError, clean_line
 from compactview.cli.store import analyse_pending, open_store
 
 
@@ -23,9 +23,9 @@ def export(conversation: str | None) -> None:
             found, records = None, exporting.all_records()
         else:
             analyse_pending()
-            found = Conversation.objects.filter(call=inert(conversation)).first()
+            found = Conversation.objects.filter(call=clean_line(conversation)).first()
             if found is None:
-                raise Refusal(f"no conversation has the id {conversation!r}")
+                raise CommandError(f"no conversation has the id {conversation!r}")
             records = exporting.conversation_records(found)
         sys.stdout.buffer.writelines(lines(records))
         sys.stdout.buffer.writelines(annotations.lines(exported(found)))

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from compactview.cli.output import Refusal, inert
+from compactview.cli.output import CommandError, clean_line
 from compactview.cli.store import open_store
 from compactview.history.text import counted
 
@@ -19,21 +19,21 @@ def purge(name: str, dry_run: bool) -> None:
     try:
         text = sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise Refusal("the text on standard input is not UTF-8") from None
+        raise CommandError("the text on standard input is not UTF-8") from None
     if "\0" in text:
-        raise Refusal("the text on standard input is not UTF-8: it holds NUL bytes, as UTF-16 does")
+        raise CommandError("the text on standard input is not UTF-8: it holds NUL bytes, as UTF-16 does")
     with open_store():
         from compactview.store import audit
         from compactview.store.models import Project
         from compactview.store.purge import erasing
 
-        project = Project.objects.filter(name=inert(name)).first()
+        project = Project.objects.filter(name=clean_line(name)).first()
         if project is None:
-            raise Refusal(f"no project is named {name!r}")
+            raise CommandError(f"no project is named {name!r}")
         try:
             click.echo(f"The text stands in {counted(erasing.count(project, text), 'place')}.")
             if not dry_run:
                 places = erasing.erase(project, text, audit.COMMAND_LINE)
                 click.echo(f"Erased it from {counted(places, 'place')}. It will not be stored in this project again.")
         except erasing.CannotErase as error:
-            raise Refusal(str(error)) from None
+            raise CommandError(str(error)) from None

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from compactview.cli.importing.analysis_process import SecondCore
+from compactview.cli.importing.analysis_process import AnalysisProcess
 from compactview.cli.importing.watch import check_watchable, watch_option, watching
-from compactview.cli.output import PATH, conclude, inert, progress
+from compactview.cli.output import PATH, clean_line, print_import_summary, progress
 from compactview.cli.store import analyse_pending, open_store
 from compactview.history.records import Problem
 
@@ -22,7 +22,7 @@ from compactview.history.records import Problem
 @click.option("--to", "server", metavar="URL", help="Send to this server instead, with COMPACTVIEW_TOKEN.")
 def import_(paths: tuple[Path, ...], project: str, user: str, watch: bool, server: str | None) -> None:
     """Read files and folders into the store. A path of - is standard input."""
-    project, user = inert(project).strip(), inert(user).strip()
+    project, user = clean_line(project).strip(), clean_line(user).strip()
     if watch:
         check_watchable(paths, with_store=server is None)
     if server is not None:
@@ -53,10 +53,10 @@ def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None
     from compactview.sources.files.paths import inputs
     from compactview.store.ingest.importing import Importer
 
-    with progress() as show, SecondCore() as second_core:
+    with progress() as show, AnalysisProcess() as analysis_process:
 
         def advance(name: str, done: int, total: int | None) -> None:
-            second_core.notice_record()
+            analysis_process.start_if_worthwhile()
             show(name, done, total)
 
         importer = Importer(project, user, advance)
@@ -64,4 +64,4 @@ def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None
         show("Analysing", 0, None)
     files = [file for file in results if file is not None]
     problems = [Problem(file.name, line, message) for file in files for line, message in file.problems]
-    conclude(files, problems, len(results) - len(files))
+    print_import_summary(files, problems, len(results) - len(files))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from compactview.cli.output import Refusal, note
+from compactview.cli.output import CommandError, print_status
 from compactview.history.records import Problem
 from compactview.sources.files.paths import STANDARD_INPUT
 from compactview.sources.reading import summary
@@ -21,12 +21,12 @@ def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
 
     home = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactview", appauthor=False)).expanduser()
     if not paths:
-        raise Refusal("--watch needs a file or folder to watch")
+        raise CommandError("--watch needs a file or folder to watch")
     for path in paths:
         if path == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
-            raise Refusal(f"--watch follows files and folders, and {path} is neither")
+            raise CommandError(f"--watch follows files and folders, and {path} is neither")
         if with_store and home.resolve().is_relative_to(path.resolve()):
-            raise Refusal(
+            raise CommandError(
                 f"the data folder {home} lies in {path}, and nothing is written into a watched folder. "
                 "Watch a narrower folder, or set COMPACTVIEW_HOME"
             )
@@ -44,10 +44,10 @@ def watching(paths: Sequence[Path], project: str = "", user: str = "") -> Iterat
         nonlocal caught_up
         for file, new_problems in readings:
             for line, message in new_problems if caught_up else file.problems:
-                note(Problem(file.name, line, message))
+                print_status(Problem(file.name, line, message))
         if not caught_up:
             read = summary([reading.file for reading in readings]) if readings else "Nothing to read yet"
-            note(f"{read}. Watching for more.")
+            print_status(f"{read}. Watching for more.")
         caught_up = True
 
     watcher = Watcher(paths, Importer(project, user), report)

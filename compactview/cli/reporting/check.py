@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from compactview.cli.output import PATH, NothingReadable, inert, note, progress
+from compactview.cli.output import PATH, NothingReadable, clean_line, print_status, progress
 from compactview.history.text import counted
 from compactview.history.values import Json
 from compactview.pricing.money import NANO, dollars
@@ -33,7 +33,7 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
 
     ignored = {code.strip() for codes in ignore for code in codes.split(",")} - {""}
     if unknown := sorted(ignored - RULES.keys()):
-        raise click.BadParameter(f"no finding has the code {inert(unknown[0])}", param_hint="--ignore")
+        raise click.BadParameter(f"no finding has the code {clean_line(unknown[0])}", param_hint="--ignore")
     with progress() as show:
         projects, problems = gather(paths, show)
         show("Analysing", 0, None)
@@ -42,7 +42,7 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
     for conversation in result["conversations"]:
         conversation["findings"] = [finding for finding in conversation["findings"] if finding["code"] not in ignored]
     for problem in problems:
-        note(problem)
+        print_status(problem)
     if not reviews:
         raise NothingReadable(explained=bool(problems))
     print_report(result, as_json)
@@ -58,9 +58,9 @@ def print_report(report: Json, as_json: bool, prices: str = "list prices") -> No
         return
     findings = [finding for conversation in report["conversations"] for finding in conversation["findings"]]
     for finding in findings:
-        place = inert(finding["file"]) + (f":{finding['line']}" if finding["line"] else "")
+        place = clean_line(finding["file"]) + (f":{finding['line']}" if finding["line"] else "")
         label = click.style(f"{finding['severity']} {finding['code']}", fg=_COLOURS[finding["severity"]], bold=True)
-        click.echo(f"{place}: {label}: {inert(finding['message'])}\n    fix: {inert(finding['fix'])}")
+        click.echo(f"{place}: {label}: {clean_line(finding['message'])}\n    fix: {clean_line(finding['fix'])}")
     totals = report["totals"]
     attempts = [c for conversation in report["conversations"] for c in conversation["compactions"]]
     counts = [

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from compactview.cli.output import Refusal, inert
+from compactview.cli.output import CommandError, clean_line
 from compactview.cli.store import analyse_pending, open_store
 from compactview.history.text import counted, one_line
 from compactview.reports.dimensions import FILTERS, VIEWS
@@ -71,12 +71,12 @@ def costs(
         ledger = Ledger(_selection(month, since, until, zone, filters))
         analyse_pending()
         if format_ == "text":
-            _print(ledger, by or "conversation", inert(tag_name))
+            _print(ledger, by or "conversation", clean_line(tag_name))
         elif format_ == "html":
-            page = render_to_string(cost_review.TEMPLATE, cost_review.context(ledger, inert(tag_name)))
+            page = render_to_string(cost_review.TEMPLATE, cost_review.context(ledger, clean_line(tag_name)))
             sys.stdout.buffer.write(page.encode())
         else:
-            pieces = ledger_exports.FORMATS[format_](ledger, by or ledger.default_view, inert(tag_name))
+            pieces = ledger_exports.FORMATS[format_](ledger, by or ledger.default_view, clean_line(tag_name))
             sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
 
 
@@ -100,10 +100,10 @@ def _selection(
         except ValueError:
             raise click.BadParameter("write it as YYYY-MM, this or last", param_hint="--month") from None
     if any(day and not FIRST_DAY <= day <= LAST_DAY for day in (first, last)):
-        raise Refusal(f"days must lie between {FIRST_DAY} and {LAST_DAY}")
+        raise CommandError(f"days must lie between {FIRST_DAY} and {LAST_DAY}")
     if first and last and first > last:
-        raise Refusal("--since is after --until")
-    wanted = {name: inert(value) for name, value in filters.items()}
+        raise CommandError("--since is after --until")
+    wanted = {name: clean_line(value) for name, value in filters.items()}
     return Selection(since=first, until=last, zone=zone).narrowed(**wanted)
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from compactview.cli.output import note
+from compactview.cli.output import print_status
 from compactview.cli.reporting.check import print_report
 from compactview.cli.store import analyse_pending, open_store
 from compactview.history.records import Problem
@@ -19,5 +19,5 @@ def report(as_json: bool) -> None:
         analyse_pending()
         result, prices = json_report.report(), price_basis()
     for problem in result["problems"]:
-        note(Problem(**problem))
+        print_status(Problem(**problem))
     print_report(result, as_json, prices)

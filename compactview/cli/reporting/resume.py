@@ -2,7 +2,7 @@
 
 import click
 
-from compactview.cli.output import Refusal, inert, note
+from compactview.cli.output import CommandError, clean_line, print_status
 from compactview.cli.store import analyse_pending, open_store
 from compactview.history.text import one_line
 
@@ -21,22 +21,24 @@ def resume(conversation: str, message: str, after: str, restore: tuple[str, ...]
         from compactview.store.models import Conversation
 
         analyse_pending()
-        found = Conversation.objects.filter(call=inert(conversation)).first()
+        found = Conversation.objects.filter(call=clean_line(conversation)).first()
         if found is None:
-            raise Refusal(f"no conversation has the id {conversation!r}")
+            raise CommandError(f"no conversation has the id {conversation!r}")
         try:
             resumed = resumption(found, after)
         except CannotResume as reason:
-            raise Refusal(f"cannot resume. {reason}") from None
+            raise CommandError(f"cannot resume. {reason}") from None
     known = {lost.id for lost in resumed.lost}
     if unknown := sorted({*restore, *omit} - known - {"all"}):
-        raise Refusal(f"nothing lost has the id {unknown[0]!r}. Without --restore and --omit, the ids are listed")
+        raise CommandError(f"nothing lost has the id {unknown[0]!r}. Without --restore and --omit, the ids are listed")
     wanted, unwanted = (known if "all" in ids else set(ids) for ids in (restore, omit))
     chosen = (resumed.restated | wanted) - unwanted
     request = resumed.request(message, chosen)
-    for remark in resumed.notes:
-        note(remark)
+    for note in resumed.notes:
+        print_status(note)
     for lost in resumed.lost:
-        note(f"{'restored' if lost.id in chosen else 'left out'} {lost.id} {lost.kind}: {one_line(lost.label, 100)}")
-    note(f"anthropic-beta: {','.join(request.betas)}" if request.betas else "It needs no beta flag.")
+        print_status(
+            f"{'restored' if lost.id in chosen else 'left out'} {lost.id} {lost.kind}: {one_line(lost.label, 100)}"
+        )
+    print_status(f"anthropic-beta: {','.join(request.betas)}" if request.betas else "It needs no beta flag.")
     click.echo(as_file(request), nl=False)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from compactview.cli.output import Refusal, inert, note
+from compactview.cli.output import CommandError, clean_line, print_status
 from compactview.cli.store import analyse_pending, open_store
 from compactview.history.text import counted
 
@@ -26,18 +26,18 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
         from compactview.reports.selection import Selection
 
         analyse_pending()
-        selection = Selection(project=inert(project), conversation=inert(conversation or ""))
+        selection = Selection(project=clean_line(project), conversation=clean_line(conversation or ""))
         if conversation is not None and not (conversation and selection.conversations().exists()):
-            raise Refusal(f"no conversation has the id {conversation!r}")
+            raise CommandError(f"no conversation has the id {conversation!r}")
         try:
             if call is None:
                 found = list(traces.trace(selection, phrase))
-            elif at_call := traces.trace_at(selection, phrase, inert(call)):
+            elif at_call := traces.trace_at(selection, phrase, clean_line(call)):
                 found = [at_call]
             else:
-                raise Refusal(f"no call has the id {call!r}")
+                raise CommandError(f"no call has the id {call!r}")
         except hits.BadQuery as error:
-            raise Refusal(str(error)) from None
+            raise CommandError(str(error)) from None
         purged = hits.purged(selection)
     if as_json:
         click.echo(json.dumps({"conversations": [each.as_json() for each in found]}, indent=2))
@@ -47,7 +47,7 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
         if not found:
             click.echo("Only messages were searched. `compactview purge --dry-run` counts every stored copy.", err=True)
     if purged:
-        note(f"Text was purged from {counted(purged, 'conversation')}, and cannot be traced.")
+        print_status(f"Text was purged from {counted(purged, 'conversation')}, and cannot be traced.")
 
 
 def _describe(found: "Trace") -> str:
@@ -61,6 +61,6 @@ def _describe(found: "Trace") -> str:
             lines.append(f"    compaction {stage.compaction.number} ({stage.compaction.id}): {stage.fate}")
             lines += [f"      closest sentence of its summary: {stage.closest}"] if stage.closest else []
         if mentions.entries:
-            said = ", ".join(f"#{entry.origin} ({entry.voice})" for entry in mentions.entries)
-            lines.append(f"    said in {said}" + (f" and {mentions.unlinked:,} more" if mentions.unlinked else ""))
-    return "\n".join(map(inert, lines))
+            places = ", ".join(f"#{entry.origin} ({entry.voice})" for entry in mentions.entries)
+            lines.append(f"    said in {places}" + (f" and {mentions.unlinked:,} more" if mentions.unlinked else ""))
+    return "\n".join(map(clean_line, lines))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from compactview.cli.output import Refusal, note
+from compactview.cli.output import CommandError, print_status
 from compactview.cli.serving.serve import listen
 
 HOST = "127.0.0.1"
@@ -32,12 +32,12 @@ def proxy(target: str, upstream: str, port: int) -> None:
         writer = open_writer(target)
         application = Proxy(upstream, writer)
     except ValueError as error:
-        raise Refusal(str(error)) from None
+        raise CommandError(str(error)) from None
     listener = listen(HOST, port)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
     if urlsplit(upstream).netloc.lower() in (f"{HOST}:{port}", f"localhost:{port}"):
-        raise Refusal("the upstream is the proxy's own address")
+        raise CommandError("the upstream is the proxy's own address")
     if "://" not in target:
         _check_writable(Path(target).expanduser())
     config = uvicorn.Config(
@@ -53,7 +53,7 @@ def proxy(target: str, upstream: str, port: int) -> None:
     # uvicorn raises the signal again once it has stopped, which would end the process before the writer is flushed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(writer), suppress(KeyboardInterrupt):
-        note(f"Recording. Start your client with ANTHROPIC_BASE_URL=http://{HOST}:{port} (Ctrl+C stops it)")
+        print_status(f"Recording. Start your client with ANTHROPIC_BASE_URL=http://{HOST}:{port} (Ctrl+C stops it)")
         uvicorn.Server(config).run([listener])
 
 
@@ -64,4 +64,4 @@ def _check_writable(log: Path) -> None:
         log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         open_private(log, "a").close()
     except OSError as error:
-        raise Refusal(f"{log} cannot be written: {error.strerror}") from None
+        raise CommandError(f"{log} cannot be written: {error.strerror}") from None

@@ -11,8 +11,8 @@ import click
 
 from compactview.cli.importing.command import read_paths
 from compactview.cli.importing.watch import check_watchable, watch_option, watching
-from compactview.cli.output import PATH, Refusal, note
-from compactview.cli.store import analyse_pending, open_store, reach_store
+from compactview.cli.output import PATH, CommandError, print_status
+from compactview.cli.store import analyse_pending, connect_to_store, open_store
 
 DEFAULT_PORT = 8000
 
@@ -41,12 +41,12 @@ def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int
             try:
                 load_samples()
             except NameTaken as error:
-                raise Refusal(str(error)) from None
+                raise CommandError(str(error)) from None
         if paths and not watch:
             read_paths(paths)
         if demo or (paths and not watch):
             analyse_pending()
-    with reach_store():
+    with connect_to_store():
         _run(listener, f"[{host}]" if ":" in host else host, open_browser, paths if watch else ())
 
 
@@ -56,7 +56,7 @@ def _require_login(host: str) -> None:
 
     if not User.objects.exists():
         exposure = "COMPACTVIEW_URL is set" if _is_loopback(host) else f"{host} is not a loopback address"
-        raise Refusal(
+        raise CommandError(
             f"{exposure}, and without accounts anyone who reached the server could read everything. "
             "Make the first one: compactview admin NAME"
         )
@@ -79,7 +79,7 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise Refusal(f"cannot listen on {host}:{port}: {cause}. Choose another with --port") from None
+        raise CommandError(f"cannot listen on {host}:{port}: {cause}. Choose another with --port") from None
 
 
 def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[Path, ...]) -> None:
@@ -99,7 +99,7 @@ def _run(listener: socket.socket, host: str, open_browser: bool, watched: tuple[
     worker = Worker(on_outdated=lambda: setattr(server, "should_exit", True))
     worker.start()
     url = f"http://{host}:{listener.getsockname()[1]}/"
-    note(f"compactview is at {url} (Ctrl+C stops it)")
+    print_status(f"compactview is at {url} (Ctrl+C stops it)")
     if open_browser:
         webbrowser.open(url)
     with suppress(KeyboardInterrupt), running_periodic_jobs(), watching(watched) if watched else nullcontext():

@@ -14,7 +14,7 @@ from compactview.web.access.viewers import Viewer, viewer
 
 # The path arguments that name a conversation, call, compaction or finding.
 _ID_ARGUMENTS = ("id", "call")
-_LACKING = {
+_MISSING_ROLE_MESSAGES = {
     Role.COSTS: "You are not a member of any project yet. Ask an admin to add you.",
     Role.REVIEWER: "This is for reviewers. Your role shows costs only.",
     Role.ADMIN: "This is for the project's admins.",
@@ -28,14 +28,14 @@ class AccessMiddleware(MiddlewareMixin):
         need = need_of(request)
         if need is Need.NOTHING:
             return None
-        asking = viewer(request)
-        if not asking.is_known:
-            return _challenge(request)
-        objection = _token_objection(request, asking.token, need) or _objection(asking, need, arguments)
-        return _refusal(request, objection, 403) if objection else None
+        requester = viewer(request)
+        if not requester.is_known:
+            return _ask_to_sign_in(request)
+        denial = _token_denial(request, requester.token, need) or _role_denial(requester, need, arguments)
+        return _refusal(request, denial, 403) if denial else None
 
 
-def _token_objection(request: HttpRequest, token: Token | None, need: Need | Role) -> str:
+def _token_denial(request: HttpRequest, token: Token | None, need: Need | Role) -> str:
     if token is None:
         return ""
     if token.scope == Token.Scope.WRITE:
@@ -43,21 +43,21 @@ def _token_objection(request: HttpRequest, token: Token | None, need: Need | Rol
     return "" if is_reading(request) and isinstance(need, Role) else "This token can only read."
 
 
-def _objection(asking: Viewer, need: Need | Role, arguments: dict[str, Any]) -> str:
+def _role_denial(requester: Viewer, need: Need | Role, arguments: dict[str, Any]) -> str:
     if need is Need.WRITE_TOKEN:
-        return "Sending calls takes a write token." if asking.account and not asking.token else ""
+        return "Sending calls takes a write token." if requester.account and not requester.token else ""
     if need is Need.SERVER_ADMIN:
-        return "" if asking.is_admin else "This is for the server's admins."
-    if not isinstance(need, Role) or asking.project_ids(need) is None:
+        return "" if requester.is_admin else "This is for the server's admins."
+    if not isinstance(need, Role) or requester.project_ids(need) is None:
         return ""
     for id in (arguments[name] for name in _ID_ARGUMENTS if isinstance(arguments.get(name), str)):
         project = _project_of(id)
         # What belongs to another project looks exactly like what does not exist.
-        if project is None or not asking.has(Role.COSTS, project):
+        if project is None or not requester.has(Role.COSTS, project):
             raise Http404
-        if not asking.has(need, project):
-            return _LACKING[need]
-    return "" if asking.has(need) else _LACKING[need if asking.has(Role.COSTS) else Role.COSTS]
+        if not requester.has(need, project):
+            return _MISSING_ROLE_MESSAGES[need]
+    return "" if requester.has(need) else _MISSING_ROLE_MESSAGES[need if requester.has(Role.COSTS) else Role.COSTS]
 
 
 def _project_of(id: str) -> int | None:
@@ -68,7 +68,7 @@ def _project_of(id: str) -> int | None:
     return next(iter(call.union(*others)), None)
 
 
-def _challenge(request: HttpRequest) -> HttpResponse:
+def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     if _is_program(request):
         response = _refusal(request, "Send a valid token: Authorization: Bearer TOKEN.", 401)
         response["WWW-Authenticate"] = "Bearer"

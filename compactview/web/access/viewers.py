@@ -60,7 +60,7 @@ class Viewer:
         return ids is None or (bool(ids) if project_id is None else project_id in ids)
 
 
-STRANGER = Viewer()
+ANONYMOUS = Viewer()
 # Without accounts the server listens on loopback alone, and whoever reaches it owns the data.
 OWNER = Viewer(everywhere=Role.ADMIN)
 
@@ -76,21 +76,21 @@ def _identify(request: HttpRequest) -> Viewer:
         return OWNER
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return _bearer_of(secret.strip())
-    return _person(request.user) if isinstance(request.user, User) else STRANGER
+        return _viewer_for_token(secret.strip())
+    return _viewer_for_account(request.user) if isinstance(request.user, User) else ANONYMOUS
 
 
-def _person(account: User) -> Viewer:
+def _viewer_for_account(account: User) -> Viewer:
     if account.is_superuser:
         return Viewer(account, everywhere=Role.ADMIN)
     return Viewer(account, roles=dict(account.memberships.values_list("project", "role")))
 
 
-def _bearer_of(secret: str) -> Viewer:
+def _viewer_for_token(secret: str) -> Viewer:
     valid = Token.objects.filter(revoked_at=None).select_related("owner", "project")
     token = valid.filter(digest=Token.digest_of(secret)).first()
     if token is None or not token.owner_may_use:
-        return STRANGER
+        return ANONYMOUS
     # By the day, so that reading does not queue behind every writer.
     if token.last_used_on != (today := timezone.now().date()):
         # A full disk must not stop reading.

@@ -22,7 +22,7 @@ from compactview.web.filters import filters
 router = Router(tags=["compactions"])
 
 
-class CompactionSchema(Schema):
+class Compaction(Schema):
     id: str
     conversation: str
     call: str
@@ -41,7 +41,7 @@ class CompactionSchema(Schema):
     url: str
 
 
-class WholeCompaction(CompactionSchema):
+class WholeCompaction(Compaction):
     instructions: str | None
     summary: str | None
     summary_position: int | None
@@ -55,12 +55,12 @@ class CompactionFilters(Filters):
     stop_reason: str = ""
 
 
-@router.get("compactions", response=Page[CompactionSchema], url_name="compactions", operation_id="compactions")
-def compactions(request: HttpRequest, asked: Query[CompactionFilters]) -> dict[str, Any]:
+@router.get("compactions", response=Page[Compaction], url_name="compactions", operation_id="compactions")
+def compactions(request: HttpRequest, params: Query[CompactionFilters]) -> dict[str, Any]:
     """Every attempt, oldest first."""
     found = filters(request, CompactionForm).compactions().defer("files", "instructions")
     found = found.order_by(F("started_at").asc(nulls_last=True), "conversation", "number")
-    return paged(found, asked, lambda rows: map(_fields, rows))
+    return paged(found, params, lambda rows: map(_fields, rows))
 
 
 @router.get("compactions/{id:id}", response=WholeCompaction, url_name="compaction", operation_id="compaction")

@@ -18,7 +18,7 @@ from compactview.web.api.parameters import Filters, selection_of
 router = Router(tags=["conversations"])
 
 
-class ConversationSchema(Schema):
+class Conversation(Schema):
     id: str
     project: str
     label: str | None = Field(description="The `conversation` label of its calls, or a transcript's session id.")
@@ -37,7 +37,7 @@ class ConversationSchema(Schema):
     url: str
 
 
-class Conversations(Page[ConversationSchema]):
+class Conversations(Page[Conversation]):
     token_project: str | None = Field(description="The one project that the request's token belongs to, if any.")
 
 
@@ -46,20 +46,20 @@ class ConversationFilters(Filters):
 
 
 @router.get("conversations", response=Conversations, url_name="conversations", operation_id="conversations")
-def conversations(request: HttpRequest, asked: Query[ConversationFilters]) -> dict[str, Any]:
+def conversations(request: HttpRequest, params: Query[ConversationFilters]) -> dict[str, Any]:
     """Latest first."""
     found = _selected(request).order_by(F("last_call_at").desc(nulls_last=True), "-sequence", "id")
-    if asked.label:
-        found = found.filter(label=one_line(asked.label))
+    if params.label:
+        found = found.filter(label=one_line(params.label))
     token = viewer(request).token
     own = token.project.name if token and token.project else None
-    return paged(found, asked, lambda rows: map(_shape, rows)) | {"token_project": own}
+    return paged(found, params, lambda rows: map(_as_schema, rows)) | {"token_project": own}
 
 
-@router.get("conversations/{id:id}", response=ConversationSchema, url_name="conversation", operation_id="conversation")
-def conversation(request: HttpRequest, id: str) -> ConversationSchema:
+@router.get("conversations/{id:id}", response=Conversation, url_name="conversation", operation_id="conversation")
+def conversation(request: HttpRequest, id: str) -> Conversation:
     """By its own id or that of any of its calls."""
-    return _shape(find(request, id))
+    return _as_schema(find(request, id))
 
 
 def find(request: HttpRequest, id: str) -> models.Conversation:
@@ -70,8 +70,8 @@ def _selected(request: HttpRequest) -> QuerySet[models.Conversation]:
     return selection_of(request).with_text().conversations().select_related("project", "record_group")
 
 
-def _shape(found: models.Conversation) -> ConversationSchema:
-    return ConversationSchema(
+def _as_schema(found: models.Conversation) -> Conversation:
+    return Conversation(
         id=found.id,
         project=found.project.name,
         label=found.label or None,

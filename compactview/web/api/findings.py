@@ -20,7 +20,7 @@ router = Router(tags=["findings"])
 _NAME = r"^[a-z2-7-]*$"
 
 
-class FindingSchema(Schema):
+class Finding(Schema):
     id: str
     conversation: str
     call: str
@@ -37,13 +37,14 @@ class FindingSchema(Schema):
     url: str
 
 
-class EvidenceItem(Schema):
+# Generated clients take their class names from the OpenAPI schema, so the name of a schema is public.
+class Exhibit(Schema):
     position: int = Field(description="Of the message that shows it.")
     label: str
 
 
-class WholeFinding(FindingSchema):
-    evidence: list[EvidenceItem]
+class WholeFinding(Finding):
+    evidence: list[Exhibit]
 
 
 class FindingFilters(Filters):
@@ -53,13 +54,13 @@ class FindingFilters(Filters):
     compaction: str = Field("", pattern=_NAME)
 
 
-@router.get("findings", response=Page[FindingSchema], url_name="findings", operation_id="findings")
-def findings(request: HttpRequest, asked: Query[FindingFilters]) -> dict[str, Any]:
+@router.get("findings", response=Page[Finding], url_name="findings", operation_id="findings")
+def findings(request: HttpRequest, params: Query[FindingFilters]) -> dict[str, Any]:
     """Oldest first, whatever their status."""
-    wanted = {name: value for name in ("code", "severity", "status", "compaction") if (value := getattr(asked, name))}
+    wanted = {name: value for name in ("code", "severity", "status", "compaction") if (value := getattr(params, name))}
     found = _selected(request).filter(**wanted).defer("evidence")
     found = found.order_by(F("started_at").asc(nulls_last=True), "conversation", "number")
-    return paged(found, asked, lambda rows: map(_fields, rows))
+    return paged(found, params, lambda rows: map(_fields, rows))
 
 
 @router.get("findings/{id:id}", response=WholeFinding, url_name="finding", operation_id="finding")

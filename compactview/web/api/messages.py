@@ -73,23 +73,23 @@ class SearchFilters(Filters):
 
 
 @router.get("conversations/{id:id}/messages", response=Page[Message], url_name="messages", operation_id="messages")
-def messages(request: HttpRequest, id: str, asked: Query[Paging]) -> dict[str, Any]:
+def messages(request: HttpRequest, id: str, params: Query[Paging]) -> dict[str, Any]:
     """In order, each once, with those of branches and subagents."""
     found = find(request, id)
     loader = Loader(found.project)
-    return paged(found.entry_set.order_by("position"), asked, lambda rows: map(_fields, rows, loader.messages(rows)))
+    return paged(found.entry_set.order_by("position"), params, lambda rows: map(_fields, rows, loader.messages(rows)))
 
 
 @router.get(
     "conversations/{id:id}/messages/{int:position}", response=Original, url_name="message", operation_id="message"
 )
-def message(request: HttpRequest, id: str, position: int, asked: Query[Surroundings]) -> dict[str, Any]:
+def message(request: HttpRequest, id: str, position: int, params: Query[Surroundings]) -> dict[str, Any]:
     """The exact original, with previews of the same agent's messages on either side."""
     found = find(request, id)
     entry = get_object_or_404(found.entry_set, position=position)
     own = found.entry_set.filter(agent=entry.agent)
-    before = list(own.filter(position__lt=position).order_by("-position")[: asked.neighbours])[::-1]
-    others = [*before, *own.filter(position__gt=position).order_by("position")[: asked.neighbours]]
+    before = list(own.filter(position__lt=position).order_by("-position")[: params.neighbours])[::-1]
+    others = [*before, *own.filter(position__gt=position).order_by("position")[: params.neighbours]]
     original, *recorded = Loader(found.project).messages([entry, *others])
     if original.is_missing:
         raise HttpError(410, "This message's content has been purged from the archive.")
@@ -113,14 +113,14 @@ def message(request: HttpRequest, id: str, position: int, asked: Query[Surroundi
 
 
 @router.get("search", response=Hits, url_name="search", operation_id="search")
-def search(request: HttpRequest, asked: Query[SearchFilters]) -> dict[str, Any]:
+def search(request: HttpRequest, params: Query[SearchFilters]) -> dict[str, Any]:
     """The messages that hold a phrase, summaries among them. Within a conversation, oldest first."""
     try:
-        query = searching.Query(asked.q, voice=asked.voice or "", any_order=asked.any_order)
+        query = searching.Query(params.q, voice=params.voice or "", any_order=params.any_order)
     except searching.BadQuery as error:
         raise HttpError(400, f"q: {error}") from None
     selection = selection_of(request)
-    return paged(searching.search(selection, query), asked, _hits) | {"purged": searching.purged(selection)}
+    return paged(searching.search(selection, query), params, _hits) | {"purged": searching.purged(selection)}
 
 
 def _hits(found: Sequence[searching.Hit]) -> Iterator[dict[str, Any]]:

@@ -25,9 +25,9 @@ class Page(Schema, Generic[Item]):
     next_page: int | None
 
 
-def paged(listed: Any, asked: Paging, shape: Callable[[Sequence[Any]], Iterable[Item]]) -> dict[str, Any]:
+def paged(listed: Any, params: Paging, shape: Callable[[Sequence[Any]], Iterable[Item]]) -> dict[str, Any]:
     """`shape` gets a whole page, so that it can load what the rows need in one go."""
-    shown = numbered_page(listed, asked.page, asked.page_size)
+    shown = numbered_page(listed, params.page, params.page_size)
     return {"items": list(shape(list(shown))), "count": shown.paginator.count, "next_page": next_page(shown)}
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from compactview.reports.compactions.comparison import Fate, Marked
 from compactview.store.models import Conversation
-from compactview.web.display.messages import Reading, read
+from compactview.web.display.messages import DisplayedMessage, load_for_display
 
 MAX_LINES = 60
 # A side this short is shown whole, and so is a run that a fold would barely shorten.
@@ -14,7 +14,7 @@ SHORT_SIDE = 12
 SHORT_RUN = 2
 LAST_MESSAGES = 4
 
-VIEWS: dict[str, Callable[[Marked], bool]] = {
+LINE_FILTERS: dict[str, Callable[[Marked], bool]] = {
     "key": lambda m: m.entry.voice in ("human", "system", "summary") or m.fate.is_trouble or m.fate is Fate.NEW,
     "cleared": lambda marked: marked.fate is Fate.CLEARED or marked.entry.voice == "human",
     "lost": lambda marked: marked.fate.is_trouble,
@@ -26,7 +26,7 @@ VIEWS: dict[str, Callable[[Marked], bool]] = {
 @dataclass
 class Line:
     marked: Marked
-    reading: Reading | None = None
+    displayed: DisplayedMessage | None = None
 
 
 @dataclass
@@ -43,7 +43,7 @@ def lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold
     result: list[Line | Fold] = []
     # What the agent was in the middle of matters most to what it does next.
     ending = indexes[-LAST_MESSAGES:] if view == "key" and side[indexes[-1]].fate is Fate.SUMMARISED else ()
-    for shown, group in groupby(indexes, lambda index: index in ending or VIEWS[view](side[index])):
+    for shown, group in groupby(indexes, lambda index: index in ending or LINE_FILTERS[view](side[index])):
         run = list(group)
         if not shown and (view != "key" or len(run) > SHORT_RUN):
             result.append(_fold(side, range(run[0], run[-1] + 1)))
@@ -63,8 +63,8 @@ def _fold(side: Sequence[Marked], indexes: range, view: str = "all") -> Fold:
     return Fold(indexes, fates.pop().word if len(fates) == 1 else "", view)
 
 
-def fill(conversation: Conversation, listed: Iterable[Line | Fold]) -> None:
+def load_line_texts(conversation: Conversation, listed: Iterable[Line | Fold]) -> None:
     shown = [line for line in listed if isinstance(line, Line)]
-    readings = read(conversation, (line.marked.entry for line in shown))
+    by_position = load_for_display(conversation, (line.marked.entry for line in shown))
     for line in shown:
-        line.reading = readings[line.marked.entry.position]
+        line.displayed = by_position[line.marked.entry.position]

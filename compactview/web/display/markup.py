@@ -54,7 +54,7 @@ def markdown(text: str, sources_in: str = "") -> SafeString:
     return SafeString(_markdown.render(clean(text), {"sources_in": sources_in}))
 
 
-def without_marks(text: str) -> str:
+def markdown_to_text(text: str) -> str:
     """The words of Markdown, for a one-line view."""
     words = []
     for token in _markdown.parse(text):

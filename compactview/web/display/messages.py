@@ -16,7 +16,7 @@ from compactview.reports.conversations.originals import entries_at
 from compactview.store.archive.loading import Loader
 from compactview.store.models import Conversation, Entry
 from compactview.web.display import tools
-from compactview.web.display.markup import markdown, pretty_json, without_marks
+from compactview.web.display.markup import markdown, markdown_to_text, pretty_json
 
 # Longer text is folded and loaded on demand. Markdown is too slow for more than MAX_MARKDOWN.
 FOLD_PROSE = 3000
@@ -53,7 +53,7 @@ class Block(NamedTuple):
 
 
 @dataclass
-class Reading:
+class DisplayedMessage:
     entry: Entry
     message: Message
     # The tool calls that this message may answer, by id.
@@ -95,13 +95,17 @@ class Reading:
             return one_line(", ".join(pages), 220)
         if self.tool is not None:
             return _file_name(self.tool.subject) or one_line(self.tool.details[:2000], 220)
-        if note := next((tools.client_note(b) for b in self.message.blocks[:1] if block_type(b) == "attachment"), None):
-            return one_line(f"{note.name} {note.subject or note.details[:2000]}", 220)
+        if attached := next(
+            (tools.describe_attachment(b) for b in self.message.blocks[:1] if block_type(b) == "attachment"), None
+        ):
+            return one_line(f"{attached.name} {attached.subject or attached.details[:2000]}", 220)
         if self.message.block is not None and not self.message.text:
             return "A compaction block without a summary"
         if self.entry.voice == "human" and self.message.words:
             return one_line(self.message.words, 220)
-        if self.entry.voice in ("assistant", "summary") and (words := without_marks(self.message.text[:600]).strip()):
+        if self.entry.voice in ("assistant", "summary") and (
+            words := markdown_to_text(self.message.text[:600]).strip()
+        ):
             return one_line(words, 220)
         kinds = ", ".join(dict.fromkeys(map(block_type, self.message.blocks)))
         return one_line(self.message.text or full_text(self.message) or kinds, 220)
@@ -138,8 +142,10 @@ class Reading:
                 details = self._folded("diff" if call.is_diff else "call", call.details, FOLD_OUTPUT)
                 yield details._replace(heading=call.name, subject=call.subject)
             elif kind == "attachment":
-                note = tools.client_note(block)
-                yield self._folded("other", note.details, FOLD_OUTPUT)._replace(heading=note.name, subject=note.subject)
+                attached = tools.describe_attachment(block)
+                yield self._folded("other", attached.details, FOLD_OUTPUT)._replace(
+                    heading=attached.name, subject=attached.subject
+                )
             elif kind.endswith("tool_result"):
                 yield self._output(block)
             elif kind not in ("image", "document", "container_upload"):
@@ -192,7 +198,9 @@ def _joined_text(blocks: list[Json]) -> list[Json]:
     return joined
 
 
-def read(conversation: Conversation, entries: Iterable[Entry], *, whole: bool = False) -> dict[int, Reading]:
+def load_for_display(
+    conversation: Conversation, entries: Iterable[Entry], *, whole: bool = False
+) -> dict[int, DisplayedMessage]:
     """By position. Loads these messages, and the replies whose tool calls they answer, and no others."""
     wanted = {entry.position: entry for entry in entries}
     results = [entry for entry in wanted.values() if entry.voice == "tool"]
@@ -201,5 +209,6 @@ def read(conversation: Conversation, entries: Iterable[Entry], *, whole: bool = 
     messages = Loader(conversation.project).messages([*wanted.values(), *replies])
     calls = {id_: block for message in messages for id_, block in message.tool_calls.items()}
     return {
-        p: Reading(entry, message, calls, whole) for (p, entry), message in zip(wanted.items(), messages, strict=False)
+        p: DisplayedMessage(entry, message, calls, whole)
+        for (p, entry), message in zip(wanted.items(), messages, strict=False)
     }

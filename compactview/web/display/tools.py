@@ -9,7 +9,7 @@ from compactview.history.text import one_line
 from compactview.history.values import Json, as_dict, as_text
 from compactview.web.display.markup import pretty_json
 
-_TELLING = ("command", "file_path", "path", "url", "query", "pattern", "description")
+_SUBJECT_KEYS = ("command", "file_path", "path", "url", "query", "pattern", "description")
 _EDIT_NAMES = (("old_string", "new_string"), ("old_str", "new_str"))
 _TODO_MARKS = {"completed": "☑", "in_progress": "▶", "pending": "☐"}
 # Matching lines takes quadratic time. A longer edit shows as all of the old text, then all of the new.
@@ -33,8 +33,8 @@ def describe(block: Json) -> ToolCall:
     body = diff or _take_todos(rest) or _take_file(rest)
     texts = [key for key, value in rest.items() if isinstance(value, str)]
     # A text editor's `command` is only a verb, such as "view".
-    telling = ("path", *_TELLING) if as_text(rest.get("command")).isidentifier() else _TELLING
-    key = next((key for key in (*telling, *texts) if key in texts), "")
+    subject_keys = ("path", *_SUBJECT_KEYS) if as_text(rest.get("command")).isidentifier() else _SUBJECT_KEYS
+    key = next((key for key in (*subject_keys, *texts) if key in texts), "")
     subject = rest.pop(key) if key in texts else ""
     shown = one_line(subject, 160)
     if shown != subject and key == "command" and not body:
@@ -48,7 +48,7 @@ def describe(block: Json) -> ToolCall:
     return ToolCall(name, shown, "\n\n".join(filter(None, [body, "\n".join(arguments)])), bool(diff))
 
 
-def client_note(block: Json) -> ToolCall:
+def describe_attachment(block: Json) -> ToolCall:
     """Context that the client attached by itself."""
     given = dict(as_dict(block.get("attachment")))
     kind, path = as_text(given.pop("type", "")), one_line(as_text(given.pop("filename", "")))
@@ -64,11 +64,11 @@ def _take_diff(given: Json) -> str:
             return as_text(given.pop(key))
     edits = given.get("edits")
     if isinstance(edits, list) and edits:
-        kept_results = [dict(as_dict(edit)) for edit in edits]
-        diffs = [_take_edit(edit) for edit in kept_results]
+        remaining = [dict(as_dict(edit)) for edit in edits]
+        diffs = [_take_edit(edit) for edit in remaining]
         if all(diffs):
-            given["edits"] = kept_results
-            if not any(kept_results):
+            given["edits"] = remaining
+            if not any(remaining):
                 del given["edits"]
             return "\n@@\n".join(diffs)
     return _take_edit(given)

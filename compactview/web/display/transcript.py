@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from compactview.store.models import Call, Compaction, Conversation, Entry
-from compactview.web.display.messages import read
+from compactview.web.display.messages import load_for_display
 from compactview.web.navigation import link
 
 MESSAGES_PER_PAGE = 40
@@ -18,7 +18,7 @@ def address_in_transcript(entry: Entry) -> str:
 
 def transcript(found: Conversation, agent: str, entries: list[Entry], *, is_last: bool) -> list[dict[str, Any]]:
     """The page's messages, with a divider at each compaction, branch and failed call."""
-    readings = read(found, entries)
+    by_position = load_for_display(found, entries)
     start, stop = (entries[0].position, entries[-1].position + is_last) if entries else (0, 1)
     on_page = {"call__agent": agent, "position__gte": start, "position__lte": stop}
     calls = found.call_set.in_bulk({entry.call_id for entry in entries})
@@ -34,7 +34,7 @@ def transcript(found: Conversation, agent: str, entries: list[Entry], *, is_last
         ends_call = following is None or following.call_id != entry.call_id
         rows.append(
             {
-                "reading": readings[entry.position],
+                "displayed": by_position[entry.position],
                 "call": call if call and call.is_recorded and entry.is_reply and ends_call else None,
             }
         )

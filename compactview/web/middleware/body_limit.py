@@ -12,8 +12,8 @@ Send = Callable[[Event], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
 
 
-def gated(application: Application) -> Application:
-    async def gate(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+def limit_api_bodies(application: Application) -> Application:
+    async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not scope["path"].startswith("/api/"):
             return await application(scope, receive, send)
         if bodies.declares_too_much(dict(scope["headers"]).get(b"content-length", b"").decode("latin-1")):
@@ -31,7 +31,7 @@ def gated(application: Application) -> Application:
 
         return await application(scope, receive_within_limit, send)
 
-    return gate
+    return limited
 
 
 async def _refuse(send: Send) -> None:

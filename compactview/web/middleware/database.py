@@ -17,7 +17,7 @@ REQUESTS_AT_ONCE = 10
 View = Callable[..., HttpResponse]
 
 
-def taking_turns(get_response: View) -> View:
+def limit_concurrent_requests(get_response: View) -> View:
     """Middleware. Every request has a thread and a connection of its own, and PostgreSQL allows only a hundred."""
     readers, writers = (threading.Semaphore(REQUESTS_AT_ONCE) for _ in range(2))
 

@@ -10,7 +10,7 @@ def is_fragment(request: HttpRequest) -> bool:
     return bool(getattr(request, "htmx", False))
 
 
-def private_pages(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+def cache_headers(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
     """Middleware. Keeps Back from showing a cached fragment as a page, and recorded text out of shared caches."""
 
     def middleware(request: HttpRequest) -> HttpResponse:

@@ -23,19 +23,19 @@ def unavailable(path: str, error: BaseException) -> HttpResponse:
     return HttpResponse(render_to_string("503.html", {"disk_full": is_disk_full(error)}), status=503, headers=headers)
 
 
-def minding_the_disk(application: Application) -> Application:
+def handle_full_disk(application: Application) -> Application:
     """Django puts a large body in the temporary folder before any middleware or error view is there to answer."""
 
-    async def minding(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+    async def handling(scope: dict[str, Any], receive: Receive, send: Send) -> None:
         begun = False
 
-        async def send_and_note(event: Event) -> None:
+        async def send_and_remember(event: Event) -> None:
             nonlocal begun
             begun = True
             await send(event)
 
         try:
-            await application(scope, receive, send_and_note)
+            await application(scope, receive, send_and_remember)
         except OSError as error:
             if begun or not is_disk_full(error):
                 raise
@@ -44,4 +44,4 @@ def minding_the_disk(application: Application) -> Application:
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
             await send({"type": "http.response.body", "body": response.content})
 
-    return minding
+    return handling

@@ -27,7 +27,7 @@ register.simple_tag(price_basis)
 
 
 @register.simple_tag(takes_context=True)
-def following(context: template.RequestContext) -> str:
+def phrase_query(context: template.RequestContext) -> str:
     """The query string that takes a traced phrase along to the next page, and so into an incident report."""
     asked = context.request.GET
     return "?" + urlencode({name: asked[name] for name in ("q", "at") if asked.get(name)})
@@ -74,13 +74,13 @@ def moment(value: datetime | None) -> str:
 
 
 @register.filter
-def unmarked(title: str) -> str:
+def plain_title(title: str) -> str:
     """A title taken from a summary has its Markdown headings run together on one line."""
     return re.sub(r"(?<!\S)#{1,6} |\*\*", "", title) if re.match(r"#{1,6} ", title) else title
 
 
 @register.filter
-def unlisted(sentence: str) -> str:
+def without_bullet(sentence: str) -> str:
     """Beside the signs of a comparison, a Markdown bullet would read as one of them."""
     return re.sub(r"^(?:[-+*]|#{1,6}) ", "", sentence)
 

@@ -13,15 +13,14 @@ from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
 from compactview.sources.reading import PURGE_NEEDS_ADMIN, summary
-from compactview.store.accounts.models import Role
 from compactview.store.derive import pending
 from compactview.store.ingest import demo
 from compactview.store.ingest.importing import SENDER, Importer
 from compactview.store.models import ImportedFile, RecordGroup
-from compactview.web.access.scopes import permitted
+from compactview.web.access.permissions import may_import_purges, may_upload, permitted
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
-from compactview.web.live import SILENCE
+from compactview.web.live import IMPORT_STALLED_AFTER
 from compactview.web.middleware.htmx import is_fragment
 from compactview.web.navigation import link
 
@@ -40,7 +39,7 @@ def imports(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page_of(request, files.exclude(format=SENDER)),
         "senders": files.filter(format=SENDER)[:LISTED_SENDERS],
-        "alive_since": timezone.now() - SILENCE,
+        "alive_since": timezone.now() - IMPORT_STALLED_AFTER,
         "waiting": allowed.waiting().count(),
         "failures": failed.values_list("failure", flat=True)[:LISTED_PROBLEMS],
     }
@@ -56,13 +55,11 @@ def problems(request: HttpRequest, id: int) -> HttpResponse:
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
     """Reads the files now: a raw upload may hold API keys, so it is never put in the store to wait."""
-    name, allowed = request.POST.get("project", "").strip(), permitted(request)
-    project = allowed.projects().filter(name=one_line(name, MAX_PROJECT_NAME)).first()
-    if project is None and allowed.visible is not None:
+    name, requester = request.POST.get("project", "").strip(), viewer(request)
+    project = permitted(request).projects().filter(name=one_line(name, MAX_PROJECT_NAME)).first()
+    if not may_upload(requester, project):
         raise BadRequest("Name a project in which you are a reviewer.")
-    asking = viewer(request)
-    may_purge = asking.has(Role.ADMIN, project.pk) if project else asking.is_admin
-    importer = Importer(project=name, by=asking.name, may_purge=may_purge)
+    importer = Importer(project=name, by=requester.name, may_purge=may_import_purges(requester, project))
     files = [
         importer.read(file, ImportedFile(name=one_line(file.name or "upload"), size=file.size))
         for file in request.FILES.getlist("files")

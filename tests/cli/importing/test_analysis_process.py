@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from compactview.cli.importing.analysis_process import SecondCore
+from compactview.cli.importing.analysis_process import AnalysisProcess
 from tests.cli.running import call
 from tests.waiting import until
 
@@ -26,7 +26,8 @@ class Announced(subprocess.Popen):
 store.start_django()
 from compactview.store.ingest import importing
 
-os.cpu_count, subprocess.Popen, analysis_process.WORTHWHILE, importing.BATCH_RECORDS = lambda: 2, Announced, 0, 1
+os.cpu_count, subprocess.Popen = lambda: 2, Announced
+analysis_process.START_AFTER_CPU_SECONDS, importing.BATCH_RECORDS = 0, 1
 main.main()
 """
 NAMES = ("first", "second", "third")
@@ -84,7 +85,7 @@ def test_one_process_is_started_for_a_long_import_with_a_core_to_spare(monkeypat
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
     monkeypatch.setattr(time, "process_time", lambda: next(clock))
     monkeypatch.setattr(subprocess, "Popen", lambda command, **options: started.append(command) or command)
-    core = SecondCore()
+    core = AnalysisProcess()
     for _ in range(5):
-        core.notice_record()
+        core.start_if_worthwhile()
     assert len(started) == processes

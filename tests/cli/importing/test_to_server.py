@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from django.core.management import call_command
 from django.utils import timezone
 
-from compactview.cli.importing.to_server import client as remote
+from compactview.cli.importing.to_server import client as server_client
 from compactview.cli.importing.to_server import send as sending
-from compactview.cli.importing.to_server import uploader as sender
+from compactview.cli.importing.to_server import uploader
 from compactview.cli.main import main
 from compactview.reports import json_report
 from compactview.sources.exports import parts
@@ -54,7 +54,7 @@ class Wire:
 
 @pytest.fixture
 def wire(monkeypatch):
-    monkeypatch.setattr(remote, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(server_client, "FIRST_PAUSE", 0.001)
     return Wire(monkeypatch)
 
 
@@ -67,7 +67,7 @@ def logs(tmp_path, monkeypatch):
 
 @pytest.fixture
 def send(live_server, logs, monkeypatch):
-    monkeypatch.setattr(sender, "_login", lambda: "dev")
+    monkeypatch.setattr(uploader, "_login", lambda: "dev")
     monkeypatch.setenv("NO_PROXY", "*")
 
     def run(*arguments, token=None, status=0, to=live_server.url, stdin=None):
@@ -307,7 +307,7 @@ def test_watching_carries_on_through_an_outage_and_without_file_events(send, log
 
     monkeypatch.setattr(sending.Changes, "follow", follow)
     monkeypatch.setattr(sending, "RETRY_SECONDS", 0)
-    monkeypatch.setattr(remote, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(server_client, "RETRY_FOR_SECONDS", 0)
     wire.meddle = lambda number, deliver: httpx2.Response(502) if number < 5 else deliver()
     said = send("logs", "--watch")
     assert (said.count("Trying again"), said.count("watch limit reached"), Record.objects.count()) == (1, 1, 1)

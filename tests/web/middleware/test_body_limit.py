@@ -3,7 +3,7 @@ from asgiref.sync import async_to_sync
 from django.core.asgi import get_asgi_application
 
 from compactview.web.api.ingest import bodies
-from compactview.web.middleware.body_limit import gated
+from compactview.web.middleware.body_limit import limit_api_bodies
 
 
 @pytest.mark.parametrize(("headers", "pieces"), [([(b"content-length", b"101")], 0), ([], 3)])
@@ -19,6 +19,6 @@ def test_an_oversized_body_is_refused_before_its_end(monkeypatch, headers, piece
         sent.append(event)
 
     scope = {"type": "http", "method": "POST", "path": "/api/v1/exchanges", "headers": headers}
-    async_to_sync(gated(get_asgi_application()))(scope, receive, send)
+    async_to_sync(limit_api_bodies(get_asgi_application()))(scope, receive, send)
     assert [event.get("status") for event in sent] == [413, None]
     assert len(read) == pieces

@@ -3,7 +3,7 @@ import pytest
 from compactview.reports.charts import dollar_axis
 from compactview.reports.costs.payoffs import Balance, in_cents
 from compactview.store.models import Call, Compaction, Finding
-from compactview.web.templatetags.figures import rate, unlisted
+from compactview.web.templatetags.figures import rate, without_bullet
 from tests.builders import store
 from tests.web.pages import compacted
 
@@ -30,7 +30,7 @@ def test_a_rate_keeps_its_cents_and_all_that_is_finer():
 
 
 def test_a_sentence_loses_its_bullet_but_not_its_sign():
-    assert list(map(unlisted, ("- Done", "## Next", "-5 ms"))) == ["Done", "Next", "-5 ms"]
+    assert list(map(without_bullet, ("- Done", "## Next", "-5 ms"))) == ["Done", "Next", "-5 ms"]
 
 
 @pytest.mark.parametrize("message", ["That cost $77.00.", "That was dear."])

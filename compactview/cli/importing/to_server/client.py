@@ -11,13 +11,13 @@ from pydantic import BaseModel, ValidationError
 
 from compactview.capture.delivery.server import ENDPOINT, authorization, endpoint, tls
 from compactview.capture.exchanges import public_url
-from compactview.cli.output import Refusal, note
+from compactview.cli.output import CommandError, print_status
 from compactview.history.text import one_line
 from compactview.history.values import encode
 from compactview.sources.exports.parts import Bookmarks, Part, Taken
 
 # How long an import without `--watch` waits for a server that has answered before.
-PATIENCE_SECONDS = 120.0
+RETRY_FOR_SECONDS = 120.0
 FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 15.0
 _TIMEOUT = httpx2.Timeout(120, connect=10)
@@ -28,51 +28,53 @@ _FILE_STATUSES = frozenset({400, 409, 413, 500})
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
-class Rejected(Refusal):
+class FileRejected(CommandError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
-class Remote:
+class ServerClient:
     def __init__(self, url: str, token: str, labels: dict[str, str], *, waits: bool) -> None:
         try:
             base = str(endpoint(url).copy_with(query=None, fragment=None)).removesuffix(ENDPOINT)
             headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"} | authorization(token)
         except ValueError as error:
-            raise Refusal(str(error)) from None
+            raise CommandError(str(error)) from None
         self.name = public_url(base)
         self._client = httpx2.Client(base_url=base, params=labels, headers=headers, timeout=_TIMEOUT, verify=tls())
         self._has_token = bool(token)
-        self._patience = float("inf") if waits else 0.0
+        self._retry_seconds = float("inf") if waits else 0.0
 
     def close(self) -> None:
         self._client.close()
 
     def bookmarks(self, keys: Sequence[str]) -> Bookmarks:
-        return self._ask("/api/v1/files/bookmarks", encode({"keys": keys}), Bookmarks)
+        return self._request("/api/v1/files/bookmarks", encode({"keys": keys}), Bookmarks)
 
     def send(self, part: Part, lines: bytes) -> Taken:
-        return self._ask("/api/v1/files", b"%b\n%b" % (encode(part.model_dump()), lines), Taken)
+        return self._request("/api/v1/files", b"%b\n%b" % (encode(part.model_dump()), lines), Taken)
 
-    def _ask(self, path: str, body: bytes, kind: type[Answer]) -> Answer:
+    def _request(self, path: str, body: bytes, kind: type[Answer]) -> Answer:
         response = self._post(path, gzip.compress(body, compresslevel=1))
         status = response.status_code
         if status == 200:
             with suppress(ValidationError):
                 answer = kind.model_validate_json(response.content)
-                self._patience = max(self._patience, PATIENCE_SECONDS)
+                self._retry_seconds = max(self._retry_seconds, RETRY_FOR_SECONDS)
                 return answer
         if status == 401:
             cause = "refused the token: it is unknown or revoked" if self._has_token else "needs a token"
-            raise Refusal(f"{self.name} {cause}. Set COMPACTVIEW_TOKEN to a write token from Settings → Tokens")
+            raise CommandError(f"{self.name} {cause}. Set COMPACTVIEW_TOKEN to a write token from Settings → Tokens")
         if status == 403:
-            raise Refusal(f"{self.name} refused: {_detail(response)}")
+            raise CommandError(f"{self.name} refused: {_detail(response)}")
         if status in _FILE_STATUSES:
-            raise Rejected(f"{self.name} refused: {_detail(response)}", status)
+            raise FileRejected(f"{self.name} refused: {_detail(response)}", status)
         if location := response.headers.get("Location"):
-            raise Refusal(f"{self.name} redirects to {public_url(location)}. Give the server's own address to --to")
-        raise Refusal(f"{self.name} does not answer like a compactview server of this release (HTTP {status})")
+            raise CommandError(
+                f"{self.name} redirects to {public_url(location)}. Give the server's own address to --to"
+            )
+        raise CommandError(f"{self.name} does not answer like a compactview server of this release (HTTP {status})")
 
     def _post(self, path: str, body: bytes) -> httpx2.Response:
         pause, failing_since = FIRST_PAUSE, None
@@ -84,16 +86,16 @@ class Remote:
             else:
                 if response.status_code not in _OUTAGE_STATUSES:
                     if failing_since is not None:
-                        note(f"{self.name} is back.")
+                        print_status(f"{self.name} is back.")
                     return response
                 cause = f"HTTP {response.status_code}"
             trouble = f"{self.name} cannot be reached ({cause})"
             if failing_since is None:
                 failing_since = time.monotonic()
-                if self._patience:
-                    note(f"{trouble}. Trying again.")
-            if time.monotonic() - failing_since >= self._patience:
-                raise Refusal(f"{trouble}. Run this again later: it sends only what is missing")
+                if self._retry_seconds:
+                    print_status(f"{trouble}. Trying again.")
+            if time.monotonic() - failing_since >= self._retry_seconds:
+                raise CommandError(f"{trouble}. Run this again later: it sends only what is missing")
             time.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
 

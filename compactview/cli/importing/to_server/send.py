@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from compactview.cli.importing.to_server.client import Remote
-from compactview.cli.importing.to_server.uploader import Sender, Sent
-from compactview.cli.output import Progress, Refusal, conclude, note, progress
+from compactview.cli.importing.to_server.client import ServerClient
+from compactview.cli.importing.to_server.uploader import Uploader, UploadResult
+from compactview.cli.output import CommandError, Progress, print_import_summary, print_status, progress
 from compactview.history.text import counted
 from compactview.sources.files.changes import Changes
 from compactview.sources.files.paths import Input, inputs
@@ -20,59 +20,59 @@ RETRY_SECONDS = 5
 
 def send(paths: Sequence[Path], url: str, project: str, user: str, *, watch: bool) -> None:
     token = os.environ.get("COMPACTVIEW_TOKEN", "").strip()
-    with closing(Remote(url, token, {"project": project, "user": user}, waits=watch)) as remote:
-        sender = Sender(remote, growing=watch)
+    with closing(ServerClient(url, token, {"project": project, "user": user}, waits=watch)) as client:
+        uploader = Uploader(client, growing=watch)
         if watch:
             with suppress(KeyboardInterrupt):
-                _keep_sending(sender, Changes(paths))
+                _keep_sending(uploader, Changes(paths))
         else:
-            _send_once(sender, list(inputs(paths)))
+            _send_once(uploader, list(inputs(paths)))
 
 
-def _send_once(sender: Sender, sources: list[Input]) -> None:
-    note(f"Sending to {sender.destination()}.")
+def _send_once(uploader: Uploader, sources: list[Input]) -> None:
+    print_status(f"Sending to {uploader.destination()}.")
     with progress() as show:
-        results = list(sender.send(sources, show))
+        results = list(uploader.send(sources, show))
     files = [file for file in results if file]
     if refused := [file for file in files if file.refusal]:
-        for remark in (remark for file in files for remark in _remarks(file)):
-            note(remark)
-        raise Refusal(f"{len(refused):,} of {counted(len(files), 'file')} could not be sent")
-    conclude(files, [problem for file in files for problem in file.problems], len(results) - len(files))
+        for warning in (warning for file in files for warning in _warnings(file)):
+            print_status(warning)
+        raise CommandError(f"{len(refused):,} of {counted(len(files), 'file')} could not be sent")
+    print_import_summary(files, [problem for file in files for problem in file.problems], len(results) - len(files))
 
 
-def _keep_sending(sender: Sender, changes: Changes) -> None:
+def _keep_sending(uploader: Uploader, changes: Changes) -> None:
     """Prints one summary, and after that only new problems."""
-    note(f"Sending to {sender.destination()}.")
-    said: set[str] = set()
+    print_status(f"Sending to {uploader.destination()}.")
+    printed: set[str] = set()
 
-    def say_once(remark: str) -> None:
-        if remark not in said:
-            said.add(remark)
-            note(remark)
+    def print_once(warning: str) -> None:
+        if warning not in printed:
+            printed.add(warning)
+            print_status(warning)
 
-    def send_round(sources: list[Input], show: Progress = lambda name, done, total: None) -> list[Sent]:
-        files = [file for file in sender.send(sources, show) if file]
+    def send_round(sources: list[Input], show: Progress = lambda name, done, total: None) -> list[UploadResult]:
+        files = [file for file in uploader.send(sources, show) if file]
         for file in files:
             if file.refusal:
                 changes.retry(file.source)
-            for remark in _remarks(file):
-                say_once(remark)
+            for warning in _warnings(file):
+                print_once(warning)
         return files
 
     with progress() as show:
         files = send_round(changes.scan(), show)
-    note(f"{summary(files) if files else 'Nothing to read yet'}. Watching for more.")
+    print_status(f"{summary(files) if files else 'Nothing to read yet'}. Watching for more.")
     while True:
         try:
             for sources in changes.follow(threading.Event()):
                 send_round(sources)
         except OSError as error:
             # Such as the system's limit on watches. Looking every few seconds is then the next best thing.
-            say_once(f"Watching failed, and will be tried again: {error}")
+            print_once(f"Watching failed, and will be tried again: {error}")
             time.sleep(RETRY_SECONDS)
             send_round(changes.scan())
 
 
-def _remarks(file: Sent) -> list[str]:
+def _warnings(file: UploadResult) -> list[str]:
     return [f"{file.source.name}: not sent: {file.refusal}"] if file.refusal else list(map(str, file.problems))

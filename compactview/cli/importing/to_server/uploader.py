@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO
 
-from compactview.cli.importing.to_server.client import Rejected, Remote
+from compactview.cli.importing.to_server.client import FileRejected, ServerClient
 from compactview.cli.output import Progress
 from compactview.history.records import Problem, Record
 from compactview.history.text import clean
@@ -23,7 +23,7 @@ from compactview.sources.reader import ANNOTATIONS_NEED_FILE, Reader
 
 
 @dataclass
-class Sent:
+class UploadResult:
     source: Input
     unit: str = "call"
     added: int = 0
@@ -33,48 +33,48 @@ class Sent:
     refusal: str = ""
 
 
-class Sender:
+class Uploader:
     """`growing` files may be half written, or gone by now."""
 
-    def __init__(self, remote: Remote, *, growing: bool) -> None:
-        self._remote = remote
+    def __init__(self, client: ServerClient, *, growing: bool) -> None:
+        self._client = client
         self._growing = growing
         self._machine = clean(socket.gethostname())
         self._login = _login()
         self._session_projects: dict[str, str] = {}
 
     def destination(self) -> str:
-        labels = self._remote.bookmarks([])
+        labels = self._client.bookmarks([])
         user = labels.user or (f"{self._login}, unless a log names its user" if self._login else "")
         project = f", project {labels.project}" if labels.project else ""
-        return self._remote.name + project + (f", as {user}" if user else "")
+        return self._client.name + project + (f", as {user}" if user else "")
 
-    def send(self, sources: Sequence[Input], progress: Progress) -> Iterator[Sent | None]:
+    def send(self, sources: Sequence[Input], progress: Progress) -> Iterator[UploadResult | None]:
         """None for a file in a folder that is no log."""
         for first in range(0, len(sources), MAX_KEYS):
             keyed = [(source, self._key(source)) for source in sources[first : first + MAX_KEYS]]
-            bookmarks = self._remote.bookmarks([key for _, key in keyed]).files
+            bookmarks = self._client.bookmarks([key for _, key in keyed]).files
             for source, key in keyed:
                 try:
-                    yield self._send_in_step(source, key, bookmarks.get(key, Bookmark()), progress)
-                except Rejected as error:
-                    yield Sent(source, refusal=error.message)
+                    yield self._send_with_retry(source, key, bookmarks.get(key, Bookmark()), progress)
+                except FileRejected as error:
+                    yield UploadResult(source, refusal=error.message)
 
     def _key(self, source: Input) -> str:
         if source.is_stream:
             return secrets.token_hex(16)
         return digest(self._machine, self._login, os.fsencode(source.path.resolve())).hex()
 
-    def _send_in_step(self, source: Input, key: str, bookmark: Bookmark, progress: Progress) -> Sent | None:
+    def _send_with_retry(self, source: Input, key: str, bookmark: Bookmark, progress: Progress) -> UploadResult | None:
         try:
             return self._send_file(source, key, bookmark, progress)
-        except Rejected as error:
+        except FileRejected as error:
             if error.status != 409 or source.is_stream:
                 raise
         # An answer was lost, or the server was restored from a backup meanwhile.
-        return self._send_file(source, key, self._remote.bookmarks([key]).files.get(key, Bookmark()), progress)
+        return self._send_file(source, key, self._client.bookmarks([key]).files.get(key, Bookmark()), progress)
 
-    def _send_file(self, source: Input, key: str, bookmark: Bookmark, progress: Progress) -> Sent | None:
+    def _send_file(self, source: Input, key: str, bookmark: Bookmark, progress: Progress) -> UploadResult | None:
         part = Part(key=key, name=clean(source.name), machine=self._machine)
         try:
             with source.open() as stream:
@@ -83,7 +83,7 @@ class Sender:
                     status = os.fstat(stream.fileno())
                     if source.fingerprint(status) == bookmark.fingerprint:
                         bookmark.position.recall_projects(self._session_projects)
-                        return Sent(source, bookmark.unit, duplicates=bookmark.count)
+                        return UploadResult(source, bookmark.unit, duplicates=bookmark.count)
                     start = resume(stream, bookmark.position, has_grown=status.st_size > bookmark.size)
                     part.size, part.fingerprint = status.st_size, source.fingerprint(status)
                 part.start = part.after = start.offset
@@ -94,10 +94,10 @@ class Sender:
                 return None
             problem = Problem(part.name, None, f"cannot be read: {error.strerror}")
             part = Part(key=key, name=part.name, machine=self._machine, problems=[problem], position=Position())
-            self._remote.send(part, b"")
+            self._client.send(part, b"")
         before = bookmark if part.start else Bookmark()
         unit = "line" if "line" in (before.unit, part.unit) else "call"
-        return Sent(source, unit, part.added, before.count + part.duplicates, part.problems)
+        return UploadResult(source, unit, part.added, before.count + part.duplicates, part.problems)
 
     def _send_parts(self, source: Input, stream: IO[bytes], start: Position, part: Part, progress: Progress) -> bool:
         """False if it is a file to pass over."""
@@ -121,7 +121,7 @@ class Sender:
             part.session = formats.of(first).session(first) if first else ""
             part.format, part.bytes_read, part.passed_over = reader.format, reader.bytes_read, reader.passed_over
             part.problems = [*reader.problems, *refused[: MAX_PROBLEMS_PER_FILE // 2]]
-            taken = self._remote.send(part, lines)
+            taken = self._client.send(part, lines)
             refused += (problems := [Problem(part.name, None, message) for message in taken.problems])
             part.problems += problems
             part.after = part.bytes_read

@@ -8,6 +8,7 @@ from compactview.history.records import Problem
 from compactview.history.text import one_line
 from compactview.store.archive.archiving import Receipt
 from compactview.store.ingest.importing import Importer
+from compactview.web.access.permissions import may_import_purges
 from compactview.web.access.viewers import viewer
 from compactview.web.api.ingest.bodies import body_of
 
@@ -31,10 +32,9 @@ class Acknowledgement(Schema):
 def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     """Stores a batch of exchange log lines. Safe to repeat."""
     refuse_other_sites(request)
-    asking, sender = viewer(request), _sender(request)
-    # A write token holds no role, whoever made it. Only a server without accounts has an admin here.
-    importer = Importer(project=project.strip(), by=asking.name, may_purge=asking.is_admin)
-    if token := asking.token:
+    requester, sender = viewer(request), _sender(request)
+    importer = Importer(project=project.strip(), by=requester.name, may_purge=may_import_purges(requester))
+    if token := requester.token:
         importer.project, importer.user = token.project.name if token.project else importer.project, token.sends_as
         sender = f"{token.name} ({token.owner.username}): {sender}"
     try:

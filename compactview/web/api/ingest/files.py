@@ -13,6 +13,7 @@ from compactview.history.text import one_line
 from compactview.sources.exports.parts import MAX_KEYS, Bookmarks, Key, Part
 from compactview.sources.files.limits import MIB
 from compactview.store.ingest.receiving import OutOfStep, Receiver
+from compactview.web.access.permissions import may_import_purges
 from compactview.web.access.viewers import viewer
 from compactview.web.api.ingest.bodies import body_of
 from compactview.web.api.ingest.exchanges import refuse_other_sites
@@ -46,13 +47,14 @@ def add_part(request: HttpRequest, project: str = "", user: str = "") -> HttpRes
 def _receiver(request: HttpRequest, project: str, user: str) -> Receiver:
     refuse_other_sites(request)
     project, user = one_line(project, MAX_PROJECT_NAME), one_line(user)
+    may_purge = may_import_purges(viewer(request))
     if (token := viewer(request).token) is None:
-        return Receiver("", project, user, may_purge=viewer(request).is_admin)
+        return Receiver("", project, user, may_purge=may_purge)
     own_project = token.project.name if token.project else ""
     for option, asked, fixed in (("project", project, own_project), ("user", user, token.sends_as)):
         if asked and fixed and asked != fixed:
             raise HttpError(403, f"This token files everything under the {option} {fixed}. Leave out --{option}.")
-    return Receiver(token.owner.username, own_project or project, token.sends_as or user, may_purge=False)
+    return Receiver(token.owner.username, own_project or project, token.sends_as or user, may_purge=may_purge)
 
 
 def _head(body: IO[bytes], kind: type[Head]) -> Head:

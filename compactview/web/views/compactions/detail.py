@@ -17,9 +17,9 @@ from compactview.store.models import Compaction, Finding
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.display import folding
 from compactview.web.display.evidence import with_evidence
-from compactview.web.display.messages import Reading, read
+from compactview.web.display.messages import DisplayedMessage, load_for_display
 from compactview.web.filters import filters
-from compactview.web.views.search.phrase import followed
+from compactview.web.views.search.phrase import traced_phrase
 
 NEXT_MESSAGES = 8
 VIEW_NAMES = {"key": "Key", "lost": "Lost", "user": "User", "all": "All"}
@@ -30,7 +30,7 @@ class PaneForm(forms.Form):
 
 
 class LinesForm(forms.Form):
-    show = forms.ChoiceField(required=False, choices={name: name for name in folding.VIEWS})
+    show = forms.ChoiceField(required=False, choices={name: name for name in folding.LINE_FILTERS})
     side = forms.ChoiceField(choices={"before": "before", "after": "after"})
     start = forms.IntegerField(min_value=0)
     stop = forms.IntegerField(min_value=0)
@@ -64,15 +64,17 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
         }
         for band in comparison.bands
     ]
-    folding.fill(conversation, chain.from_iterable(band[side] for band in bands for side in ("before", "after")))
+    folding.load_line_texts(
+        conversation, chain.from_iterable(band[side] for band in bands for side in ("before", "after"))
+    )
     summaries = [marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY]
-    whole = read(conversation, filter(None, [comparison.block, *summaries]), whole=True)
+    whole = load_for_display(conversation, filter(None, [comparison.block, *summaries]), whole=True)
     for line in chain.from_iterable(band["after"] for band in bands):
         if isinstance(line, folding.Line) and line.marked.fate is Fate.SUMMARY:
-            line.reading = whole[line.marked.entry.position]
+            line.displayed = whole[line.marked.entry.position]
     siblings = conversation.compaction_set.only("pk", "number", "conversation")
     neighbours = siblings.filter(number__in=[found.number - 1, found.number + 1])
-    phrase, trace = followed(request, conversation)
+    phrase, trace = traced_phrase(request, conversation)
     context = {
         "compaction": found,
         "phrase": phrase,
@@ -95,21 +97,25 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
     return render(request, "compactions/detail.html", context)
 
 
-def _unsent_summary(found: Compaction, comparison: Comparison, readings: dict[int, Reading]) -> Reading | None:
+def _unsent_summary(
+    found: Compaction, comparison: Comparison, by_position: dict[int, DisplayedMessage]
+) -> DisplayedMessage | None:
     """The summary as it was given, where the next request does not show it."""
     newer = (marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY)
     shown = any(entry.position >= (found.block or 0) for entry in newer)
-    return readings.get(found.block or 0) if found.outcome == "ok" and not shown else None
+    return by_position.get(found.block or 0) if found.outcome == "ok" and not shown else None
 
 
 def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]:
     altered = [finding.evidence[0]["position"] for finding in findings if finding.code == block_altered.RULE.code]
     if not altered or found.block is None:
         return []
-    readings = read(found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values())
-    if any(reading.message.is_missing for reading in readings.values()):
+    by_position = load_for_display(
+        found.conversation, entries_at(found.conversation, [found.block, altered[0]]).values()
+    )
+    if any(displayed.message.is_missing for displayed in by_position.values()):
         return []
-    found_in_block = differences(readings[found.block].message.block, readings[altered[0]].message.block or {})
+    found_in_block = differences(by_position[found.block].message.block, by_position[altered[0]].message.block or {})
     return [
         Difference(*(clean(text.replace("\n", "↵").replace("\r", "␍")) for text in difference))
         for difference in found_in_block
@@ -117,8 +123,8 @@ def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]
 
 
 def _files(found: Compaction) -> list[dict[str, Any]]:
-    entries = entries_at(found.conversation, (note["position"] for note in found.files))
-    return [note | {"entry": entries.get(note["position"])} for note in found.files]
+    entries = entries_at(found.conversation, (file["position"] for file in found.files))
+    return [file | {"entry": entries.get(file["position"])} for file in found.files]
 
 
 def _afterwards(found: Compaction) -> list[folding.Line]:
@@ -132,7 +138,7 @@ def _afterwards(found: Compaction) -> list[folding.Line]:
         :NEXT_MESSAGES
     ]
     lines = [folding.Line(Marked(entry, Fate.UNCHANGED)) for entry in entries]
-    folding.fill(found.conversation, lines)
+    folding.load_line_texts(found.conversation, lines)
     return lines
 
 
@@ -142,7 +148,7 @@ def more_lines(request: HttpRequest, id: str) -> HttpResponse:
     asked = filters(request, LinesForm).cleaned_data
     side = getattr(compare(found, _findings(found)), asked["side"])
     lines = folding.lines(side, range(asked["start"], min(asked["stop"], len(side))), asked["show"] or "all")
-    folding.fill(found.conversation, lines)
+    folding.load_line_texts(found.conversation, lines)
     return render(
         request, "compactions/partials/lines.html", {"compaction": found, "lines": lines, "side": asked["side"]}
     )

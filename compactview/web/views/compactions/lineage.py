@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from compactview.reports.compactions.lineage import ancestry, compare_summaries
 from compactview.reports.conversations.originals import entries_at
 from compactview.store.models import Compaction
-from compactview.web.display.messages import read
+from compactview.web.display.messages import load_for_display
 
 GENERATIONS = 10
 
@@ -17,9 +17,11 @@ def lineage(request: HttpRequest, id: str) -> HttpResponse:
     summaries = Compaction.objects.filter(outcome="ok").exclude(block=None).select_related("conversation__project")
     found = get_object_or_404(summaries, pk=id)
     line = ancestry(found, GENERATIONS + 1)
-    readings = read(found.conversation, entries_at(found.conversation, [each.block or 0 for each in line]).values())
-    generations = [(each, readings[each.block or 0]) for each in line]
-    texts = [reading.message.text for _, reading in generations[:2] if not reading.message.is_missing]
+    by_position = load_for_display(
+        found.conversation, entries_at(found.conversation, [each.block or 0 for each in line]).values()
+    )
+    generations = [(each, by_position[each.block or 0]) for each in line]
+    texts = [displayed.message.text for _, displayed in generations[:2] if not displayed.message.is_missing]
     context = {
         "compaction": found,
         "conversation": found.conversation,

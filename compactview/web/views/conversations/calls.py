@@ -11,7 +11,7 @@ from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.display import folding
 from compactview.web.display.evidence import with_evidence
 from compactview.web.display.markup import pretty_json
-from compactview.web.display.messages import read
+from compactview.web.display.messages import load_for_display
 from compactview.web.filters import page_of
 from compactview.web.middleware.htmx import is_fragment
 
@@ -31,7 +31,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
     entries = entries_at(conversation, page, found.reply)
     fates = {position: Fate.CLEARED if position in found.cleared else Fate.UNCHANGED for position in page}
     lines = [folding.Line(Marked(entries[position], fates[position])) for position in page if position in entries]
-    folding.fill(conversation, lines)
+    folding.load_line_texts(conversation, lines)
     neighbours = conversation.call_set.filter(is_recorded=True, number__in=[found.number - 1, found.number + 1])
     findings = found.finding_set.with_status().order_by(*WORST_FIRST_IN_ORDER)
     context = {
@@ -40,7 +40,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         "page": page,
         "lines": lines,
         "unseen": len(found.sent) - len(found.seen),
-        "reply": read(conversation, (entries[p] for p in found.reply if p in entries)).values(),
+        "reply": load_for_display(conversation, (entries[p] for p in found.reply if p in entries)).values(),
         "iterations": found.iterations.order_by("index"),
         "compactions": found.compactions.order_by("number"),
         "findings": with_evidence(conversation, list(findings)),

@@ -11,7 +11,7 @@ from compactview.store.models import Conversation
 from compactview.web import downloads
 from compactview.web.filters import filters
 from compactview.web.lookups import find_conversation
-from compactview.web.views.search.phrase import followed
+from compactview.web.views.search.phrase import traced_phrase
 
 
 class IncidentForm(forms.Form):
@@ -38,7 +38,7 @@ def markdown(request: HttpRequest, id: str) -> HttpResponse:
 
 def _report(request: HttpRequest, conversation: Conversation) -> list[Part]:
     asked = filters(request, IncidentForm).cleaned_data
-    incident = Incident(conversation, *followed(request, conversation))
+    incident = Incident(conversation, *traced_phrase(request, conversation))
     if asked["call"]:
         incident.shown = conversation.entry_set.filter(call=asked["call"], index=asked["index"] or 0).first()
     elif asked["compaction"]:

@@ -8,7 +8,7 @@ from compactview.history.content import Item
 from compactview.history.values import as_text
 from compactview.reports.conversations.attachments import as_file
 from compactview.web import downloads
-from compactview.web.display.messages import Reading, read
+from compactview.web.display.messages import DisplayedMessage, load_for_display
 from compactview.web.display.transcript import address_in_transcript
 from compactview.web.lookups import find_entry
 from compactview.web.middleware.htmx import is_fragment
@@ -16,24 +16,24 @@ from compactview.web.middleware.htmx import is_fragment
 _RESULTS_SEARCHED = 30
 
 
-def _reading(call: str, index: int) -> Reading:
+def _load_message(call: str, index: int) -> DisplayedMessage:
     entry = find_entry(call, index)
-    return read(entry.conversation, [entry], whole=True)[entry.position]
+    return load_for_display(entry.conversation, [entry], whole=True)[entry.position]
 
 
 @require_safe
 def message(request: HttpRequest, call: str, index: int) -> HttpResponse:
-    reading = _reading(call, index)
+    displayed = _load_message(call, index)
     if is_fragment(request):
         return render(
             request,
             "conversations/partials/message_body.html",
-            {"reading": reading, "with_links": "links" in request.GET},
+            {"displayed": displayed, "with_links": "links" in request.GET},
         )
-    entry = reading.entry
+    entry = displayed.entry
     attempts = entry.conversation.compaction_set.filter(outcome="ok", position__gt=entry.position).order_by("number")
     context = {
-        "reading": reading,
+        "displayed": displayed,
         "conversation": entry.conversation,
         "in_transcript": address_in_transcript(entry),
         "replaced_by": next((attempt for attempt in attempts if entry.position in attempt.replaced), None),
@@ -43,26 +43,28 @@ def message(request: HttpRequest, call: str, index: int) -> HttpResponse:
 
 @require_safe
 def raw(request: HttpRequest, call: str, index: int) -> JsonResponse:
-    return JsonResponse(_reading(call, index).message.body, json_dumps_params={"indent": 2})
+    return JsonResponse(_load_message(call, index).message.body, json_dumps_params={"indent": 2})
 
 
-def _with_result(reading: Reading, item: Item) -> Item:
+def _with_result(displayed: DisplayedMessage, item: Item) -> Item:
     """A page that a client fetched is known by its tool call, but its text is in the result."""
     if item.block.get("type") != "tool_use":
         return item
-    entry = reading.entry
+    entry = displayed.entry
     later = entry.conversation.entry_set.filter(voice="tool", position__gt=entry.position).order_by("position")
-    results = (other.message.tool_results for other in read(entry.conversation, later[:_RESULTS_SEARCHED]).values())
+    results = (
+        other.message.tool_results for other in load_for_display(entry.conversation, later[:_RESULTS_SEARCHED]).values()
+    )
     tool = as_text(item.block.get("id"))
     return item._replace(block=next((found[tool] for found in results if tool in found), item.block))
 
 
 @require_safe
 def item(request: HttpRequest, call: str, index: int, item: int) -> HttpResponse:
-    reading = _reading(call, index)
-    if item >= len(reading.items):
+    displayed = _load_message(call, index)
+    if item >= len(displayed.items):
         raise Http404
-    file = as_file(_with_result(reading, reading.items[item]))
+    file = as_file(_with_result(displayed, displayed.items[item]))
     saved = "download" in request.GET or file.media_type in ("application/octet-stream", "application/pdf")
-    name = f"{reading.items[item].kind}-{reading.entry.position}-{item + 1}{file.extension}"
+    name = f"{displayed.items[item].kind}-{displayed.entry.position}-{item + 1}{file.extension}"
     return downloads.file(file.data, file.media_type, name, saved=saved)

@@ -12,7 +12,7 @@ from compactview.store.database.locks import writing
 from compactview.store.models import Project
 from compactview.store.purge import purging, retention
 from compactview.web.access.viewers import viewer
-from compactview.web.display.messages import read
+from compactview.web.display.messages import load_for_display
 from compactview.web.lookups import find_entry, find_project
 
 
@@ -49,5 +49,5 @@ def purge_message(request: HttpRequest, call: str, index: int) -> HttpResponse:
         done = f"The message is purged from {counted(count, 'conversation')}." if count else "No copy of it was left."
         messages.success(request, done)
         return redirect(entry)
-    reading = read(entry.conversation, [entry])[entry.position]
-    return render(request, "purging/message.html", {"conversation": entry.conversation, "reading": reading})
+    displayed = load_for_display(entry.conversation, [entry])[entry.position]
+    return render(request, "purging/message.html", {"conversation": entry.conversation, "displayed": displayed})

@@ -75,7 +75,7 @@ class TrialForm(ModelPicker):
     instructions = _Text(required=False, max_length=MAX_INSTRUCTIONS, widget=forms.Textarea({"rows": 18}))
     # What the preview showed, and a name for this one decision to pay for it.
     previewed = forms.CharField(required=False)
-    ticket = forms.RegexField(r"^[0-9a-f]{32}$", required=False)
+    nonce = forms.RegexField(r"^[0-9a-f]{32}$", required=False)
 
     def __init__(self, builder: TrialBuilder, models: list[Model] | None, start: Choices, data: Any = None) -> None:
         super().__init__(models, start.model, data, initial=start._asdict())
@@ -97,7 +97,7 @@ class TrialForm(ModelPicker):
         return Choices(**{name: value for name, value in self.cleaned_data.items() if name in Choices._fields})
 
 
-def new_ticket() -> str:
+def new_nonce() -> str:
     return secrets.token_hex(16)
 
 

@@ -29,7 +29,7 @@ from compactview.web.display.markup import markdown, request_outline
 from compactview.web.display.messages import MAX_MARKDOWN
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
-from compactview.web.views.repair.trial_forms import ModelPicker, TrialForm, known_models, new_ticket, offered_models
+from compactview.web.views.repair.trial_forms import ModelPicker, TrialForm, known_models, new_nonce, offered_models
 
 LOSSES_PER_PAGE = 10
 
@@ -52,14 +52,14 @@ def try_again(request: HttpRequest, id: str) -> HttpResponse:
         "key_variable": KEY_VARIABLE,
     }
     try:
-        if api and (response := _set_up(request, api, ReanalysedCompaction(found), context)):
+        if api and (response := _handle_form(request, api, ReanalysedCompaction(found), context)):
             return response
     except CannotTry as error:
         context["obstacle"] = str(error)
     return render(request, "repair/try_again.html", context)
 
 
-def _set_up(
+def _handle_form(
     request: HttpRequest, api: Api, reanalysed: ReanalysedCompaction, context: dict[str, Any]
 ) -> HttpResponse | None:
     """Adds the form and its preview to the context, unless there is something else to answer with."""
@@ -79,9 +79,9 @@ def _set_up(
     outgoing = builder.request(choices)
     if "download" in data:
         return downloads.api_request(outgoing, f"trial-{reanalysed.stored.id}.json")
-    if "send" in data and asked["ticket"] and asked["previewed"] == fingerprint(outgoing):
+    if "send" in data and asked["nonce"] and asked["previewed"] == fingerprint(outgoing):
         trial = Trial(
-            id=public_id(reanalysed.stored.id, asked["ticket"], asked["previewed"]),
+            id=public_id(reanalysed.stored.id, asked["nonce"], asked["previewed"]),
             project=reanalysed.stored.conversation.project,
             compaction_id=reanalysed.stored.id,
             call_id=reanalysed.stored.call_id,
@@ -107,7 +107,7 @@ def _set_up(
         "differences": builder.differences(choices),
         "outline": request_outline(outgoing),
         "fingerprint": fingerprint(outgoing),
-        "ticket": new_ticket(),
+        "nonce": new_nonce(),
     }
     return None
 
@@ -153,13 +153,13 @@ def trial(request: HttpRequest, id: str, trial: str) -> HttpResponse:
     if tried.summary:
         context["new_summary"] = _prose(tried.summary)
         try:
-            context |= _beside_the_recorded(request, ReanalysedCompaction(found), tried)
+            context |= _comparison_context(request, ReanalysedCompaction(found), tried)
         except CannotTry as error:
             context["obstacle"] = str(error)
     return render(request, "repair/trial.html", context)
 
 
-def _beside_the_recorded(request: HttpRequest, reanalysed: ReanalysedCompaction, tried: Trial) -> dict[str, Any]:
+def _comparison_context(request: HttpRequest, reanalysed: ReanalysedCompaction, tried: Trial) -> dict[str, Any]:
     old, losses = reanalysed.compaction.summary, reanalysed.compared_with(tried)
     page = page_of(request, losses.rows, LOSSES_PER_PAGE)
     entries = entries_at(reanalysed.stored.conversation, (row.position for row in page))

@@ -14,7 +14,7 @@ class PhraseForm(forms.Form):
     at = forms.IntegerField(required=False, min_value=1, max_value=10**9)
 
 
-def followed(request: HttpRequest, conversation: Conversation) -> tuple[str, Trace | None]:
+def traced_phrase(request: HttpRequest, conversation: Conversation) -> tuple[str, Trace | None]:
     """The phrase, with its trace at the call that `at` numbers, or else at the end."""
     asked = filters(request, PhraseForm).cleaned_data
     if not asked["q"]:

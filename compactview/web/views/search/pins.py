@@ -9,7 +9,7 @@ from compactview.analysis.rules import lost_pinned_fact
 from compactview.history.text import clean
 from compactview.store.annotations import pins as pinning
 from compactview.store.models import Pin
-from compactview.web.access.scopes import permitted
+from compactview.web.access.permissions import permitted
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.navigation import link
 

@@ -54,7 +54,9 @@ def search(request: HttpRequest) -> HttpResponse:
         results = searching.search(selection, query)
         context |= {"found": bool(results.conversations), "query": query}
         context |= (
-            _in_one(request, selection, results, given["at"]) if selection.conversation else _in_all(request, results)
+            _results_in_one(request, selection, results, given["at"])
+            if selection.conversation
+            else _results_in_all(request, results)
         )
         context["is_pending"] = selection.waiting().exists()
         context["purged"] = searching.purged(selection)
@@ -64,7 +66,7 @@ def search(request: HttpRequest) -> HttpResponse:
     return render(request, "search/results.html", context)
 
 
-def _in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
+def _results_in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
     page = page_of(request, results.conversations, CONVERSATIONS_PER_PAGE)
     matches = searching.matches_in(results.query, list(page))
     places, final_contexts = (
@@ -75,7 +77,9 @@ def _in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
     return {"page": page, "groups": _groups(matches, hits, _traces(results.query, matches, final_contexts))}
 
 
-def _in_one(request: HttpRequest, selection: Selection, results: searching.Results, at: int | None) -> dict[str, Any]:
+def _results_in_one(
+    request: HttpRequest, selection: Selection, results: searching.Results, at: int | None
+) -> dict[str, Any]:
     conversation = selection.with_text().conversations().first()
     if conversation is None:
         return {}

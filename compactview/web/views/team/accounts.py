@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from compactview.web.access.permissions import may_change_account
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
 from compactview.web.model_forms import ModelForm
@@ -36,7 +37,7 @@ class NewAccountForm(auth_forms.UserCreationForm):  # type: ignore[type-arg]
         del self.fields["username"].widget.attrs["autofocus"]
 
 
-class StandingForm(ModelForm[User]):
+class AccountStatusForm(ModelForm[User]):
     class Meta:
         model = User
         fields = ["is_active", "is_superuser"]
@@ -66,29 +67,28 @@ def account(request: HttpRequest, id: int) -> HttpResponse:
         forget_failed_logins(username=found.username)
         messages.success(request, f"{found.username} has a new password.")
         return redirect("accounts")
-    context = {"account": found, "standing": StandingForm(instance=found), "password": password}
+    context = {"account": found, "status_form": AccountStatusForm(instance=found), "password": password}
     return render(request, "team/account.html", context, status=400 if password.errors else 200)
 
 
 @require_POST
-def standing(request: HttpRequest, id: int) -> HttpResponse:
-    found = _someone_else(request, id)
-    StandingForm(request.POST, instance=found).save()
+def set_status(request: HttpRequest, id: int) -> HttpResponse:
+    found = _changeable_account(request, id)
+    AccountStatusForm(request.POST, instance=found).save()
     messages.success(request, f"The account {found.username} is saved.")
     return redirect("accounts")
 
 
 @require_POST
 def delete(request: HttpRequest, id: int) -> HttpResponse:
-    found = _someone_else(request, id)
+    found = _changeable_account(request, id)
     found.delete()
     messages.success(request, f"The account {found.username} is deleted, with its tokens.")
     return redirect("accounts")
 
 
-def _someone_else(request: HttpRequest, id: int) -> User:
-    """No admin can demote or delete themselves, so one always remains."""
+def _changeable_account(request: HttpRequest, id: int) -> User:
     found = get_object_or_404(User, pk=id)
-    if found == viewer(request).account:
+    if not may_change_account(viewer(request), found):
         raise BadRequest("Only another admin can change your own account.")
     return found

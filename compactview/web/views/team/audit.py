@@ -5,17 +5,15 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.history.text import one_line
-from compactview.store.accounts.models import Role
-from compactview.store.models import AuditEntry, Call
+from compactview.store.models import Call
+from compactview.web.access.permissions import visible_audit_entries
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
 
 
 @require_safe
 def audit_log(request: HttpRequest) -> HttpResponse:
-    entries = AuditEntry.objects.order_by("-at", "-pk")
-    if (managed := viewer(request).project_ids(Role.ADMIN)) is not None:
-        entries = entries.filter(project__in=managed)
+    entries = visible_audit_entries(viewer(request)).order_by("-at", "-pk")
     if name := one_line(request.GET.get("project", "")):
         entries = entries.filter(project_name=name)
     page = page_of(request, entries)

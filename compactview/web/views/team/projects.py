@@ -14,7 +14,7 @@ from compactview.store.accounts.models import Membership, Role
 from compactview.store.database.locks import writing
 from compactview.store.models import Project
 from compactview.store.purge import deleting
-from compactview.web.access.scopes import permitted
+from compactview.web.access.permissions import permitted
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
 from compactview.web.lookups import find_project
@@ -37,8 +37,8 @@ def projects(request: HttpRequest) -> HttpResponse:
         return _add(request)
     sizes = {"conversations": Count("conversation"), "calls": Sum("conversation__calls", default=0)}
     page = page_of(request, permitted(request).projects().annotate(**sizes).order_by("name"))
-    asking = viewer(request)
-    rows = [(project, Role(asking.everywhere or asking.roles[project.pk])) for project in page]
+    requester = viewer(request)
+    rows = [(project, Role(requester.everywhere or requester.roles[project.pk])) for project in page]
     return render(request, "team/projects.html", {"page": page, "rows": rows})
 
 

@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.db import IntegrityError, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -16,6 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from compactview.store.accounts.models import Role, Token
 from compactview.store.models import Project
+from compactview.web.access.permissions import manageable_tokens, may_send_as
 from compactview.web.access.viewers import Viewer, viewer
 from compactview.web.filters import page_of
 from compactview.web.model_forms import ModelForm
@@ -30,39 +31,30 @@ class TokenForm(ModelForm[Token]):
         labels = {"name": "What it is for", "scope": "It can", "sends_as": "Files what it sends under the user"}
         help_texts = {"sends_as": "Leave this empty for an agent whose records name their own users."}
 
-    def __init__(self, asking: Viewer, data: Any) -> None:
-        super().__init__(data, initial={"sends_as": asking.name})
+    def __init__(self, requester: Viewer, data: Any) -> None:
+        super().__init__(data, initial={"sends_as": requester.name})
         project: Any = self.fields["project"]
-        project.queryset = asking.projects(Role.REVIEWER)
-        project.required, project.empty_label = not asking.is_admin, "All projects" if asking.is_admin else None
-        self.asking = asking
+        project.queryset = requester.projects(Role.REVIEWER)
+        project.required, project.empty_label = not requester.is_admin, "All projects" if requester.is_admin else None
+        self.requester = requester
 
     def clean_sends_as(self) -> str:
         name: str = self.cleaned_data["sends_as"]
-        project, account = self.cleaned_data.get("project"), self.asking.account
-        if project and account and name != account.username and not self.asking.has(Role.ADMIN, project.pk):
+        project = self.cleaned_data.get("project")
+        if project and not may_send_as(self.requester, project, name):
             raise forms.ValidationError("Only the project's admins can make a token that sends under other names.")
         return name
-
-
-def _managed_by(asking: Viewer) -> QuerySet[Token]:
-    # Its maker's other tokens would name projects that this one cannot see.
-    if asking.token:
-        return Token.objects.filter(pk=asking.token.pk)
-    if asking.is_admin:
-        return Token.objects.all()
-    return Token.objects.filter(Q(owner=asking.account) | Q(project__in=asking.projects(Role.ADMIN)))
 
 
 @never_cache
 @require_http_methods(["GET", "POST"])
 def tokens(request: HttpRequest) -> HttpResponse:
-    asking, secret = viewer(request), ""
-    form = TokenForm(asking, request.POST or None)
+    requester, secret = viewer(request), ""
+    form = TokenForm(requester, request.POST or None)
     if form.is_valid():
-        if asking.account is None:
+        if requester.account is None:
             raise BadRequest("Without accounts no token is needed.")
-        form.instance.owner = asking.account
+        form.instance.owner = requester.account
         try:
             with transaction.atomic():
                 secret = form.instance.issue(request.POST.get("nonce", ""))
@@ -72,8 +64,8 @@ def tokens(request: HttpRequest) -> HttpResponse:
             )
             return redirect("tokens")
         # Shown in this answer alone: a redirect would have to carry the secret in a cookie or the session.
-        form = TokenForm(asking, None)
-    listed = _managed_by(asking).select_related("owner", "project").prefetch_related("owner__memberships")
+        form = TokenForm(requester, None)
+    listed = manageable_tokens(requester).select_related("owner", "project").prefetch_related("owner__memberships")
     page = page_of(request, listed.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
     # A reload posts the form again. Its nonce tells that from a new request.
     context = {"form": form, "secret": secret, "page": page, "nonce": secrets.token_urlsafe()}
@@ -82,7 +74,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def revoke(request: HttpRequest, id: int) -> HttpResponse:
-    token = get_object_or_404(_managed_by(viewer(request)), pk=id)
+    token = get_object_or_404(manageable_tokens(viewer(request)), pk=id)
     Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
     messages.success(request, f"The token “{token.name}” no longer works.")
     return redirect("tokens")

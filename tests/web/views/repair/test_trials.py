@@ -59,7 +59,7 @@ def wait():
 def agreed(client, form, **choices):
     """What the Send button posts after a preview."""
     preview = client.post(form, CHOICES | choices).context["preview"]
-    return CHOICES | choices | {"send": "", "previewed": preview["fingerprint"], "ticket": preview["ticket"]}
+    return CHOICES | choices | {"send": "", "previewed": preview["fingerprint"], "nonce": preview["nonce"]}
 
 
 def run(client, form, **choices):
