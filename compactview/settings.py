@@ -22,6 +22,7 @@ DATA_DIR = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactvie
 
 
 def _secret_key() -> str:
+    """Return the key from the environment, or else the one in the data folder, which is made on first use."""
     path = DATA_DIR / "secret-key"
     try:
         DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -31,7 +32,7 @@ def _secret_key() -> str:
             with tempfile.NamedTemporaryFile("w", dir=DATA_DIR) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(50))
                 draft.flush()
-                # Of two processes that start together, one wins, and neither reads half a key.
+                # Linking is atomic, so two processes that start together both read the same, complete key.
                 os.link(draft.name, path)
         return path.read_text()
     except OSError as error:
@@ -39,7 +40,10 @@ def _secret_key() -> str:
 
 
 def _private_sqlite_file() -> Path:
-    """SQLite would create the file readable by all. It gives its other files the mode of this one."""
+    """Return the path of the database, after making sure that only its owner can read it.
+
+    SQLite would create the file readable by everyone. It gives its `-wal` and `-shm` files the mode of this one.
+    """
     path = DATA_DIR / "compactview.sqlite3"
     # If the file cannot be made, connecting fails and says why.
     with suppress(OSError):
@@ -166,7 +170,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
-# By name and address together, so that neither a stranger nor a colleague behind the same address locks anyone out.
+# Count failures by name and address together, so that nobody can lock another person out.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -186,7 +190,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
         "img-src": ["'self'", "data:", "blob:"],
-        # plotly.js adds an empty style element, which it then fills, and one for maps.
+        # The hashes allow the two style elements that plotly.js adds: an empty one and one for maps.
         "style-src": [
             "'self'",
             "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",

@@ -1,1 +1,5 @@
-"""The `compactview` command. Each subcommand imports what it needs when it runs, so `check` never loads Django."""
+"""The `compactview` command line.
+
+`main.py` lists the commands. Each command imports its heavy dependencies inside its function, so that `--help` is quick
+and commands without a store, such as `check`, never import Django.
+"""

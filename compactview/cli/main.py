@@ -1,4 +1,4 @@
-"""The `compactview` command."""
+"""The entry point of the `compactview` command, and the list of its subcommands."""
 
 import io
 import sys
@@ -18,6 +18,8 @@ INTERRUPTED = 130
 
 
 class Commands(click.Group):
+    """A command group that gives a full disk and Ctrl+C the same exit codes in every command."""
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # Recorded text holds characters that a pipe in a legacy encoding cannot carry.
@@ -30,7 +32,7 @@ class Commands(click.Group):
         except OSError as error:
             if not is_disk_full(error):
                 raise
-            # Or Python would try to write the rest as it exits, and fail aloud.
+            # Otherwise Python would try to flush it again on exit, and print a traceback.
             with suppress(OSError):
                 sys.stdout.close()
             raise CommandError(f"the disk is full: {error.strerror}") from None

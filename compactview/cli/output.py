@@ -1,4 +1,4 @@
-"""What the commands share: their path arguments, progress, and errors."""
+"""What all commands share: errors, status messages, the progress bar and the type of a path argument."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +16,8 @@ Progress = Callable[[str, int, int | None], None]
 
 
 class CommandError(click.ClickException):
+    """Ends the command with a message and exit code 2. Exit code 1 is kept for findings of `check`."""
+
     exit_code = 2
 
     def format_message(self) -> str:
@@ -23,22 +25,28 @@ class CommandError(click.ClickException):
 
 
 class NothingReadable(CommandError):
+    """No input held a call. `explained` says that the reasons have already been printed."""
+
     def __init__(self, *, explained: bool) -> None:
         hint = "" if explained else ". Other endpoints are passed over, as are the files in a folder that are no logs"
         super().__init__(f"no Messages call could be read{hint}")
 
 
 def clean_line(text: object) -> str:
-    """On one line and without terminal codes, so that recorded text can neither restyle the output nor pose as it."""
+    """Return the text on one line and without terminal codes, so that recorded text cannot imitate our output."""
     return clean(str(text)).replace("\n", " ")
 
 
 def print_status(text: object) -> None:
+    """Print a line to standard error, which leaves standard output to the command's result."""
     click.echo(clean_line(text), err=True)
 
 
 def print_import_summary(files: Sequence[Counts], problems: Sequence[Problem], others: int) -> None:
-    """Ends an import that has passed over this many `others`."""
+    """Print an import's problems and totals, or fail if it read no call.
+
+    `others` is the number of files that were skipped because they are not logs.
+    """
     for problem in problems:
         print_status(problem)
     if not any(file.added or file.duplicates for file in files):
@@ -48,7 +56,7 @@ def print_import_summary(files: Sequence[Counts], problems: Sequence[Problem], o
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """Yields a function of what is being done, how far it is and how far it has to go. Silent unless on a terminal."""
+    """Yield a function `show(description, done, total)` that draws a progress bar if there is a terminal."""
     if not sys.stderr.isatty():
         yield lambda doing, done, total: None
         return
@@ -57,7 +65,7 @@ def progress() -> Iterator[Progress]:
 
     columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn()
     with rich.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        # rich cannot take a total back, so work of unknown size has a task of its own.
+        # rich cannot reset a task's total to None, so work of unknown size gets a separate task.
         measured, endless = (display.add_task("", total=None, visible=False) for _ in range(2))
 
         def show(doing: str, done: int, total: int | None) -> None:

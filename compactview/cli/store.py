@@ -1,4 +1,4 @@
-"""Starts Django for the commands that use the store."""
+"""Starting Django and opening the database, for the commands that use the store."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def start_django() -> None:
 
 @contextmanager
 def open_store() -> Iterator[None]:
-    """A migrated store."""
+    """Connect to the store, and create or migrate its tables if necessary."""
     with connect_to_store():
         from compactview.store.database.upgrading import upgrade
 
@@ -32,7 +32,7 @@ def open_store() -> Iterator[None]:
 
 @contextmanager
 def connect_to_store() -> Iterator[None]:
-    """The store as it is. Its failures inside the block end the command with a message."""
+    """Connect to the store without migrating it. A database error in the block becomes a `CommandError`."""
     start_django()
     from django.db import Error, connection
 
@@ -50,6 +50,7 @@ def connect_to_store() -> Iterator[None]:
 
 
 def analyse_pending() -> None:
+    """Analyse everything that has been imported but not yet analysed, and report what failed."""
     from compactview.store.derive.pending import Analyst
     from compactview.store.models import RecordGroup
 

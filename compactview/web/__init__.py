@@ -1,1 +1,1 @@
-"""Thin views over `reports` and `store`."""
+"""The dashboard and the HTTP API. Views read through `reports` and make changes through `store`."""

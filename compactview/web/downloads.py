@@ -1,4 +1,4 @@
-"""Responses that are files."""
+"""Responses that return a file instead of a page."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
@@ -13,7 +13,7 @@ from django.utils.http import content_disposition_header
 from compactview.repair.resume import NextRequest
 from compactview.reports.repair.resume import as_file
 
-# A document carries its stylesheet, which the pages' policy forbids. In return it may load and run nothing at all.
+# A document has an inline stylesheet, which the policy of ordinary pages forbids. It may load and run nothing else.
 _DOCUMENT_POLICY = {
     "default-src": ["'none'"],
     "style-src": ["'unsafe-inline'"],
@@ -23,18 +23,22 @@ _DOCUMENT_POLICY = {
 
 
 def file(content: str | bytes, content_type: str, filename: str, *, saved: bool = True) -> HttpResponse:
-    """Unless it is `saved`, the browser shows it."""
+    """Return a file, which the browser saves or, if `saved` is false, shows."""
     return HttpResponse(content, content_type=content_type, headers=_named(filename, saved=saved))
 
 
 def api_request(request: NextRequest, filename: str) -> HttpResponse:
+    """Return the body of a Messages API request as a file, with its beta flags in a header."""
     response = file(as_file(request), "application/json", filename)
     response["Anthropic-Beta"] = ",".join(request.betas)
     return response
 
 
 def document(request: HttpRequest, template: str, context: Mapping[str, Any], filename: str) -> HttpResponse:
-    """Self-contained HTML, saved if the query has `download`. Templates leave their tools out of a `saved` one."""
+    """Render a self-contained HTML document, as a download if the query has `download`.
+
+    The template gets `saved`, so that it can leave its buttons out of a download.
+    """
     saved = "download" in request.GET
     text = render_to_string(template, {**context, "saved": saved}, request)
     response = file(text, "text/html; charset=utf-8", filename, saved=saved)
@@ -44,7 +48,7 @@ def document(request: HttpRequest, template: str, context: Mapping[str, Any], fi
 
 
 def streamed(request: HttpRequest, pieces: Iterator[str], content_type: str, filename: str) -> StreamingHttpResponse:
-    # Django reads an iterator of the other kind than its server's to the end before it sends anything.
+    # Under ASGI, Django would read a synchronous iterator to its end before sending anything.
     content = _awaited(pieces) if isinstance(request, ASGIRequest) else pieces
     return StreamingHttpResponse(content, content_type=content_type, headers=_named(filename, saved=True))
 
@@ -54,7 +58,7 @@ def _named(filename: str, *, saved: bool) -> dict[str, str | None]:
 
 
 async def _awaited(pieces: Iterator[str]) -> AsyncIterator[str]:
-    """Each piece is made on the request's own thread, which holds the database cursor."""
+    """Make an iterator asynchronous. It still runs on the request's own thread, which holds the database cursor."""
     following = sync_to_async(lambda: next(pieces, None))
     while (piece := await following()) is not None:
         yield piece

@@ -1,4 +1,4 @@
-"""The filters that pages read from their URL."""
+"""The forms that read a page's filters from its query string."""
 
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -40,21 +40,21 @@ def _day(label: str) -> forms.DateField:
 
 
 class SelectionForm(forms.Form):
-    """A filter for each row of the table of dimensions, and the period."""
+    """The filters that all lists share: the period, and one for each filter in `reports.dimensions`."""
 
     since = _day("From")
     until = _day("To")
     zone = forms.CharField(label="Time zone", required=False, widget=forms.HiddenInput)
-    # These are set by a link, and shown only so that they can be taken off.
+    # These filters are set by following a link. The page shows them only so that they can be removed.
     removable = ("zone", *(name for name, dimension in FILTERS.items() if dimension.control == "chip"))
-    # These change how things are shown, not which.
+    # These fields change how the results are shown, and not which results there are.
     presentation: tuple[str, ...] = ("sort", "zone")
     # All that the viewer may see, which the filters can only narrow.
     permitted: Selection
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Any text is a valid value: an old link then finds nothing, instead of everything.
+        # Accept any text, so that a link to a value that no longer exists finds nothing instead of everything.
         dimensions: dict[str, forms.Field] = {
             name: forms.CharField(required=False, widget=forms.Select if name in _MENUS else forms.HiddenInput)
             for name in FILTERS
@@ -76,7 +76,7 @@ class SelectionForm(forms.Form):
 
     @property
     def whole_project(self) -> Selection:
-        """Without the other filters."""
+        """The selection of the chosen project, without any of the other filters."""
         return replace(self.permitted, project=self.cleaned_data["project"])
 
     @property
@@ -84,6 +84,7 @@ class SelectionForm(forms.Form):
         return any(value for name, value in self.cleaned_data.items() if name not in ("project", *self.presentation))
 
     def with_choices(self) -> "SelectionForm":
+        """Fill the menus with the values that occur in the project, and return the form."""
         conversations = self.whole_project.conversations()
         for name, field in _MENUS.items():
             known = conversations.exclude(**{field: ""}).order_by(field).values_list(field, flat=True).distinct()
@@ -131,6 +132,7 @@ Form = TypeVar("Form", bound=forms.Form)
 
 
 def filters(request: HttpRequest, form_class: type[Form]) -> Form:
+    """Return the validated form for the request's query string, limited to what the viewer may see."""
     form = form_class(request.GET, label_suffix="")
     if isinstance(form, SelectionForm):
         form.permitted = permitted(request)
@@ -138,7 +140,7 @@ def filters(request: HttpRequest, form_class: type[Form]) -> Form:
 
 
 def validated(form: Form) -> Form:
-    """For input that no page would send, and so needs no kinder answer than a 400."""
+    """Return the form, or answer 400 if it is invalid. Use this for input that our own pages never get wrong."""
     if not form.is_valid():
         raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
     return form

@@ -1,4 +1,8 @@
-"""Lets an open page ask whether it is behind, for the price of one small query. The asking is in live.js."""
+"""Keeps open pages up to date.
+
+static/js/live.js polls the page's own URL and sends the marker that the page was rendered with. The marker is a hash of
+a small query, which differs for each kind of page. If it is unchanged, the answer is 204 and the view does not run.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,14 +30,16 @@ View = Callable[..., HttpResponse]
 
 
 class Scope(NamedTuple):
-    # Anything that differs whenever the page might.
+    """What a live page depends on. The functions below that are named after pages each return one."""
+
+    # A value that changes whenever the page's content may have changed.
     state: object
-    # Those that the page announces when they are new, even if it has no room to list them.
+    # The findings that the page announces when they are new, even if it has no room to list them.
     findings: FindingQuerySet | None = None
 
 
 def page(view: View, scope_of: Callable[..., Scope]) -> View:
-    """The view, answering 204 to a request that has already seen the current marker."""
+    """Wrap a view so that it answers 204 if the request's marker is still current."""
 
     @wraps(view)
     def live_view(request: HttpRequest, **arguments: Any) -> HttpResponse:
@@ -82,7 +88,7 @@ def _one_conversation(**lookup: str) -> Scope:
 
 
 def _latest(scope: Scope, *, worded: bool) -> list[dict[str, str]]:
-    """A first load needs only to know which findings are old."""
+    """Return the latest open findings. A first load gets only their ids, to tell later which ones are new."""
     if scope.findings is None:
         return []
     latest = scope.findings.open().order_by(F("started_at").desc(nulls_last=True), "-number", "id")[:ANNOUNCED_FINDINGS]

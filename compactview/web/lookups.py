@@ -1,4 +1,8 @@
-"""The object that a path names, or a 404. The access middleware has already checked the ids that are not numbers."""
+"""Finds the object that a URL names, or raises 404.
+
+The access middleware has already checked that the viewer may see a conversation, call or compaction in the path. It
+does not check numeric ids, so `find_project` does.
+"""
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
@@ -12,7 +16,7 @@ def find_project(request: HttpRequest, id: int) -> Project:
 
 
 def find_conversation(id: str) -> Conversation:
-    """By the id of any of its calls, so that a link still works after a late record has merged conversations."""
+    """Find a conversation by the id of any of its calls, so that links keep working when conversations merge."""
     return get_object_or_404(Conversation.objects.select_related("project"), call=id)
 
 
@@ -23,6 +27,6 @@ def find_entry(call: str, index: int) -> Entry:
 
 
 def find_summary_attempt(id: str) -> Compaction:
-    """A compaction that is no context edit."""
+    """Find a compaction that asked for a summary, as opposed to a context edit."""
     attempts = Compaction.objects.exclude(kind="context-edit")
     return get_object_or_404(attempts.select_related("conversation__project", "call", "paid_by"), pk=id)

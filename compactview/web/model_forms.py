@@ -1,4 +1,4 @@
-"""Django's `ModelForm`, which takes a type argument only in its stubs."""
+"""A `ModelForm` that accepts a type argument at run time, as Django's own does only in its type stubs."""
 
 from types import GenericAlias
 from typing import TYPE_CHECKING

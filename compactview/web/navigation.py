@@ -1,4 +1,4 @@
-"""What every page's frame needs."""
+"""The context processor for the header and menu of every page, and a helper that builds links."""
 
 from functools import cache
 from typing import Any
@@ -27,6 +27,7 @@ SECTION_OF_PATH = {"calls": "conversations", "messages": "conversations", "pins"
 
 
 def link(route: str, *args: object, **query: object) -> str:
+    """Return the URL of a route, with those query parameters that are not empty."""
     given = urlencode({name: value for name, value in query.items() if value})
     return (reverse(route, args=args) if args else _address(route)) + (f"?{given}" if given else "")
 

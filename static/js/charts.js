@@ -12,12 +12,12 @@ function loadPlotly() {
   return plotlyLoaded;
 }
 
-const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const cssVariable = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 function themed({ data, layout }) {
   const title = { standoff: 8, font: { size: 12 } };
-  const axis = { gridcolor: token("line-soft"), zerolinecolor: token("line"), automargin: true, title };
-  const colour = (trace) => ({ color: token(`chart-${trace.meta}`) });
+  const axis = { gridcolor: cssVariable("line-soft"), zerolinecolor: cssVariable("line"), automargin: true, title };
+  const colour = (trace) => ({ color: cssVariable(`chart-${trace.meta}`) });
   return {
     data: data.map((trace) => ({
       ...trace,
@@ -27,8 +27,8 @@ function themed({ data, layout }) {
     layout: {
       ...layout,
       template: { layout: { xaxis: { ...axis, showgrid: false }, yaxis: { ...axis, fixedrange: true } } },
-      font: { family: token("font"), size: 12, color: token("muted") },
-      hoverlabel: { bgcolor: token("surface"), bordercolor: token("line"), font: { color: token("text") } },
+      font: { family: cssVariable("font"), size: 12, color: cssVariable("muted") },
+      hoverlabel: { bgcolor: cssVariable("surface"), bordercolor: cssVariable("line"), font: { color: cssVariable("text") } },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { t: 8, r: 12, b: 8, l: 8 },
@@ -39,8 +39,8 @@ function themed({ data, layout }) {
   };
 }
 
-// As the pages write them: a small cost keeps two digits, so that it never reads as free.
-function written(value, isDollars) {
+// Formats a value as the pages do. A small cost keeps two significant digits, so that it never looks free.
+function formatValue(value, isDollars) {
   if (value == null) return "–";
   if (!isDollars) return value.toLocaleString("en");
   const digits = value && Math.abs(value) < 0.0995 ? { minimumSignificantDigits: 2, maximumSignificantDigits: 2 } : {};
@@ -60,8 +60,8 @@ function tabulate({ data, layout }, place) {
   const body = table.createTBody();
   for (const x of [...new Set(data.flatMap((trace) => trace.x))].sort((a, b) => (a < b ? -1 : 1))) {
     const row = body.insertRow();
-    add(row, "td", written(x));
-    for (const { values, isDollars } of columns) add(row, "td", written(values.get(x), isDollars), true);
+    add(row, "td", formatValue(x));
+    for (const { values, isDollars } of columns) add(row, "td", formatValue(values.get(x), isDollars), true);
   }
   place.replaceChildren(table);
 }

@@ -1,4 +1,6 @@
-// Keeps an open page current. Only what the server now renders differently is touched, so the reader's state stays.
+// Keeps an open page up to date by polling its URL (see compactview/web/live.py).
+// It changes only the nodes that the server now renders differently, so that scrolling, selections and open folds stay.
+// A change that would disturb the reader is held back until they press the button that shows it.
 "use strict";
 
 (() => {
@@ -59,7 +61,7 @@
     return [...present.keys()].some((key, index) => key !== order[index]);
   }
 
-  // Each of these returns false if it held something back.
+  // patchChildren and patch return false if they held a change back.
   function patchChildren(parent, fresh, force) {
     const [present, wanted] = [childrenByKey(parent), childrenByKey(fresh)];
     if (!force && [...present.values()].some((child) => !served.has(child))) return false;
@@ -103,7 +105,7 @@
     return complete;
   }
 
-  // At the very top of a page, a new finding is meant to push the rest down.
+  // Runs `change` and keeps the visible content in place, except at the top of the page, where new findings push it down.
   function keepingPlace(change) {
     const selection = getSelection();
     const selected = !selection.isCollapsed && selection.anchorNode.parentElement;
@@ -113,7 +115,7 @@
     if (anchor?.isConnected) scrollBy({ top: anchor.getBoundingClientRect().top - top, behavior: "instant" });
   }
 
-  // `themed` and `tabulate` are those of charts.js.
+  // `themed` and `tabulate` are defined in charts.js.
   async function redraw(chart) {
     const plot = chart.querySelector(".plot");
     const figure = await (await fetch(chart.dataset.chart)).json();

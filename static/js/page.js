@@ -1,4 +1,4 @@
-// Keys, uploads, and what htmx leaves to the page.
+// Keyboard shortcuts, copy buttons, uploads, and messages for failed htmx requests.
 "use strict";
 
 document.addEventListener("keydown", (event) => {

@@ -1,4 +1,4 @@
-"""Making an admin of the server."""
+"""The `admin` command, which creates an admin of the server or resets their password."""
 
 import sys
 

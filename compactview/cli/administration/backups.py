@@ -1,4 +1,4 @@
-"""Making and restoring backups."""
+"""The `backup` and `restore` commands."""
 
 import os
 import sys
@@ -37,7 +37,7 @@ def backup(file: str) -> None:
 
 @contextmanager
 def _atomic_output(file: str) -> Iterator[IO[bytes]]:
-    """A private file that takes its name only when it is whole and on disk."""
+    """Yield a private temporary file, and rename it to `file` once it is complete and on disk."""
     from compactview.store.backups.format import could_be_backup
 
     if file == "-":

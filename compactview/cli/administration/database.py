@@ -33,7 +33,7 @@ def manage(arguments: tuple[str, ...]) -> None:
 
         from compactview.store.database.upgrading import changing_schema, refuse_newer
 
-        # Some of them need no database, and the others say so themselves.
+        # Ignore a database error here: some management commands need no database, and the others will report it.
         with suppress(Error), changing_schema():
             refuse_newer()
     execute_from_command_line(["compactview manage", *arguments])

@@ -1,4 +1,4 @@
-"""The command that erases a text from a project."""
+"""The `purge` command, which erases a text from a project."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Analyses in a second process while a large import is still reading."""
+"""A second process that analyses conversations while a large import is still reading files."""
 
 import os
 import subprocess
@@ -9,13 +9,16 @@ from contextlib import suppress
 
 from compactview.cli.store import start_django
 
-# An import that has read for this many CPU seconds is likely to outlast the start of a process.
+# An import that has already taken this long will probably still be running once a new process has started.
 START_AFTER_CPU_SECONDS = 0.25
 _POLL_SECONDS = 0.1
 
 
 class AnalysisProcess:
-    """Whatever the second process leaves undone, or dies over, is still pending afterwards."""
+    """Starts the second process when the import turns out to be large, and helps it finish at the end.
+
+    It only saves time. Whatever it does not finish stays pending, and the importing process analyses it afterwards.
+    """
 
     def __init__(self) -> None:
         self._due: float | None = None
@@ -25,6 +28,7 @@ class AnalysisProcess:
         return self
 
     def start_if_worthwhile(self) -> None:
+        """Start the process once the import has run long enough. Call this for each record that is read."""
         if self._due is None:
             self._due = time.process_time() + START_AFTER_CPU_SECONDS
         if self._process is None and time.process_time() >= self._due and (os.cpu_count() or 1) > 1:
@@ -41,12 +45,13 @@ class AnalysisProcess:
             analyst = Analyst()
             while failure is None and analyst.work():
                 pass
-            # It holds no claim then, and may still be starting.
+            # With nothing pending, the process is idle or still starting, so there is no need to wait for it.
             if failure is None and not stale().exists():
                 self._process.terminate()
 
 
 def _analyse_until_stdin_closes() -> None:
+    """Run the second process."""
     start_django()
     from django.db import Error
 
@@ -55,7 +60,7 @@ def _analyse_until_stdin_closes() -> None:
     stdin_reader = threading.Thread(target=os.read, args=(0, 1), daemon=True)
     stdin_reader.start()
     analyst = Analyst()
-    # The importing process meets the same database, and reports its failures.
+    # The importing process uses the same database, and reports its failures.
     with suppress(Error):
         while stdin_reader.is_alive():
             if not analyst.work(while_importing=True):

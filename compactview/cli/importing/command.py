@@ -1,4 +1,4 @@
-"""Reading files into the store."""
+"""The `import` command and its options."""
 
 import time
 from collections.abc import Iterable
@@ -39,6 +39,7 @@ def import_(paths: tuple[Path, ...], project: str, user: str, watch: bool, serve
 
 
 def _follow(paths: tuple[Path, ...], project: str, user: str) -> None:
+    """Import and analyse the paths as they change, until the user interrupts or the worker stops."""
     from compactview.jobs.worker import Worker
 
     worker = Worker()
@@ -50,6 +51,7 @@ def _follow(paths: tuple[Path, ...], project: str, user: str) -> None:
 
 
 def read_paths(paths: Iterable[Path], project: str = "", user: str = "") -> None:
+    """Import the paths once, and print a summary. `serve` uses this too."""
     from compactview.sources.files.paths import inputs
     from compactview.store.ingest.importing import Importer
 

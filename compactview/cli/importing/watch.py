@@ -1,4 +1,4 @@
-"""What `--watch` does on both `serve` and `import`."""
+"""The `--watch` option of `serve` and `import`."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,10 @@ watch_option = click.option("--watch", is_flag=True, help="Keep importing as fil
 
 
 def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
-    """Before Django starts, since loading the settings writes to the data folder."""
+    """Refuse paths that cannot be watched.
+
+    Call this before Django starts: loading the settings writes to the data folder, which may be in a watched path.
+    """
     from platformdirs import user_data_path
 
     home = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactview", appauthor=False)).expanduser()
@@ -34,7 +37,7 @@ def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
 
 @contextmanager
 def watching(paths: Sequence[Path], project: str = "", user: str = "") -> Iterator[None]:
-    """Imports in the background while the block runs. Prints one summary, and after that only new problems."""
+    """Import in the background while the block runs. Print one summary, and after that only new problems."""
     from compactview.jobs.watching import Watcher
     from compactview.store.ingest.importing import Importer, Reading
 

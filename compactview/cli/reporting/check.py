@@ -1,4 +1,4 @@
-"""Findings and costs straight from files, without a store."""
+"""The `check` command, which prints findings and costs straight from files, without a store."""
 
 import json
 from pathlib import Path
@@ -53,6 +53,7 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
 
 
 def print_report(report: Json, as_json: bool, prices: str = "list prices") -> None:
+    """Print a report as JSON or as text. `prices` names the prices that its costs are based on."""
     if as_json:
         click.echo(json.dumps(report, indent=2))
         return

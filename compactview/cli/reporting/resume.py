@@ -1,4 +1,4 @@
-"""The request that takes a conversation up again."""
+"""The `resume` command, which writes the request that continues a conversation."""
 
 import click
 

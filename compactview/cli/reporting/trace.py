@@ -1,4 +1,4 @@
-"""What became of a phrase, in a terminal."""
+"""The `trace` command, which says whether a phrase survived a conversation's compactions."""
 
 import json
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The command that runs the recording proxy."""
+"""The `proxy` command, which runs the recording proxy."""
 
 import signal
 import socket

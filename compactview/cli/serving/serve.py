@@ -1,4 +1,4 @@
-"""The command that runs the dashboard."""
+"""The `serve` command, which runs the dashboard."""
 
 import ipaddress
 import os
@@ -51,6 +51,7 @@ def serve(paths: tuple[Path, ...], demo: bool, watch: bool, host: str, port: int
 
 
 def _require_login(host: str) -> None:
+    """Prepare a server that other machines can reach: it needs an account, and always asks for a login."""
     from django.conf import settings
     from django.contrib.auth.models import User
 
@@ -62,7 +63,7 @@ def _require_login(host: str) -> None:
         )
     settings.ALWAYS_REQUIRE_LOGIN = True
     if not settings.PUBLIC_URL:
-        # A page under a foreign name gets no session cookie, so any name that leads here is safe.
+        # Any host name is safe here: a page served under a foreign name gets no session cookie, and so no data.
         settings.ALLOWED_HOSTS.append("*")
 
 
@@ -74,7 +75,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Before any import, so that a port in use is noticed at once."""
+    """Open the port. Commands do this before they import files, so that a port in use is noticed at once."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

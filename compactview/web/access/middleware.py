@@ -1,4 +1,4 @@
-"""Holds every request to the policy before its view runs."""
+"""Checks every request against `policy.py` before its view runs."""
 
 from typing import Any
 
@@ -22,6 +22,8 @@ _MISSING_ROLE_MESSAGES = {
 
 
 class AccessMiddleware(MiddlewareMixin):
+    """Lets a request through if its viewer has what the route needs, in the project of any id in the path."""
+
     def process_view(
         self, request: HttpRequest, view: object, args: object, arguments: dict[str, Any]
     ) -> HttpResponse | None:
@@ -36,6 +38,7 @@ class AccessMiddleware(MiddlewareMixin):
 
 
 def _token_denial(request: HttpRequest, token: Token | None, need: Need | Role) -> str:
+    """Return why the token's scope does not allow this request, or "" if it does."""
     if token is None:
         return ""
     if token.scope == Token.Scope.WRITE:
@@ -44,6 +47,7 @@ def _token_denial(request: HttpRequest, token: Token | None, need: Need | Role) 
 
 
 def _role_denial(requester: Viewer, need: Need | Role, arguments: dict[str, Any]) -> str:
+    """Return why the viewer may not use this route, or "" if they may. Raise 404 for another project's id."""
     if need is Need.WRITE_TOKEN:
         return "Sending calls takes a write token." if requester.account and not requester.token else ""
     if need is Need.SERVER_ADMIN:
@@ -61,6 +65,7 @@ def _role_denial(requester: Viewer, need: Need | Role, arguments: dict[str, Any]
 
 
 def _project_of(id: str) -> int | None:
+    """Return the project of the call, compaction or finding with this id. A conversation's id is a call's id."""
     call, *others = (
         model.objects.filter(pk=id).values_list("conversation__project", flat=True)
         for model in (Call, Compaction, Finding)
@@ -69,6 +74,7 @@ def _project_of(id: str) -> int | None:
 
 
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    """Answer an anonymous request: 401 for programs and scripts, and a redirect to the login for a page."""
     if _is_program(request):
         response = _refusal(request, "Send a valid token: Authorization: Bearer TOKEN.", 401)
         response["WWW-Authenticate"] = "Bearer"

@@ -1,4 +1,4 @@
-"""What each route asks of its viewer. A route that is not listed here is for the server's admins alone."""
+"""The role that each route needs, by URL name. A route that is not listed here is only for the server's admins."""
 
 from enum import Enum, auto
 
@@ -8,6 +8,8 @@ from compactview.store.accounts.models import Role
 
 
 class Need(Enum):
+    """What a route can require other than a role in a project."""
+
     NOTHING = auto()
     # Signed in, with or without any role.
     ACCOUNT = auto()
@@ -15,6 +17,7 @@ class Need(Enum):
     SERVER_ADMIN = auto()
 
 
+# For GET and HEAD requests.
 READING: dict[Need | Role, str] = {
     Need.NOTHING: "login health",
     Need.ACCOUNT: "password",
@@ -33,6 +36,7 @@ READING: dict[Need | Role, str] = {
     """,
     Role.ADMIN: "audit-log purge-message erase-text retention delete-conversation project delete-project",
 }
+# For requests of any other method.
 CHANGING: dict[Need | Role, str] = {
     Need.NOTHING: "login logout",
     Need.ACCOUNT: "password",

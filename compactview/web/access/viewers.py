@@ -1,4 +1,4 @@
-"""Who is asking, and in which projects they have which role."""
+"""Identifies who sent a request, and which role they have in which projects."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,6 +18,8 @@ from compactview.store.models import Project
 
 @dataclass(frozen=True)
 class Viewer:
+    """The person or token behind a request. `roles` maps the id of a project to the role held in it."""
+
     account: User | None = None
     token: Token | None = None
     # The role held in every project, present and future.
@@ -45,7 +47,7 @@ class Viewer:
         return self.has(Role.ADMIN)
 
     def project_ids(self, role: Role) -> frozenset[int] | None:
-        """Where they have at least this role. None means all."""
+        """Return the ids of the projects where the viewer has at least this role, or None for all projects."""
         if self.everywhere and self.everywhere >= role:
             return None
         return frozenset(project for project, held in self.roles.items() if held >= role)
@@ -55,7 +57,7 @@ class Viewer:
         return Project.objects.all() if ids is None else Project.objects.filter(pk__in=ids)
 
     def has(self, role: Role, project_id: int | None = None) -> bool:
-        """In that project, or else in any."""
+        """Return whether the viewer has at least this role in the given project or, without one, in any project."""
         ids = self.project_ids(role)
         return ids is None or (bool(ids) if project_id is None else project_id in ids)
 
@@ -66,6 +68,7 @@ OWNER = Viewer(everywhere=Role.ADMIN)
 
 
 def viewer(request: HttpRequest) -> Viewer:
+    """Return the request's viewer, which is looked up only once for each request."""
     if not hasattr(request, "viewer"):
         request.viewer = _identify(request)  # type: ignore[attr-defined]
     return cast(Viewer, request.viewer)  # type: ignore[attr-defined]
@@ -91,7 +94,7 @@ def _viewer_for_token(secret: str) -> Viewer:
     token = valid.filter(digest=Token.digest_of(secret)).first()
     if token is None or not token.owner_may_use:
         return ANONYMOUS
-    # By the day, so that reading does not queue behind every writer.
+    # Only the day is stored, so that most requests need no write and do not wait for the write lock.
     if token.last_used_on != (today := timezone.now().date()):
         # A full disk must not stop reading.
         with suppress(OperationalError):

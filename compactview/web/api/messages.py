@@ -1,4 +1,4 @@
-"""The originals: a conversation's messages as they were recorded, and search in them."""
+"""The operations that list a conversation's messages, return one as it was recorded, and search them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

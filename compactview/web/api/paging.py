@@ -1,4 +1,4 @@
-"""Every list answers in one shape."""
+"""Pagination, which is the same for every list in the API."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
@@ -26,7 +26,7 @@ class Page(Schema, Generic[Item]):
 
 
 def paged(listed: Any, params: Paging, shape: Callable[[Sequence[Any]], Iterable[Item]]) -> dict[str, Any]:
-    """`shape` gets a whole page, so that it can load what the rows need in one go."""
+    """Return the requested page of a list. `shape` converts all its rows at once, so that it can share queries."""
     shown = numbered_page(listed, params.page, params.page_size)
     return {"items": list(shape(list(shown))), "count": shown.paginator.count, "next_page": next_page(shown)}
 

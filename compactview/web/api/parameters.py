@@ -1,4 +1,8 @@
-"""The filters of the lists. The pages' form reads the shared ones; they stand here for the OpenAPI schema."""
+"""The filters that all lists in the API accept.
+
+They are declared here so that they appear in the OpenAPI schema. Their values are read by the form that the pages use,
+`SelectionForm`, so that a filter means the same in both.
+"""
 
 from datetime import date
 

@@ -1,4 +1,4 @@
-"""The report, a page of conversations at a time."""
+"""The operation that returns the report, one page of conversations at a time."""
 
 from itertools import islice
 
@@ -21,7 +21,7 @@ router = Router()
 def report(request: HttpRequest, page: int = 1) -> Json:
     """The totals under the filters, and one page of the conversations that they select."""
     selection = filters(request, SelectionForm).selection
-    # Asked first: if nothing is pending now, all that was acknowledged is in the figures.
+    # Check this first: if nothing is pending now, the figures below include every call that was acknowledged.
     analysing = selection.waiting().exists()
     shown = numbered_page(json_report.in_report_order(selection.conversations()), page, PAGE_SIZE)
     problems = dict.fromkeys(islice(json_report.problems(selection.files()), LISTED_PROBLEMS))

@@ -1,4 +1,4 @@
-"""The API's operations, and its answers to failure. Every error is `{"detail": ...}`."""
+"""Joins the API's routers, and turns errors into responses of the form `{"detail": ...}`."""
 
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse

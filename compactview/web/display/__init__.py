@@ -1,1 +1,1 @@
-"""Recorded messages, prepared for a page."""
+"""Prepares recorded messages for templates: Markdown, tool calls, previews and folding."""

@@ -1,4 +1,4 @@
-"""Findings with the evidence that they point at."""
+"""Loads the messages that findings give as their evidence."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,6 +18,8 @@ class EvidenceItem(NamedTuple):
 
 
 class FindingWithEvidence(NamedTuple):
+    """A finding, the evidence to show, the number of further items that are not shown, and its triage history."""
+
     finding: Finding
     evidence: list[EvidenceItem]
     unlisted: int

@@ -1,4 +1,7 @@
-"""Which messages of a long side are shown, and which are folded into "36 more"."""
+"""Decides which messages of a long list get a line of their own, and which are folded into "36 more".
+
+The Compaction page has two such lists, the messages before and after the compaction, which are called its sides.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ from compactview.store.models import Conversation
 from compactview.web.display.messages import DisplayedMessage, load_for_display
 
 MAX_LINES = 60
-# A side this short is shown whole, and so is a run that a fold would barely shorten.
+# A side of at most SHORT_SIDE messages, or a run of at most SHORT_RUN, is too short to be worth folding.
 SHORT_SIDE = 12
 SHORT_RUN = 2
 LAST_MESSAGES = 4
@@ -25,23 +28,28 @@ LINE_FILTERS: dict[str, Callable[[Marked], bool]] = {
 
 @dataclass
 class Line:
+    """A message that is shown. Its text is loaded later, by `load_line_texts`."""
+
     marked: Marked
     displayed: DisplayedMessage | None = None
 
 
 @dataclass
 class Fold:
+    """A run of hidden messages. `word` says what happened to them, if that is the same for all."""
+
     indexes: range
     word: str
-    # What opening it shows.
+    # The filter that applies to its messages when it is opened.
     view: str = "all"
 
 
 def lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold]:
+    """Return lines and folds for the messages of `side` at `indexes`. `view` is a key of `LINE_FILTERS`."""
     if view in ("key", "cleared") and len(indexes) <= SHORT_SIDE:
         view = "all"
     result: list[Line | Fold] = []
-    # What the agent was in the middle of matters most to what it does next.
+    # Always show the last messages, because they say what the agent was in the middle of.
     ending = indexes[-LAST_MESSAGES:] if view == "key" and side[indexes[-1]].fate is Fate.SUMMARISED else ()
     for shown, group in groupby(indexes, lambda index: index in ending or LINE_FILTERS[view](side[index])):
         run = list(group)
@@ -49,7 +57,7 @@ def lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold
             result.append(_fold(side, range(run[0], run[-1] + 1)))
             continue
         for index in run:
-            # What went wrong is never left for the next page.
+            # Past the limit, still show the messages that were lost, so that no problem is hidden in a fold.
             if len(result) >= MAX_LINES and view == "key":
                 return result + lines(side, range(index, indexes.stop), "lost")
             if len(result) >= MAX_LINES:
@@ -64,6 +72,7 @@ def _fold(side: Sequence[Marked], indexes: range, view: str = "all") -> Fold:
 
 
 def load_line_texts(conversation: Conversation, listed: Iterable[Line | Fold]) -> None:
+    """Set `displayed` on each line. Folded messages are not loaded."""
     shown = [line for line in listed if isinstance(line, Line)]
     by_position = load_for_display(conversation, (line.marked.entry for line in shown))
     for line in shown:

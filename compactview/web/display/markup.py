@@ -1,4 +1,4 @@
-"""Recorded text as HTML. Raw HTML stays text, and no image is ever fetched."""
+"""Renders recorded text as HTML. HTML in the text is escaped, and images are never fetched."""
 
 import json
 from typing import Any
@@ -17,6 +17,7 @@ _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "lheadi
 
 
 def _render_token(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> Any:
+    """Render a link, table cell or heading in a way that is safe inside our own page."""
     token = tokens[index]
     # The content security policy forbids the style attribute that aligns table cells.
     token.attrs.pop("style", None)
@@ -32,6 +33,7 @@ def _render_token(renderer: Any, tokens: Any, index: int, options: Any, env: Any
 
 
 def _render_words(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+    """Render plain text or inline code, with each identifier as a link to Search if `sources_in` is set."""
     text, conversation = tokens[index].content, env.get("sources_in")
     html, done = "", 0
     for found in identifiers(text) if conversation and not env.get("in_link") else ():
@@ -50,12 +52,12 @@ for _rule in ("link_open", "link_close", "th_open", "td_open", "heading_open", "
 
 
 def markdown(text: str, sources_in: str = "") -> SafeString:
-    """With a conversation's id, each identifier links to the messages there that hold it."""
+    """Render Markdown. If `sources_in` is a conversation's id, identifiers link to a search in that conversation."""
     return SafeString(_markdown.render(clean(text), {"sources_in": sources_in}))
 
 
 def markdown_to_text(text: str) -> str:
-    """The words of Markdown, for a one-line view."""
+    """Return the text without its Markdown syntax, for a preview on one line."""
     words = []
     for token in _markdown.parse(text):
         words += [part.content or " " * part.type.endswith("break") for part in token.children or [token]] + [" "]
@@ -67,7 +69,7 @@ def pretty_json(value: object) -> str:
 
 
 def request_outline(request: NextRequest) -> str:
-    """The request with its long parts only counted."""
+    """Return a short form of a request: tools and messages are only counted, and long strings are cut."""
     counts = {
         name: f"… {len(as_dicts(request.body[name])):,} in all …"
         for name in ("tools", "messages")

@@ -1,4 +1,4 @@
-"""Messages prepared for reading: one line in a list, or block by block."""
+"""Prepares a recorded message for a template, as a preview on one line or block by block."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ FOLD_PROSE = 3000
 FOLD_OUTPUT = 600
 FOLD_LINES = 10
 MAX_MARKDOWN = 60_000
-# How far before a tool result its call is looked for.
+# The number of positions before a tool result in which to look for its call.
 _CALL_DISTANCE = 8
 _SPEAKERS = {"human": "user", "assistant": "model", "tool": "tool", "system": "system", "notice": "client"}
 _DIFF_STYLES = {"+": "added", "-": "removed", "@": "muted"}
@@ -38,12 +38,14 @@ class Attachment(NamedTuple):
 
 
 class Block(NamedTuple):
-    # prose, plain, thinking, call, diff, output or other
+    """One part of a message as the page shows it."""
+
+    # One of prose, plain, thinking, call, diff, output and other.
     kind: str
     text: str
     heading: str = ""
     subject: str = ""
-    # Characters left out of `text`.
+    # The number of characters that were left out of `text`.
     folded: int = 0
     failed: bool = False
 
@@ -54,6 +56,8 @@ class Block(NamedTuple):
 
 @dataclass
 class DisplayedMessage:
+    """A message with its place in the timeline. Long text is cut short unless `whole` is set."""
+
     entry: Entry
     message: Message
     # The tool calls that this message may answer, by id.
@@ -80,7 +84,7 @@ class DisplayedMessage:
 
     @cached_property
     def tool(self) -> tools.ToolCall | None:
-        """The call that a one-line view names: this message's own if it has no prose, or the one that it answers."""
+        """The tool call that the preview names: the message's own if it has no text, or the one that it answers."""
         answered = (self.calls[id_] for id_ in self.message.tool_results if id_ in self.calls)
         own = () if self.message.text.strip() else self.message.tool_calls.values()
         block = next(iter(own), None) or (next(answered, None) if self.entry.voice == "tool" else None)
@@ -88,6 +92,7 @@ class DisplayedMessage:
 
     @property
     def line(self) -> str:
+        """A preview of the message on one line."""
         if self.tool is not None and self.entry.voice == "tool":
             output = full_text(self.message)[:2000]
             return one_line(f"{one_line(_file_name(self.tool.subject), 40)} → {output or 'no text'}", 220)
@@ -112,7 +117,7 @@ class DisplayedMessage:
 
     @property
     def other_tools(self) -> str:
-        """The tools that a reply calls besides what its one line shows."""
+        """The names of the tools that the message calls, other than the one in its preview."""
         names = [tools.describe(block).name for block in self.message.tool_calls.values()]
         return ", ".join(dict.fromkeys(names[1:] if self.tool else names))
 
@@ -181,13 +186,13 @@ def speaker(voice: str) -> str:
 
 
 def _file_name(subject: str) -> str:
-    """The end of a long absolute path, since its start is the same on every line."""
+    """Shorten a long absolute path to its last two parts, since its start is the same on every line."""
     is_long_path = len(subject) > 40 and subject.startswith("/") and " " not in subject
     return "…/" + "/".join(subject.split("/")[-2:]) if is_long_path else subject
 
 
 def _joined_text(blocks: list[Json]) -> list[Json]:
-    """Citations cut a sentence into several text blocks."""
+    """Join the text blocks into which the API splits a sentence that has citations."""
     joined: list[Json] = []
     for block in blocks:
         last = joined[-1] if joined else {}
@@ -201,7 +206,10 @@ def _joined_text(blocks: list[Json]) -> list[Json]:
 def load_for_display(
     conversation: Conversation, entries: Iterable[Entry], *, whole: bool = False
 ) -> dict[int, DisplayedMessage]:
-    """By position. Loads these messages, and the replies whose tool calls they answer, and no others."""
+    """Load the messages of these entries, and return them by position.
+
+    The replies just before a tool result are loaded too, so that the result can name the call that it answers.
+    """
     wanted = {entry.position: entry for entry in entries}
     results = [entry for entry in wanted.values() if entry.voice == "tool"]
     near = {position for entry in results for position in range(entry.origin - _CALL_DISTANCE, entry.origin)}

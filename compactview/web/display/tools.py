@@ -1,4 +1,7 @@
-"""How a tool call and its output read."""
+"""Describes a tool call for display: its name, its main argument, and the rest as a diff, a list or plain text.
+
+Each `_take_*` function removes the arguments that it has rendered from the dictionary that it is given.
+"""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -18,7 +21,7 @@ _MAX_MATCHED_LINES = 300
 
 class ToolCall(NamedTuple):
     name: str
-    # The one argument that says most about it.
+    # The argument that best describes the call, such as its command or path.
     subject: str
     # The input that the subject leaves out.
     details: str
@@ -49,7 +52,7 @@ def describe(block: Json) -> ToolCall:
 
 
 def describe_attachment(block: Json) -> ToolCall:
-    """Context that the client attached by itself."""
+    """Describe context that the client attached by itself, such as a file, in the same form as a tool call."""
     given = dict(as_dict(block.get("attachment")))
     kind, path = as_text(given.pop("type", "")), one_line(as_text(given.pop("filename", "")))
     if kind == "compact_file_reference":

@@ -1,4 +1,4 @@
-"""A conversation's messages, a page at a time."""
+"""Builds the rows of the Conversation page, one page of messages at a time."""
 
 from collections import defaultdict
 from typing import Any
@@ -11,13 +11,14 @@ MESSAGES_PER_PAGE = 40
 
 
 def address_in_transcript(entry: Entry) -> str:
+    """Return the URL of the Conversation page that shows this message, with its anchor."""
     own = Entry.objects.filter(conversation=entry.conversation_id, agent=entry.agent)
     page = own.filter(position__lt=entry.position).count() // MESSAGES_PER_PAGE + 1
     return f"{link('conversation', entry.conversation_id, agent=entry.agent, page=page)}#m{entry.position}"
 
 
 def transcript(found: Conversation, agent: str, entries: list[Entry], *, is_last: bool) -> list[dict[str, Any]]:
-    """The page's messages, with a divider at each compaction, branch and failed call."""
+    """Return a row for each message, with further rows that mark compactions, branches and failed calls."""
     by_position = load_for_display(found, entries)
     start, stop = (entries[0].position, entries[-1].position + is_last) if entries else (0, 1)
     on_page = {"call__agent": agent, "position__gte": start, "position__lte": stop}

@@ -1,4 +1,7 @@
-"""Refuses an oversized API request as it arrives. Django spools a whole body to disk before any view sees it."""
+"""ASGI middleware that refuses an oversized API request while it is still arriving.
+
+A view cannot do this, because Django writes the whole body to a temporary file before it calls any view.
+"""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping

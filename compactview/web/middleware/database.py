@@ -1,4 +1,4 @@
-"""How requests use the database: a bounded number at a time, and each page from one moment."""
+"""Middleware that limits how many requests use the database at once, and gives each page a consistent snapshot."""
 
 import threading
 from collections.abc import Callable
@@ -11,14 +11,14 @@ from django.utils.deprecation import MiddlewareMixin
 from compactview.store.database.snapshots import snapshot
 from compactview.web.access.policy import Need, is_reading, need_of
 
-# Of those that read, and again of those that write, so that senders who wait for a lock never keep pages waiting.
+# Reading and writing requests each have this many slots, so that writers waiting for a lock never delay pages.
 REQUESTS_AT_ONCE = 10
 
 View = Callable[..., HttpResponse]
 
 
 def limit_concurrent_requests(get_response: View) -> View:
-    """Middleware. Every request has a thread and a connection of its own, and PostgreSQL allows only a hundred."""
+    """Make requests wait for a free slot. Each opens its own connection, and PostgreSQL allows 100 by default."""
     readers, writers = (threading.Semaphore(REQUESTS_AT_ONCE) for _ in range(2))
 
     def middleware(request: HttpRequest) -> HttpResponse:
@@ -37,12 +37,15 @@ def disconnect() -> None:
 
 
 class SnapshotMiddleware(MiddlewareMixin):
-    """Or a row that one query names could be gone by the next. It calls the view, so it must come last."""
+    """Runs a reading view in one snapshot, so that a row which one query returns is still there for the next.
+
+    It calls the view itself, so it must be the last middleware.
+    """
 
     def process_view(
         self, request: HttpRequest, view: View, args: tuple[Any, ...], arguments: dict[str, Any]
     ) -> HttpResponse | None:
-        # On an open route the viewer is not known yet, and finding out can write to the session.
+        # On a public route the viewer has not been looked up yet, and doing so can write to the session.
         if not is_reading(request) or need_of(request) is Need.NOTHING:
             return None
         with snapshot():

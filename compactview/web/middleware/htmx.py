@@ -1,4 +1,4 @@
-"""A few URLs give a whole page to a browser and a fragment to htmx."""
+"""Support for the URLs that return a whole page to a browser and a fragment to htmx."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ def is_fragment(request: HttpRequest) -> bool:
 
 
 def cache_headers(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware. Keeps Back from showing a cached fragment as a page, and recorded text out of shared caches."""
+    """Keep the Back button from showing a cached fragment as a page, and recorded text out of shared caches."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

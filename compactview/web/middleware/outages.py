@@ -1,4 +1,4 @@
-"""The answer while the database is down or a disk is full."""
+"""Answers with 503 while the database is down or a disk is full."""
 
 from typing import Any
 
@@ -19,12 +19,15 @@ def unavailable(path: str, error: BaseException) -> HttpResponse:
         cause = "The server's disk is full" if is_disk_full(error) else "The database failed; the server's log says why"
         detail = f"{cause}. Send the request again later: that is always safe."
         return JsonResponse({"detail": detail}, status=503, headers=headers)
-    # Without the request, since the page's frame would ask the database again.
+    # Render without the request, because the context processors would query the database again.
     return HttpResponse(render_to_string("503.html", {"disk_full": is_disk_full(error)}), status=503, headers=headers)
 
 
 def handle_full_disk(application: Application) -> Application:
-    """Django puts a large body in the temporary folder before any middleware or error view is there to answer."""
+    """Wrap the ASGI application to answer 503 if a request body does not fit on the disk.
+
+    Django writes a large body to a temporary file before its own middleware and error views can respond.
+    """
 
     async def handling(scope: dict[str, Any], receive: Receive, send: Send) -> None:
         begun = False

@@ -1,4 +1,4 @@
-"""Figures as pages show them. An unknown one is never shown as zero."""
+"""Template filters and tags that format numbers, money, times and links. An unknown figure is never shown as zero."""
 
 import re
 from datetime import UTC, datetime
@@ -28,7 +28,7 @@ register.simple_tag(price_basis)
 
 @register.simple_tag(takes_context=True)
 def phrase_query(context: template.RequestContext) -> str:
-    """The query string that takes a traced phrase along to the next page, and so into an incident report."""
+    """Return the query string that passes the traced phrase on to the next page."""
     asked = context.request.GET
     return "?" + urlencode({name: asked[name] for name in ("q", "at") if asked.get(name)})
 
@@ -57,13 +57,13 @@ def change(ratio: float) -> str:
 
 @register.filter
 def millionths(nano: int) -> str:
-    """Fine enough that a column of single iterations adds up to the cent."""
+    """Format nanodollars to six places, so that a column of single iterations adds up to the cent."""
     return f"${nano / NANO:,.6f}"
 
 
 @register.filter
 def rate(usd: float) -> str:
-    """A price per million tokens, with its cents and whatever is finer."""
+    """Format a price per million tokens, with two decimal places or as many more as it has."""
     return re.sub(r"0{1,4}$", "", f"${usd:,.6f}")
 
 
@@ -75,13 +75,13 @@ def moment(value: datetime | None) -> str:
 
 @register.filter
 def plain_title(title: str) -> str:
-    """A title taken from a summary has its Markdown headings run together on one line."""
+    """Remove the Markdown headings and bold marks from a title that was taken from a summary."""
     return re.sub(r"(?<!\S)#{1,6} |\*\*", "", title) if re.match(r"#{1,6} ", title) else title
 
 
 @register.filter
 def without_bullet(sentence: str) -> str:
-    """Beside the signs of a comparison, a Markdown bullet would read as one of them."""
+    """Remove a leading Markdown bullet or heading mark, which would look like the + or - of a comparison."""
     return re.sub(r"^(?:[-+*]|#{1,6}) ", "", sentence)
 
 

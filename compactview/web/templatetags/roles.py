@@ -1,4 +1,4 @@
-"""So that a page offers only what its viewer may do in a project: `{% if viewer|manages:project.pk %}`."""
+"""Template filters that let a page offer only what its viewer may do: `{% if viewer|manages:project.pk %}`."""
 
 from django import template
 

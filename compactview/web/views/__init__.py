@@ -1,1 +1,1 @@
-"""One module for each page, with its charts, fragments and downloads."""
+"""The views, in a folder for each subject. `templates/` has the same folders."""

@@ -1,4 +1,4 @@
-"""The answers to a bad request, an unknown address and a failure."""
+"""The handlers for 400, 404 and 500."""
 
 import sys
 
@@ -13,7 +13,7 @@ from compactview.web.middleware.outages import unavailable
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Rendered without the request, so that a foreign host learns nothing from the page's frame."""
+    """Render the page without the request, so that a request for a foreign host is not shown project names."""
     if isinstance(exception, DisallowedHost):
         cause = "This server does not answer to that host name. Open the address that it printed when it started."
     else:
@@ -32,7 +32,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Gets what any view, middleware or other error view raises."""
+    """Answer 503 if the exception is an outage of the database or disk, and 500 otherwise."""
     if (error := sys.exception()) and is_outage(error):
         return unavailable(request.path, error)
     return defaults.server_error(request)

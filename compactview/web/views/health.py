@@ -12,7 +12,7 @@ from compactview.store.models import Project
 @never_cache
 @require_safe
 def health(request: HttpRequest) -> JsonResponse:
-    """Open to anyone, so it says nothing but whether the store answers."""
+    """Say whether the database answers. Anyone may ask, so the response holds nothing else."""
     try:
         Project.objects.exists()
     except DatabaseError as error:

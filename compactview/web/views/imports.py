@@ -1,4 +1,4 @@
-"""Uploads, and what became of each file and sender."""
+"""The Imports page: uploads, samples, and the result of each file and sender."""
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -33,7 +33,7 @@ def imports(request: HttpRequest) -> HttpResponse:
     allowed = permitted(request)
     files = allowed.files().order_by("-updated_at", "-pk").prefetch_related("projects")
     if project := one_line(request.GET.get("project", "")):
-        # What could not be read at all belongs to no project, and may be what the reader is missing.
+        # Also list senders of which nothing could be read. They have no project, but may explain missing calls.
         files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
     failed = RecordGroup.objects.filter(allowed.owner("")).exclude(failure="")
     context = {
@@ -54,7 +54,7 @@ def problems(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
-    """Reads the files now: a raw upload may hold API keys, so it is never put in the store to wait."""
+    """Import the files within the request. A raw upload may hold API keys, so it must not be stored for later."""
     name, requester = request.POST.get("project", "").strip(), viewer(request)
     project = permitted(request).projects().filter(name=one_line(name, MAX_PROJECT_NAME)).first()
     if not may_upload(requester, project):
@@ -65,7 +65,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         for file in request.FILES.getlist("files")
     ]
     if project:
-        # Also those that gave no call, or their problems would be hidden from the uploader.
+        # Include the files that held no call, or the uploader would not be allowed to see their problems.
         project.files.add(*files)
     if any(message == PURGE_NEEDS_ADMIN for file in files for _, message in file.problems):
         messages.error(request, "Only an admin of the project can import purges. The lines left out are listed below.")

@@ -1,4 +1,4 @@
-"""A team's server, as `import --to` talks to it. Every request is safe to repeat, and is repeated in an outage."""
+"""The HTTP client of `import --to`. Every request is safe to repeat, so it retries while the server is down."""
 
 import gzip
 import time
@@ -22,19 +22,27 @@ FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 15.0
 _TIMEOUT = httpx2.Timeout(120, connect=10)
 _OUTAGE_STATUSES = frozenset({408, 429, 502, 503, 504})
-# These may be about the one file, which must not hold up the others.
+# These statuses can be caused by a single file, which must not stop the others from being sent.
 _FILE_STATUSES = frozenset({400, 409, 413, 500})
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
 class FileRejected(CommandError):
+    """The server refused one file. The other files can still be sent."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
 class ServerClient:
+    """A connection to a compactview server.
+
+    With `waits` it retries for ever. Otherwise it fails at once if the server has never answered, because the address
+    is probably wrong, and retries for `RETRY_FOR_SECONDS` if it has.
+    """
+
     def __init__(self, url: str, token: str, labels: dict[str, str], *, waits: bool) -> None:
         try:
             base = str(endpoint(url).copy_with(query=None, fragment=None)).removesuffix(ENDPOINT)
@@ -50,9 +58,11 @@ class ServerClient:
         self._client.close()
 
     def bookmarks(self, keys: Sequence[str]) -> Bookmarks:
+        """Ask how much the server already has of the files with these keys."""
         return self._request("/api/v1/files/bookmarks", encode({"keys": keys}), Bookmarks)
 
     def send(self, part: Part, lines: bytes) -> Taken:
+        """Send a part of a file: one line of JSON that describes it, followed by its records."""
         return self._request("/api/v1/files", b"%b\n%b" % (encode(part.model_dump()), lines), Taken)
 
     def _request(self, path: str, body: bytes, kind: type[Answer]) -> Answer:
@@ -101,6 +111,7 @@ class ServerClient:
 
 
 def _detail(response: httpx2.Response) -> str:
+    """Return the reason that the server gave for an error, or else the status code."""
     try:
         return one_line(str(response.json()["detail"]), 400)
     except (ValueError, LookupError, TypeError):

@@ -1,4 +1,4 @@
-"""What `import --to` does. It needs neither a store nor Django."""
+"""The course of `import --to`: send the files once, or keep sending them as they change."""
 
 import os
 import threading
@@ -42,7 +42,7 @@ def _send_once(uploader: Uploader, sources: list[Input]) -> None:
 
 
 def _keep_sending(uploader: Uploader, changes: Changes) -> None:
-    """Prints one summary, and after that only new problems."""
+    """Send files as they change, for ever. Print one summary, and after that only new problems."""
     print_status(f"Sending to {uploader.destination()}.")
     printed: set[str] = set()
 
@@ -68,7 +68,7 @@ def _keep_sending(uploader: Uploader, changes: Changes) -> None:
             for sources in changes.follow(threading.Event()):
                 send_round(sources)
         except OSError as error:
-            # Such as the system's limit on watches. Looking every few seconds is then the next best thing.
+            # The system's limit on watched files may have been reached. Scan the paths until watching works again.
             print_once(f"Watching failed, and will be tried again: {error}")
             time.sleep(RETRY_SECONDS)
             send_round(changes.scan())

@@ -1,4 +1,7 @@
-"""Reads what a server does not have yet, and sends it in parts."""
+"""Reads the parts of files that a server does not have yet, and sends them.
+
+The server keeps a bookmark for each file, which says how far it has got. Nothing is stored on the sending machine.
+"""
 
 import getpass
 import os
@@ -24,17 +27,19 @@ from compactview.sources.reader import ANNOTATIONS_NEED_FILE, Reader
 
 @dataclass
 class UploadResult:
+    """What became of one file."""
+
     source: Input
     unit: str = "call"
     added: int = 0
     duplicates: int = 0
     problems: list[Problem] = field(default_factory=list)
-    # Why the server did not take it.
+    # Why the server refused the file, if it did.
     refusal: str = ""
 
 
 class Uploader:
-    """`growing` files may be half written, or gone by now."""
+    """Sends files to a server. With `growing`, a file may end in half a line or have been deleted."""
 
     def __init__(self, client: ServerClient, *, growing: bool) -> None:
         self._client = client
@@ -44,13 +49,14 @@ class Uploader:
         self._session_projects: dict[str, str] = {}
 
     def destination(self) -> str:
+        """Describe the server, project and user that the calls will be filed under."""
         labels = self._client.bookmarks([])
         user = labels.user or (f"{self._login}, unless a log names its user" if self._login else "")
         project = f", project {labels.project}" if labels.project else ""
         return self._client.name + project + (f", as {user}" if user else "")
 
     def send(self, sources: Sequence[Input], progress: Progress) -> Iterator[UploadResult | None]:
-        """None for a file in a folder that is no log."""
+        """Send each file and yield its result, or None if it was skipped because it is not a log."""
         for first in range(0, len(sources), MAX_KEYS):
             keyed = [(source, self._key(source)) for source in sources[first : first + MAX_KEYS]]
             bookmarks = self._client.bookmarks([key for _, key in keyed]).files
@@ -61,11 +67,13 @@ class Uploader:
                     yield UploadResult(source, refusal=error.message)
 
     def _key(self, source: Input) -> str:
+        """Return the name of the file's bookmark, which is the same on every run and does not reveal its path."""
         if source.is_stream:
             return secrets.token_hex(16)
         return digest(self._machine, self._login, os.fsencode(source.path.resolve())).hex()
 
     def _send_with_retry(self, source: Input, key: str, bookmark: Bookmark, progress: Progress) -> UploadResult | None:
+        """Send a file. If the server's bookmark turns out to have moved, fetch it again and try once more."""
         try:
             return self._send_file(source, key, bookmark, progress)
         except FileRejected as error:
@@ -75,6 +83,7 @@ class Uploader:
         return self._send_file(source, key, self._client.bookmarks([key]).files.get(key, Bookmark()), progress)
 
     def _send_file(self, source: Input, key: str, bookmark: Bookmark, progress: Progress) -> UploadResult | None:
+        """Send what the file holds after its bookmark. A file that cannot be read is reported to the server."""
         part = Part(key=key, name=clean(source.name), machine=self._machine)
         try:
             with source.open() as stream:
@@ -100,7 +109,7 @@ class Uploader:
         return UploadResult(source, unit, part.added, before.count + part.duplicates, part.problems)
 
     def _send_parts(self, source: Input, stream: IO[bytes], start: Position, part: Part, progress: Progress) -> bool:
-        """False if it is a file to pass over."""
+        """Send the rest of the stream in batches, updating `part`. Return False if the file is not a log."""
         reader = Reader(
             stream,
             part.name,
@@ -130,6 +139,7 @@ class Uploader:
         return True
 
     def _records(self, reader: Reader, part: Part, progress: Progress) -> Iterator[Record]:
+        """Yield the file's records, with the local login as the user of those that name none."""
         for record in reader:
             progress(part.name, reader.bytes_read, part.size)
             format = formats.of(record)

@@ -1,4 +1,4 @@
-"""A request's body as a stream, unpacked and within the limits."""
+"""Reads a request body as a stream, decompressing it and enforcing the size limits."""
 
 import gzip
 import io
@@ -12,13 +12,15 @@ from ninja.errors import HttpError
 from compactview.sources.files.limits import MAX_RECORD, MIB
 
 MAX_BODY = 256 * MIB
-# Each line takes time however short it is, and a few packed kilobytes can hold millions.
+# Even an empty line takes time to read, and a few kilobytes of gzip can hold millions of them.
 MAX_LINES = 500_000
 TOO_LARGE = f"A request may hold at most {MAX_BODY // MIB} MiB, packed or unpacked. Send smaller batches."
 _PIECE = 64 * 1024
 
 
 class _Limited(io.RawIOBase):
+    """A stream that raises an HTTP error when its data is damaged or longer than `MAX_BODY`."""
+
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read = read
         self._total = 0
@@ -42,6 +44,8 @@ class _Limited(io.RawIOBase):
 
 
 class _LimitedLines(_Limited):
+    """A stream that also limits the number of lines and the length of each."""
+
     _lines = _line_length = 0
 
     def _check(self, data: bytes) -> None:
@@ -56,14 +60,14 @@ class _LimitedLines(_Limited):
 
 
 def body_of(request: HttpRequest) -> IO[bytes]:
-    """Reading it raises an `HttpError` where it is damaged or passes a limit."""
+    """Return the decompressed body. Reading from it raises `HttpError` if it is damaged or exceeds a limit."""
     encoding = request.headers.get("Content-Encoding", "").strip().lower()
     if encoding not in ("", "identity", "gzip"):
         raise HttpError(415, "The only Content-Encoding accepted is gzip.")
     if declares_too_much(request.headers.get("Content-Length", "")):
         raise HttpError(413, TOO_LARGE)
     body = io.BufferedReader(_Limited(request.read))
-    # The reader would unpack undeclared gzip by itself, and so pass these limits.
+    # Decompress undeclared gzip here too. Otherwise the file reader would do it, and bypass these limits.
     packed = encoding == "gzip" or body.peek(2).startswith(b"\x1f\x8b")
     return io.BufferedReader(_LimitedLines(gzip.GzipFile(fileobj=body).read if packed else body.read))
 

@@ -1,4 +1,4 @@
-"""Takes in what recorders and proxies send."""
+"""The operation that receives calls from recorders and proxies."""
 
 from django.http import HttpRequest
 from ninja import Router, Schema
@@ -47,6 +47,7 @@ def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
 
 
 def refuse_other_sites(request: HttpRequest) -> None:
+    """Prevent cross-site request forgery, which matters most on a server without accounts."""
     own = f"{request.scheme}://{request.get_host()}"
     if request.headers.get("Origin", own) != own:
         raise HttpError(403, "A page on another site may not send exchanges.")
@@ -56,5 +57,6 @@ def refuse_other_sites(request: HttpRequest) -> None:
 
 
 def _sender(request: HttpRequest) -> str:
+    """Return the name under which the Imports page lists this client."""
     program = one_line(request.headers.get("User-Agent", ""), 80) or "A program"
     return f"{program} at {request.META.get('REMOTE_ADDR') or 'an unknown address'}"

@@ -1,4 +1,4 @@
-"""Takes in what `import --to` sends. Only compactview itself speaks this, so the schema leaves it out."""
+"""The operations that `import --to` uses. They are private to compactview, so the OpenAPI schema omits them."""
 
 import json
 from typing import IO, TypeVar
@@ -45,6 +45,7 @@ def add_part(request: HttpRequest, project: str = "", user: str = "") -> HttpRes
 
 
 def _receiver(request: HttpRequest, project: str, user: str) -> Receiver:
+    """Return a receiver for this request. A token's own project and user take the place of those asked for."""
     refuse_other_sites(request)
     project, user = one_line(project, MAX_PROJECT_NAME), one_line(user)
     may_purge = may_import_purges(viewer(request))
@@ -58,6 +59,7 @@ def _receiver(request: HttpRequest, project: str, user: str) -> Receiver:
 
 
 def _head(body: IO[bytes], kind: type[Head]) -> Head:
+    """Parse the first line of the body, which describes the request."""
     line = body.readline(_MAX_HEAD)
     try:
         return kind.model_validate(json.loads(line))

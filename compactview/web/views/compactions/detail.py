@@ -1,4 +1,4 @@
-"""One compaction: before and after, side by side."""
+"""The Compaction page, which shows the messages before and after a compaction side by side."""
 
 from itertools import chain
 from typing import Any
@@ -100,13 +100,14 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
 def _unsent_summary(
     found: Compaction, comparison: Comparison, by_position: dict[int, DisplayedMessage]
 ) -> DisplayedMessage | None:
-    """The summary as it was given, where the next request does not show it."""
+    """Return the summary that the API wrote if the next request did not contain it, so that the page still shows it."""
     newer = (marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY)
     shown = any(entry.position >= (found.block or 0) for entry in newer)
     return by_position.get(found.block or 0) if found.outcome == "ok" and not shown else None
 
 
 def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]:
+    """Return how the block that the client sent back differs from the one that the API wrote."""
     altered = [finding.evidence[0]["position"] for finding in findings if finding.code == block_altered.RULE.code]
     if not altered or found.block is None:
         return []
@@ -128,6 +129,7 @@ def _files(found: Compaction) -> list[dict[str, Any]]:
 
 
 def _afterwards(found: Compaction) -> list[folding.Line]:
+    """Return the first messages that followed the compaction."""
     if found.outcome == "ok" and found.kind != "threshold":
         start = next(iter(found.next_call.reply), None) if found.next_call else None
     else:
@@ -144,6 +146,7 @@ def _afterwards(found: Compaction) -> list[folding.Line]:
 
 @require_safe
 def more_lines(request: HttpRequest, id: str) -> HttpResponse:
+    """Return the lines of a fold that the user has opened."""
     found = _find(id)
     asked = filters(request, LinesForm).cleaned_data
     side = getattr(compare(found, _findings(found)), asked["side"])

@@ -1,4 +1,4 @@
-"""A summary beside those that it descends from."""
+"""The Lineage page, which compares a summary with the earlier summaries that it was written from."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render

@@ -1,4 +1,4 @@
-"""What a summary has no trace of."""
+"""The list of things that a compaction replaced and that its summary does not mention."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render

@@ -1,4 +1,4 @@
-"""One call: what the model saw, and how it was asked."""
+"""The Call page and the parameters of its request."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -22,7 +22,7 @@ def _find(id: str) -> Call:
 
 @require_safe
 def call(request: HttpRequest, id: str) -> HttpResponse:
-    """What the model saw."""
+    """Show the messages that the model saw in this call, and its reply."""
     found = _find(id)
     conversation = found.conversation
     if not found.is_recorded:

@@ -15,7 +15,7 @@ from compactview.web.views.search.phrase import traced_phrase
 
 
 class IncidentForm(forms.Form):
-    # A message, named as in its own address.
+    # `call` and `index` together name a message, as they do in the URL of its page.
     call = forms.CharField(required=False)
     index = forms.IntegerField(required=False, min_value=0, max_value=10**9)
     compaction = forms.CharField(required=False)

@@ -1,4 +1,4 @@
-"""One original message, and the files in it."""
+"""The Message page, the message's raw JSON, and the files in it."""
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -47,7 +47,7 @@ def raw(request: HttpRequest, call: str, index: int) -> JsonResponse:
 
 
 def _with_result(displayed: DisplayedMessage, item: Item) -> Item:
-    """A page that a client fetched is known by its tool call, but its text is in the result."""
+    """For a web page that a tool fetched, return the item with the tool's result, which holds the page's text."""
     if item.block.get("type") != "tool_use":
         return item
     entry = displayed.entry

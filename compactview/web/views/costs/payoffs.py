@@ -1,4 +1,4 @@
-"""Which summaries paid off."""
+"""The page that says which compactions saved money and which lost it."""
 
 from django import forms
 from django.db.models import F

@@ -1,4 +1,4 @@
-"""What other triggers and tails would have cost."""
+"""The page that estimates what other compaction settings would have cost."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render

@@ -25,7 +25,7 @@ class NoteForm(forms.Form):
 
 class MarkForm(NoteForm):
     status = forms.ChoiceField(choices=STATUSES)
-    # Instead of the ticked findings: every one of this code that the filters in the URL match.
+    # A finding code. If given, all findings with it that match the filters are marked, instead of the ticked ones.
     every = forms.CharField(required=False)
 
 

@@ -22,7 +22,7 @@ class RetentionForm(forms.Form):
 
 @require_http_methods(["GET", "POST"])
 def set_retention(request: HttpRequest, id: int) -> HttpResponse:
-    """GET asks for confirmation."""
+    """Ask for confirmation on GET, and save the retention on POST."""
     project, form = find_project(request, id), RetentionForm(request.POST if request.method == "POST" else request.GET)
     if not form.is_valid():
         messages.error(request, f"Retention is a whole number of days from 1 to {retention.MAX_DAYS:,}, or empty.")

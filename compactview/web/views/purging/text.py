@@ -23,7 +23,7 @@ class EraseForm(forms.Form):
 @never_cache
 @require_http_methods(["GET", "POST"])
 def erase_text(request: HttpRequest, id: int) -> HttpResponse:
-    """The first POST counts the places and asks for confirmation. The second erases."""
+    """Count the places and ask for confirmation on the first POST, and erase the text on the second."""
     project, form, places = find_project(request, id), EraseForm(request.POST or None), None
     if form.is_valid():
         try:

@@ -22,7 +22,7 @@ def for_compaction(request: HttpRequest, id: str) -> HttpResponse:
     context: dict[str, Any] = {"compaction": found, "conversation": found.conversation, "limit": MAX_INSTRUCTIONS}
     try:
         instructions = CompactionInstructions(found)
-        # Only a whole analysis can correct a request, or say why there is nothing to go by.
+        # Without a summary, analyse the conversation again to correct the failed request or explain why not.
         reanalysed = None if instructions.has_summary else ReanalysedCompaction(found)
         context["suggestion"] = instructions.suggestion
         context["concerns"] = [

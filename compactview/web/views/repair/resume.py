@@ -1,4 +1,4 @@
-"""The request that takes a conversation up again, with what was lost put back."""
+"""The Resume page, which builds the request that continues a conversation with what was lost put back."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ def resume(request: HttpRequest, id: str) -> HttpResponse:
         "rows": [_row(lost, resumed) | {"chosen": lost.id in chosen} for lost in page],
         "chosen_elsewhere": " ".join(sorted(chosen - {lost.id for lost in page})),
         "default_message": DEFAULT_MESSAGE,
-        # Enough for whatever is ticked.
+        # List the flags that restoring everything needs, so that they suffice for any choice.
         "betas": resumed.request(restore={lost.id for lost in resumed.lost}).betas,
     }
     return render(request, "repair/resume.html", context)
@@ -68,7 +68,10 @@ def _refusal(request: HttpRequest, found: Conversation, reason: CannotResume, st
 
 
 def _chosen(request: HttpRequest, resumed: Resumption) -> frozenset[str]:
-    """The form always sends `restore`, if only empty, so that no ticks at all differs from no choice made."""
+    """Return the ids of the lost items to restore.
+
+    The form always sends `restore`, even if it is empty, so that unticking everything differs from a first visit.
+    """
     if "restore" not in request.GET:
         return resumed.restated
     return frozenset(" ".join(request.GET.getlist("restore")).split()) & {lost.id for lost in resumed.lost}

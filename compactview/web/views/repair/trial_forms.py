@@ -21,13 +21,13 @@ MAX_TOKENS = 1_000_000
 
 
 def known_models(api: Api) -> list[Model] | None:
-    """Without asking the API."""
+    """Return the cached list of models, or None if there is none. This never calls the API."""
     known: list[Model] | None = cache.get(_cache_key(api))
     return known
 
 
 def offered_models(api: Api) -> list[Model]:
-    """Raises `repair.trials.api.Unavailable`."""
+    """Return the models that can compact, from the cache or the API. Raise `Unavailable` if the API fails."""
     models = known_models(api)
     if models is None:
         models = api.models()
@@ -40,6 +40,8 @@ def _cache_key(api: Api) -> str:
 
 
 class ModelPicker(forms.Form):
+    """The menu of models. While `models` is None, it offers only the wanted one."""
+
     model = forms.ChoiceField(error_messages={"invalid_choice": "The API does not offer compaction for this model."})
 
     def __init__(self, models: list[Model] | None, wanted: str, data: Any = None, **options: Any) -> None:
@@ -57,12 +59,13 @@ class ModelPicker(forms.Form):
 
 
 def _plain_name(model: str) -> str:
+    """Return a model's name without its date and without a cloud provider's prefix or version."""
     return re.sub(r"^.*anthropic\.|[-@]\d{8}.*$|-v\d+(:\d+)?$", "", model)
 
 
 class _Text(forms.CharField):
     def to_python(self, value: Any) -> str:
-        """A browser sends each line break as two characters, which would count against the limit."""
+        """Normalise line breaks. A browser sends each as two characters, which would count against the limit."""
         return clean(super().to_python(value) or "")
 
 
@@ -73,7 +76,7 @@ class TrialForm(ModelPicker):
     )
     summary_as_text = forms.BooleanField(label="Send the earlier summary as plain text, not as a block", required=False)
     instructions = _Text(required=False, max_length=MAX_INSTRUCTIONS, widget=forms.Textarea({"rows": 18}))
-    # What the preview showed, and a name for this one decision to pay for it.
+    # The fingerprint of the previewed request, and a nonce, so that submitting twice pays for only one trial.
     previewed = forms.CharField(required=False)
     nonce = forms.RegexField(r"^[0-9a-f]{32}$", required=False)
 
@@ -81,7 +84,7 @@ class TrialForm(ModelPicker):
         super().__init__(models, start.model, data, initial=start._asdict())
         offered = sorted({*builder.cuts[-MAX_CUTS_OFFERED:], *({start.cut, builder.as_recorded.cut} & {*builder.cuts})})
         self._offer("cut", [(cut, _cut_label(builder, cut)) for cut in reversed(offered)])
-        # A browser would cut pasted text short without a word.
+        # With `maxlength`, a browser would silently truncate pasted text.
         del self.fields["instructions"].widget.attrs["maxlength"]
         if not builder.opens_with_signed_block:
             del self.fields["summary_as_text"]

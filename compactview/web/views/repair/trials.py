@@ -1,4 +1,4 @@
-"""Trying a compaction again against the API, and what came of it."""
+"""The pages for trials, which ask the API for a compaction's summary again with other settings."""
 
 from functools import partial
 from typing import Any
@@ -62,7 +62,7 @@ def try_again(request: HttpRequest, id: str) -> HttpResponse:
 def _handle_form(
     request: HttpRequest, api: Api, reanalysed: ReanalysedCompaction, context: dict[str, Any]
 ) -> HttpResponse | None:
-    """Adds the form and its preview to the context, unless there is something else to answer with."""
+    """Return the response to a download or a started trial. Otherwise add the form and preview to `context`."""
     builder, start = reanalysed.builder, _starting_point(request, reanalysed)
     data, models = request.POST if request.method == "POST" else None, known_models(api)
     if data is not None:
@@ -113,7 +113,10 @@ def _handle_form(
 
 
 def _starting_point(request: HttpRequest, reanalysed: ReanalysedCompaction) -> Choices:
-    """Unless the query's `like` names another, it is what the page of suggestions proposes."""
+    """Return the form's initial choices.
+
+    The query's `like` can name an earlier trial, `recorded` or `project`. Without it they are the suggested ones.
+    """
     like, project = request.GET.get("like", ""), reanalysed.stored.conversation.project
     if like and (earlier := _trials_of(reanalysed.stored).filter(pk=one_line(like)).first()):
         return Choices(*(getattr(earlier, name) for name in Choices._fields))
@@ -126,13 +129,13 @@ def _starting_point(request: HttpRequest, reanalysed: ReanalysedCompaction) -> C
         start = reanalysed.correction.choices
     else:
         start = reanalysed.builder.as_recorded._replace(instructions=reanalysed.suggestion.text)
-    # The samples' signatures are made up.
+    # The samples' signatures are made up and the API would reject them, so their summaries are sent as text.
     return start._replace(summary_as_text=start.summary_as_text or reanalysed.stored.conversation.is_sample)
 
 
 @require_safe
 def models(request: HttpRequest, id: str) -> HttpResponse:
-    """The form's list of models, which it loads by itself so that a slow API does not hold the page up."""
+    """Render the menu of models. The form loads it separately, so that a slow API does not delay the page."""
     found, wanted = find_summary_attempt(id), request.GET.get("model", "")
     offered, context = None, {}
     try:

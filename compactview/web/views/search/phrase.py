@@ -1,4 +1,4 @@
-"""The phrase that a reviewer follows from Search to a conversation's other pages, in their query string."""
+"""Reads the phrase that a reviewer searched for, which links pass on to a conversation's other pages."""
 
 from django import forms
 from django.http import HttpRequest
@@ -15,7 +15,7 @@ class PhraseForm(forms.Form):
 
 
 def traced_phrase(request: HttpRequest, conversation: Conversation) -> tuple[str, Trace | None]:
-    """The phrase, with its trace at the call that `at` numbers, or else at the end."""
+    """Return the phrase in the query string, and its trace at call number `at` or else at the last call."""
     asked = filters(request, PhraseForm).cleaned_data
     if not asked["q"]:
         return "", None

@@ -1,4 +1,4 @@
-"""The phrases that no compaction in a project may drop."""
+"""The page of pinned facts, which are phrases that no compaction in a project may drop."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse

@@ -1,4 +1,4 @@
-"""A phrase's hits and its trace, in all conversations or in one."""
+"""The Search page, which lists a phrase's hits and its trace in all conversations or in one."""
 
 from typing import Any
 
@@ -94,7 +94,7 @@ def _results_in_one(
 def _traces(
     query: Query, matches: list[Match], final_contexts: FinalContexts, at: Call | None = None
 ) -> dict[str, Trace]:
-    """Only a phrase has a trace: scattered words say nothing about what a summary kept."""
+    """Return the traces by conversation. A search for separate words has none: they do not show what a summary kept."""
     return (
         {}
         if len(query.terms) > 1

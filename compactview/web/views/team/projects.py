@@ -21,7 +21,7 @@ from compactview.web.lookups import find_project
 
 
 class MemberForm(forms.Form):
-    # Typed, not chosen, so that a project's admin is not shown who else uses the server.
+    # A text field instead of a menu, so that a project's admin is not shown who else uses the server.
     account = forms.ModelChoiceField(
         User.objects.all(),
         to_field_name="username",

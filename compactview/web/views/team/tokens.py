@@ -63,11 +63,11 @@ def tokens(request: HttpRequest) -> HttpResponse:
                 request, "This form has already made its token. If you did not copy it, revoke it and make another."
             )
             return redirect("tokens")
-        # Shown in this answer alone: a redirect would have to carry the secret in a cookie or the session.
+        # Show the secret in this response. A redirect would have to store it in a cookie or the session.
         form = TokenForm(requester, None)
     listed = manageable_tokens(requester).select_related("owner", "project").prefetch_related("owner__memberships")
     page = page_of(request, listed.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
-    # A reload posts the form again. Its nonce tells that from a new request.
+    # A reload posts the form again with the same nonce, which prevents a second token.
     context = {"form": form, "secret": secret, "page": page, "nonce": secrets.token_urlsafe()}
     return render(request, "team/tokens.html", context, status=400 if form.errors else 200)
 
