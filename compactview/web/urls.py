@@ -5,7 +5,7 @@ from django.urls.converters import StringConverter
 
 from compactview.web import live
 from compactview.web.api.routes import api
-from compactview.web.views import errors, health, imports, overview
+from compactview.web.views import errors, health, imports, overview, purging
 from compactview.web.views.compactions import detail as compaction
 from compactview.web.views.compactions import lineage, untraced
 from compactview.web.views.compactions import listing as compactions
@@ -15,8 +15,6 @@ from compactview.web.views.conversations import listing as conversations
 from compactview.web.views.costs import ledger, payoffs, prices, what_if
 from compactview.web.views.findings import listing as findings
 from compactview.web.views.findings import triage
-from compactview.web.views.purging import messages as purging
-from compactview.web.views.purging import text as erasing
 from compactview.web.views.repair import instructions, resume, trials
 from compactview.web.views.search import pins, results
 from compactview.web.views.team import accounts, alerts, audit, projects, signing_in, tokens
@@ -88,7 +86,7 @@ urlpatterns = [
     path("projects/<int:id>/members/", projects.set_member, name="set-member"),
     path("projects/<int:id>/members/<int:account>/delete/", projects.remove_member, name="remove-member"),
     path("projects/<int:id>/retention/", purging.set_retention, name="retention"),
-    path("projects/<int:id>/erase/", erasing.erase_text, name="erase-text"),
+    path("projects/<int:id>/erase/", purging.erase_text, name="erase-text"),
     path("projects/<int:id>/delete/", projects.delete, name="delete-project"),
     path("audit/", audit.audit_log, name="audit-log"),
     path("accounts/", accounts.accounts, name="accounts"),

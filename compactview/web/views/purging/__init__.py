@@ -1,1 +1,0 @@
-"""The pages that remove recorded text for good."""
