@@ -10,10 +10,10 @@ from pydantic import TypeAdapter
 from compactview.history.calls import Boundary, Call
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import MISSING_TEXT, PURGED_KEY, Message
-from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_text
+from compactview.sources.purged.placeholders import placeholder
 from compactview.sources.times import parse_time
 
 _PLAIN = (

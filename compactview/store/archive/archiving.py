@@ -1,4 +1,7 @@
-"""The one way into the archive."""
+"""Writes records to the archive. Every import, upload and API request goes through `archive`.
+
+Each message is stored once as a blob, each history as a chain of nodes, and the rest of a record in its own row.
+"""
 
 import json
 from collections import defaultdict
@@ -9,23 +12,23 @@ from itertools import islice
 from compactview.history.content import base64_sources
 from compactview.history.messages import Message
 from compactview.history.records import Record
-from compactview.history.text import clean, counted
+from compactview.history.text import clean
 from compactview.history.values import digest, encode
-from compactview.sources.purged import purges
 from compactview.store import audit, models
 from compactview.store.archive import record_groups
 from compactview.store.archive.packing import pack
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
-from compactview.store.purge import purge_guard, tombstones
-from compactview.store.purge.incoming import without_erased_texts
+from compactview.store.purge import incoming, tombstones
 
-# A request nearly always meets the archive within this many messages of its end.
+# A request's history is nearly always stored already, except for at most this many messages at its end.
 _RECENT_NODES = 6
 
 
 @dataclass
 class Receipt:
+    """How many records were new, and the ids of the projects that were written to."""
+
     added: int = 0
     # Already archived, or part of a conversation that was deleted.
     duplicates: int = 0
@@ -52,32 +55,17 @@ def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Reco
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
     new = [r for r in batch if first_copies[r.key] is r and r.key not in known]
-    if count := sum(record.format == purges.FORMAT for record in new):
-        audit.record(project, by, f"Imported {counted(count, 'purge record')} from an export.")
-    members = _admitted(project, new)
-    records = [member.record for member in members]
+    admitted = incoming.admit(project, new, by)
+    records = [keyed.record for keyed in admitted]
     brought = _save_nodes(project, records)
     sizes = save_messages(project, (message for messages in brought for message in messages))
     rows = [record_row(project, record) for record in records]
-    for member, row, messages in zip(members, rows, brought, strict=True):
-        member.weight = len(row["envelope"]) + sum(sizes.pop(message.key, 0) for message in messages)
-    for row, record_group in zip(rows, record_groups.assign(project, members), strict=True):
+    for keyed, row, messages in zip(admitted, rows, brought, strict=True):
+        keyed.weight = len(row["envelope"]) + sum(sizes.pop(message.key, 0) for message in messages)
+    for row, record_group in zip(rows, record_groups.assign(project, admitted), strict=True):
         row["record_group_id"] = record_group
     bulk.insert(models.Record, rows)
     return records
-
-
-def _admitted(project: models.Project, records: list[Record]) -> list[record_groups.Member]:
-    """Without what was deleted, purged or erased."""
-
-    def not_removed(records: list[Record]) -> list[record_groups.Member]:
-        return tombstones.survivors(project, list(map(record_groups.Member.of, purge_guard.admitted(project, records))))
-
-    members = not_removed(records)
-    left = [member.record for member in members]
-    erased = without_erased_texts(project, left)
-    # A conversation that was removed after a text was erased from it is known by its placeholders.
-    return members if erased is left else not_removed(erased)
 
 
 def record_row(project: models.Project, record: Record) -> bulk.Row:
@@ -96,7 +84,7 @@ def record_row(project: models.Project, record: Record) -> bulk.Row:
 
 
 def _save_nodes(project: models.Project, records: Sequence[Record]) -> list[list[Message]]:
-    """Returns, for each record, the messages that it is the first in this batch to hold."""
+    """Stores the records' histories. Returns the messages that each record adds, which still have to be stored."""
     contexts = (record.context for record in records if record.context)
     recent = {node.key for context in contexts for node in islice(context.backwards(), _RECENT_NODES)}
     known = bulk.present(project.node_set.all(), "key", recent)
@@ -120,8 +108,8 @@ def _save_nodes(project: models.Project, records: Sequence[Record]) -> list[list
 
 
 def save_messages(project: models.Project, messages: Iterable[Message]) -> dict[bytes, int]:
-    """Returns the stored size of each message that was new."""
-    by_key = {message.key: message for message in purge_guard.cleared(project, messages)}
+    """Stores the messages that are new, and returns the compressed size of each by its key."""
+    by_key = {message.key: message for message in tombstones.with_placeholders(project, messages)}
     known = bulk.present(models.Blob.objects.filter(project=project), "key", by_key)
     rows: list[bulk.Row] = []
     sizes = {}
@@ -139,7 +127,7 @@ def save_messages(project: models.Project, messages: Iterable[Message]) -> dict[
 
 
 def _without_files(message: Message) -> tuple[bytes, list[tuple[bytes, bytes]]]:
-    """The same screenshot is often sent in several messages."""
+    """Returns the message as JSON without its files, and each file with its key. Many messages can share a file."""
     if not any(base64_sources(message.blocks)):
         return message.encoded or encode(message.body), []
     body = json.loads(encode(message.body))

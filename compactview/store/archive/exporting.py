@@ -1,4 +1,4 @@
-"""The archive, record by record, in bounded memory."""
+"""Reads the archive for an export, a few records at a time."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _CHUNK = 50
 
 
 def all_records() -> Iterator[Record]:
-    """In the order of their import, which is the only order that undated calls have."""
+    """Yields every record in the order of import, which is the only order that undated calls have."""
     projects = models.Project.objects.in_bulk()
     last = 0
     while chunk := list(models.Record.objects.filter(pk__gt=last).order_by("pk").values_list("pk", "project")[:_CHUNK]):
@@ -34,7 +34,7 @@ def conversation_records(conversation: models.Conversation) -> Iterator[Record]:
 
 
 def record_ids(conversation: models.Conversation, loader: Loader) -> list[int]:
-    """Duplicates and records that are not analysed yet are among them."""
+    """Returns the ids of a conversation's records, including duplicates and those that await analysis."""
     review = review_of(conversation, loader)
     calls = [step.call for step in review.conversation.steps] if review else []
     stored = models.Record.objects.filter(record_group__conversation=conversation)

@@ -25,7 +25,7 @@ _ANCESTRY = """
     SELECT key, parent, message FROM ancestry
 """
 _RECORD_COLUMNS = ("id", "format", "file", "line", "key", "user", "envelope", "context", "messages")
-# A purged conversation has no blobs, and a deletion can overtake a reader.
+# Stands in for a blob that is gone, as it is when a conversation is removed while it is being read.
 _MISSING = {"role": "user", "content": MISSING_TEXT}
 
 
@@ -38,7 +38,7 @@ class Loader:
         self._contexts: dict[bytes, Context] = {b"": EMPTY}
 
     def records(self, stored: QuerySet[models.Record], *, whole: bool = False, histories: bool = True) -> list[Record]:
-        """In the order in which they were first read. Only an export needs them `whole`."""
+        """Returns the records in the order of their import. `whole` adds the remainder, which only an export needs."""
         rows = list(stored.order_by("id").values_list(*_RECORD_COLUMNS, *(["remainder"] if whole else [])))
         self._load_contexts({row[7] for row in rows if row[7] and histories})
         self._load_messages(key for row in rows for key in split_keys(row[8]))

@@ -26,7 +26,7 @@ _MEMBERS = 2**62
 
 
 @dataclass(slots=True)
-class Member:
+class KeyedRecord:
     record: Record
     # None for a record that is no call by itself.
     call: Call | None
@@ -37,7 +37,7 @@ class Member:
     record_group: int | None = None
 
     @classmethod
-    def of(cls, record: Record) -> "Member":
+    def of(cls, record: Record) -> "KeyedRecord":
         format = formats.of(record)
         calls = format.calls_in(record)
         if not format.is_one_call:
@@ -49,7 +49,7 @@ class Member:
         return cls(record, call, set(link_keys.provided(call)), link_keys.shared(call), list(chains))
 
 
-def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
+def assign(project: models.Project, members: Sequence[KeyedRecord]) -> list[int]:
     """Each member's record group, after the merges that the members bring about. All of these are stale then."""
     if not members:
         return []
@@ -92,7 +92,7 @@ def assign(project: models.Project, members: Sequence[Member]) -> list[int]:
 class _Index:
     """Who offers and who seeks each key that the members touch: stored record groups and members alike."""
 
-    def __init__(self, project: models.Project, members: Sequence[Member]) -> None:
+    def __init__(self, project: models.Project, members: Sequence[KeyedRecord]) -> None:
         self.offers: dict[int, set[int]] = defaultdict(set)
         self.seeks: dict[int, set[int]] = defaultdict(set)
         self.shared = {key for member in members for key in member.shared}

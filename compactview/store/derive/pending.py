@@ -197,7 +197,7 @@ def _link_again(project: models.Project, outdated: Sequence[models.RecordGroup])
     with writing(project.name):
         stored = models.Record.objects.filter(record_group__in=outdated)
         record_group_of = dict(stored.values_list("pk", "record_group_id"))
-        members = [record_groups.Member.of(record) for record in Loader(project).records(stored)]
+        members = [record_groups.KeyedRecord.of(record) for record in Loader(project).records(stored)]
         for member in members:
             member.record_group = record_group_of[member.record.sequence]
         models.Link.objects.filter(record_group__in=outdated).delete()

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from compactview import samples
 from compactview.history.values import encode
+from compactview.sources import formats
 from compactview.sources.calls import read_calls
-from compactview.sources.purged import purges
 from compactview.store import audit, models
 from compactview.store.annotations import triage
 from compactview.store.archive.loading import Loader
@@ -59,7 +59,9 @@ def remove_samples(by: str = "") -> None:
 
 def _scripted_records(project: models.Project) -> list[int]:
     """Returns the ids of the samples' records. It reads the archive, since real calls may still await analysis."""
-    candidates = project.record_set.filter(file=SAMPLE_FILE) | project.record_set.filter(format=purges.FORMAT)
+    # A record that holds calls without their text no longer names the file that they came from.
+    textless = [format.name for format in formats.record_formats() if not format.holds_text]
+    candidates = project.record_set.filter(file=SAMPLE_FILE) | project.record_set.filter(format__in=textless)
     scripted = []
     for record in Loader(project).records(candidates, histories=False):
         calls = read_calls([record])

@@ -1,4 +1,4 @@
-"""Takes in the files that `import --to` sends, and keeps the same note of each as a local import does."""
+"""Takes in the files that `import --to` sends, and records the progress of each as a local import does."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from compactview.sources.exports.parts import Bookmark, Part, Taken
 from compactview.sources.files.following import Position
 from compactview.store.archive.archiving import Receipt
 from compactview.store.database.locks import writing
-from compactview.store.ingest import importing
+from compactview.store.ingest import importing, progress
 from compactview.store.models import ImportedFile
 
 
@@ -29,16 +29,18 @@ class Receiver:
 
     def bookmarks(self, keys: Iterable[str]) -> dict[str, Bookmark]:
         key_of = {self._identity(key): key for key in keys}
-        notes = ImportedFile.objects.filter(identity__in=key_of).exclude(fingerprint="").defer("problems")
+        files = ImportedFile.objects.filter(identity__in=key_of).exclude(fingerprint="").defer("problems")
         return {
-            key_of[note.identity]: Bookmark(**note.bookmark | {"fingerprint": note.fingerprint, "unit": note.unit})
-            for note in notes
+            key_of[imported.identity]: Bookmark(
+                **imported.bookmark | {"fingerprint": imported.fingerprint, "unit": imported.unit}
+            )
+            for imported in files
         }
 
     def receive(self, part: Part, lines: IO[bytes]) -> Taken:
-        # Before anything is archived, too: the order of arrival is the only one that undated calls have.
-        self._continued_note(part)
-        # The lines stand after the part's own, so they are not taken for another format.
+        # Refuse a part that is out of order before archiving it, since undated calls are ordered by arrival.
+        self._continued_file(part)
+        # Starting past offset 0 keeps the reader from guessing another format from the first line.
         start = Position(offset=1, format="export", session=part.session)
         importer = importing.Importer(self.project, self.user, by=self.account, may_purge=self.may_purge)
         reader = importer.reader(lines, part.name, start=start)
@@ -48,32 +50,32 @@ class Receiver:
         part.problems = [Problem(part.name, line, one_line(message, 400)) for line, message in listed]
         part.format = one_line(part.format, 40)
         with writing(self._identity(part.key)):
-            note = self._update_note(part, receipt)
-        importing.file_under(note, receipt, self.project)
+            imported = self._update_file(part, receipt)
+        progress.add_to_projects(imported, receipt, self.project)
         return Taken(added=receipt.added, duplicates=receipt.duplicates, problems=refusals)
 
-    def _continued_note(self, part: Part) -> ImportedFile:
+    def _continued_file(self, part: Part) -> ImportedFile:
         identity = self._identity(part.key)
-        note = ImportedFile.objects.filter(identity=identity).first() or ImportedFile(identity=identity)
-        bookmarked = note.bookmark["position"]["offset"] if note.fingerprint else 0
-        if part.start not in (0, bookmarked) or part.after > note.bytes_read:
+        imported = ImportedFile.objects.filter(identity=identity).first() or ImportedFile(identity=identity)
+        bookmarked = imported.bookmark["position"]["offset"] if imported.fingerprint else 0
+        if part.start not in (0, bookmarked) or part.after > imported.bytes_read:
             raise OutOfStep
-        return note
+        return imported
 
-    def _update_note(self, part: Part, receipt: Receipt) -> ImportedFile:
-        note = self._continued_note(part)
-        importing.begin(note, part.start, part.size)
-        note.name = clean(part.name)
-        note.sender = one_line(" on ".join(filter(None, (self.user or self.account, part.machine))))
-        note.unit = "line" if "line" in (note.unit, part.unit) else "call"
-        note.added += part.added + receipt.added
-        note.duplicates += part.duplicates + receipt.duplicates
-        note.finished = False
-        importing.update(note, part)
+    def _update_file(self, part: Part, receipt: Receipt) -> ImportedFile:
+        imported = self._continued_file(part)
+        progress.begin(imported, part.start, part.size)
+        imported.name = clean(part.name)
+        imported.sender = one_line(" on ".join(filter(None, (self.user or self.account, part.machine))))
+        imported.unit = "line" if "line" in (imported.unit, part.unit) else "call"
+        imported.added += part.added + receipt.added
+        imported.duplicates += part.duplicates + receipt.duplicates
+        imported.finished = False
+        progress.update(imported, part)
         if part.position:
-            importing.finish(note, part.position, clean(part.fingerprint))
-        note.save()
-        return note
+            progress.finish(imported, part.position, clean(part.fingerprint))
+        imported.save()
+        return imported
 
     def _identity(self, key: str) -> str:
         return digest("sent", self.account, self.project, self.user, key).hex()

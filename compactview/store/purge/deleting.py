@@ -29,7 +29,7 @@ def delete_conversation(conversation: models.Conversation, by: str = "") -> None
         )
         ids = record_ids(conversation, loader)
         stored = (models.Record.objects.filter(pk__in=chunk) for chunk in bulk.chunks(ids))
-        tombstones.bury(project, [record for chunk in stored for record in loader.records(chunk)])
+        tombstones.add_deleted(project, [record for chunk in stored for record in loader.records(chunk)])
         triage.marks_in(conversation.call_set.all()).delete()
         trials.delete_with(conversation)
         models.Conversation.objects.filter(pk=conversation.pk).delete()

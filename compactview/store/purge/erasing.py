@@ -35,7 +35,7 @@ class CannotErase(ValueError):
     """The message says why, and never quotes the text."""
 
 
-class _Summary(NamedTuple):
+class _Results(NamedTuple):
     """What the analysis of a record group must still say once the text is gone."""
 
     names: list[str]
@@ -44,20 +44,20 @@ class _Summary(NamedTuple):
 
 
 def count(project: models.Project, text: str) -> int:
-    """In how many places the text is stored. A message that many calls send is stored once."""
+    """Returns in how many places the text is stored. A message that many calls send is stored once."""
     tables.changes(project, eraser := Eraser([_fingerprint(project, text)]))
     return eraser.places
 
 
 def erase(project: models.Project, text: str, by: str) -> int:
-    """Returns the number of places. The text is kept out from now on, even if it stood in none."""
+    """Erases the text and returns the number of places. It is kept out from now on, even if it stood in none."""
     with writing(project.name):
         fingerprint = _fingerprint(project, text)
         is_new = fingerprint not in models.ErasedText.fingerprints(project=project)
         places = apply(project, fingerprint)
         if is_new:
             record_group = project.recordgroup_set.create(version=VERSION, stale=False)
-            purging.add(record_group, purges.write(project.name, [], [], [], erased=[fingerprint]))
+            purging.add_record(record_group, purges.write(project.name, [], [], [], erased=[fingerprint]))
         audit.record(project, by, f"Erased a text from {counted(places, 'place')}.")
     return places
 
@@ -69,10 +69,10 @@ def apply(project: models.Project, fingerprint: Fingerprint) -> int:
     record_groups = _affected_record_groups(project, changed)
     # Where the analysis fails there is nothing to compare, and nothing can replace the rows from before it failed.
     failed = [record_group for record_group in record_groups if record_group.failure]
-    before = {record_group: _summarise(record_group) for record_group in record_groups if not record_group.failure}
+    before = {record_group: _analyse(record_group) for record_group in record_groups if not record_group.failure}
     tables.write(changed)
-    for record_group, summary in before.items():
-        _keep_conclusions(record_group, summary, fingerprint)
+    for record_group, results in before.items():
+        _keep_conclusions(record_group, results, fingerprint)
     for record_group in failed:
         record_group.conversation_set.all().delete()
     _derive_again(project, list(before))
@@ -114,20 +114,20 @@ def _affected_record_groups(
     return [record_group for record_group in project.recordgroup_set.all() if record_group.pk in ids]
 
 
-def _summarise(record_group: models.RecordGroup) -> _Summary:
+def _analyse(record_group: models.RecordGroup) -> _Results:
     calls = read_calls(Loader(record_group.project).records(record_group.record_set.all()))
     figures: list[object] = [(call.model, call.started_at, call.usage) for call in calls]
     reviews = Analysis(calls, preferences_of(record_group.project)).reviews
     used = {step.call.name for review in reviews for step in review.conversation.steps}
     names = [variant if (variant := purges.variant_name(call)) in used else call.name for call in calls]
-    return _Summary(names, figures, [list(review.kept_results()) for review in reviews])
+    return _Results(names, figures, [list(review.kept_results()) for review in reviews])
 
 
-def _keep_conclusions(record_group: models.RecordGroup, before: _Summary, fingerprint: Fingerprint) -> None:
+def _keep_conclusions(record_group: models.RecordGroup, before: _Results, fingerprint: Fingerprint) -> None:
     """Where the placeholder would change an id, a link or a finding, a purge record keeps the earlier one."""
     structural = CannotErase("The text is part of the calls' structure, such as a model, a time or a field's name.")
     try:
-        after = _summarise(record_group)
+        after = _analyse(record_group)
     except (LookupError, TypeError, ValueError):
         raise structural from None
     if after.figures != before.figures:
@@ -137,13 +137,13 @@ def _keep_conclusions(record_group: models.RecordGroup, before: _Summary, finger
     renamed = [(new, old) for new, old in zip(after.names, before.names, strict=True) if new != old]
     for new, old in dict(renamed).items():
         if eraser.value(old) is old:
-            purging.add(record_group, purges.write(record_group.project.name, [], [], [], names=[(new, old)]))
+            purging.add_record(record_group, purges.write(record_group.project.name, [], [], [], names=[(new, old)]))
     unchanged = [
-        _outline(kept_results) for kept_results in (_summarise(record_group) if renamed else after).conversations
+        _outline(kept_results) for kept_results in (_analyse(record_group) if renamed else after).conversations
     ]
     for kept_results in before.conversations:
         if _outline(kept_results) not in unchanged and eraser.value(kept_results) is kept_results:
-            purging.add(record_group, purges.write(record_group.project.name, kept_results, [], []))
+            purging.add_record(record_group, purges.write(record_group.project.name, kept_results, [], []))
 
 
 def _outline(conversation: Sequence[KeptResults]) -> list[object]:

@@ -1,4 +1,4 @@
-"""Keeps erased texts out of what is about to be stored: records, restored notes and trials, and import reports."""
+"""Keeps removed text out of what is about to be stored: records, restored annotations and import reports."""
 
 import logging
 from collections.abc import Sequence
@@ -11,18 +11,36 @@ from compactview.history.annotations import Annotation
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
 from compactview.history.records import Record
+from compactview.history.text import counted
 from compactview.history.values import encode
 from compactview.sources.purged import purges
-from compactview.store import models
+from compactview.store import audit, models
+from compactview.store.archive.record_groups import KeyedRecord
 from compactview.store.database import bulk
-from compactview.store.purge import purge_guard, tables
+from compactview.store.purge import tables, tombstones
 from compactview.store.purge.eraser import Eraser
 
 logger = logging.getLogger(__name__)
 
 
-def without_erased_texts(project: models.Project, records: list[Record]) -> list[Record]:
-    """The records keep their keys. An erasure among them, from an export, is carried out first."""
+def admit(project: models.Project, records: list[Record], by: str) -> list[KeyedRecord]:
+    """Returns what may be archived of these new records: nothing that was deleted, purged or erased."""
+
+    def not_removed(records: list[Record]) -> list[KeyedRecord]:
+        unpurged = tombstones.without_purged(project, records)
+        return tombstones.without_deleted(project, [KeyedRecord.of(record) for record in unpurged])
+
+    if count := sum(record.format == purges.FORMAT for record in records):
+        audit.record(project, by, f"Imported {counted(count, 'purge record')} from an export.")
+    admitted = not_removed(records)
+    left = [keyed.record for keyed in admitted]
+    erased = _without_erased_texts(project, left)
+    # A conversation that was removed after a text was erased from it is known by its placeholders.
+    return admitted if erased is left else not_removed(erased)
+
+
+def _without_erased_texts(project: models.Project, records: list[Record]) -> list[Record]:
+    """Returns the records with erased texts replaced. An erasure that came in an export is carried out first."""
     if erasures := [record for record in records if purges.erased_texts(record)]:
         refused = [record for record in erasures if not _carry_out(project, record)]
         # Erasing writes purge records, and the export may hold the very same ones.
@@ -92,7 +110,7 @@ class _RecordEraser:
             erased = message
             if self._eraser.value(message.body) is not message.body:
                 # A purged message is recognised by its words, so that has to happen before they change.
-                (kept,) = purge_guard.cleared(self._project, [message])
+                (kept,) = tombstones.with_placeholders(self._project, [message])
                 erased = Message(self._eraser.value(kept.body), message.key)
             self._messages[message.key] = erased
         return self._messages[message.key]

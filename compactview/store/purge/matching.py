@@ -40,12 +40,12 @@ def fingerprint_of(text: str, salt: str = "") -> Fingerprint:
 
 
 def placeholder(fingerprint: Fingerprint) -> str:
-    """Each text has its own, so that two messages that differed in their secrets still differ."""
+    """Returns what replaces the text. Each text has its own, so that messages which differed still differ."""
     return f"{ERASED_PREFIX}{fingerprint.salt[:4]}]"
 
 
 def spans(fingerprint: Fingerprint, string: str, *, escaped: bool) -> list[Span]:
-    """Where the text stands, in order. With `escaped`, JSON escapes in the string count as what they stand for."""
+    """Returns where the text stands in the string. With `escaped`, JSON escapes count as what they stand for."""
     decode = _unescaped if escaped else str
     starts = list(_offsets(fingerprint, normalised(decode(string))))
     if not starts:

@@ -1,4 +1,4 @@
-"""Purges one message from a project, and holds the steps that this shares with retention."""
+"""Purges one message from a project. Retention and erasing use the public steps at the end of this module too."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,12 +6,12 @@ from typing import NamedTuple
 from compactview.analysis.pipeline import Analysis
 from compactview.analysis.review import Review
 from compactview.history.messages import Message
-from compactview.history.placeholders import placeholder
 from compactview.history.records import Record
 from compactview.history.text import counted
 from compactview.sources import formats
 from compactview.sources.calls import read_calls
 from compactview.sources.purged import purges
+from compactview.sources.purged.placeholders import placeholder
 from compactview.store import audit, models
 from compactview.store.annotations import trials
 from compactview.store.archive import archiving
@@ -22,28 +22,28 @@ from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.derive.preferences import preferences_of
 from compactview.store.derive.reviewing import review_of
-from compactview.store.purge import deleting, purge_guard
-from compactview.store.purge.purge_guard import message_key
+from compactview.store.purge import deleting, tombstones
+from compactview.store.purge.tombstones import message_key
 
 _CHUNK = 200
 
 
 class Analysed(NamedTuple):
-    # By sequence.
+    # By their sequence numbers.
     records: dict[int, Record]
     reviews: list[Review]
 
 
 def purge_message(entry: models.Entry, by: str = "") -> int:
-    """Every spelling and edit of it, anywhere in its project. Returns the number of conversations that held one."""
+    """Purges every spelling and edit of a message in its project. Returns how many conversations held one."""
     project, count = entry.conversation.project, 0
     with writing(project.name):
-        wholes = _targets(entry)
-        placeholders = _placeholders(project, wholes)
+        targets = _targets(entry)
+        placeholders = _placeholders(project, targets)
         record_groups = list(project.recordgroup_set.filter(pk__in=record_groups_holding(project, set(placeholders))))
         for record_group in record_groups:
-            count += _prepare(project, record_group, set(placeholders), set(wholes))
-        purge_guard.bury(project, wholes)
+            count += _prepare(project, record_group, set(placeholders), set(targets))
+        tombstones.add_purged(project, targets)
         for keys in bulk.chunks(placeholders):
             project.blob_set.filter(key__in=keys).delete()
         archiving.save_messages(project, placeholders.values())
@@ -58,37 +58,42 @@ def purge_message(entry: models.Entry, by: str = "") -> int:
 
 
 def _targets(entry: models.Entry) -> dict[int, bytes]:
-    """The tombstone of each version and of each piece that it was recorded in, with that version's meaning."""
+    """Returns the tombstones for each version of the message, and for each piece that one was recorded in.
+
+    A piece's tombstone maps to the meaning of its whole message, which its placeholder has to keep.
+    """
     loader, own = Loader(entry.conversation.project), entry.conversation.entry_set
     versions = list(own.filter(position=entry.origin) | own.filter(revises=entry.origin))
-    wholes = {}
+    targets = {}
     for version, message in zip(versions, loader.messages(versions), strict=True):
         pieces = loader.by_key(split_keys(version.blobs))
         # After retention, only the analysis knows which message it was. A later call may have sent it again.
         if message.is_missing and (review := review_of(entry.conversation)):
             message = review.conversation.timeline[version.position].message
-        wholes[message_key(message)] = b""
+        targets[message_key(message)] = b""
         if len(pieces) > 1 and version.part is None:
-            wholes |= {message_key(piece): message.meaning for piece in pieces if not piece.is_purged}
-    return wholes
+            targets |= {message_key(piece): message.meaning for piece in pieces if not piece.is_purged}
+    return targets
 
 
-def _placeholders(project: models.Project, wholes: dict[int, bytes]) -> dict[bytes, Message]:
-    """By key. Blobs are filed by their spelling, so finding the other spellings takes reading them all."""
+def _placeholders(project: models.Project, targets: dict[int, bytes]) -> dict[bytes, Message]:
+    """Returns a placeholder for each blob to purge, by key. Other spellings are found only by reading every blob."""
     keys = {bytes(key) for key in project.node_set.values_list("message", flat=True).iterator()}
     for messages in project.record_set.values_list("messages", flat=True).iterator():
         keys.update(split_keys(messages))
     found = {}
     for chunk in bulk.chunks(keys, _CHUNK):
         for message in Loader(project).by_key(chunk):
-            left = placeholder(message, lambda part: message_key(part) in wholes, wholes.get(message_key(message), b""))
+            left = placeholder(
+                message, lambda part: message_key(part) in targets, targets.get(message_key(message), b"")
+            )
             if left is not message:
                 found[message.key] = left
     return found
 
 
 def record_groups_holding(project: models.Project, blobs: set[bytes]) -> set[int]:
-    """The record groups with a record that holds one of these blobs."""
+    """Returns the ids of the record groups with a record that holds one of these blobs."""
     children: dict[bytes, list[bytes]] = {}
     reached = []
     for key, parent, message in project.node_set.values_list("key", "parent", "message").iterator():
@@ -107,21 +112,21 @@ def record_groups_holding(project: models.Project, blobs: set[bytes]) -> set[int
 
 
 def _prepare(project: models.Project, record_group: models.RecordGroup, blobs: set[bytes], keys: set[int]) -> int:
-    """While the text is still there: notes what was concluded from it, and removes its copies outside the blobs."""
+    """Saves the results that depend on the text and removes its side copies. Returns the number of conversations."""
     records, reviews = analysed(project, record_group)
     holding = [record for record in records.values() if any(message.key in blobs for message in record.messages)]
-    buried = keys | {key for record in holding for key in purge_guard.session_keys(record)}
-    purge_guard.bury(project, buried)
+    purged = keys | {key for record in holding for key in tombstones.session_keys(record)}
+    tombstones.add_purged(project, purged)
     for chunk in bulk.chunks(records, _CHUNK):
         for record in Loader(project).records(
             record_group.record_set.filter(pk__in=chunk), whole=True, histories=False
         ):
-            if (left := purge_guard.without_copies(record, buried)).remainder != record.remainder:
+            if (left := tombstones.without_copies(record, purged)).remainder != record.remainder:
                 record_group.record_set.filter(pk=record.sequence).update(remainder=pack(left.remainder))
     concerned = [review for review in reviews if _holds(review, keys)]
     for review in concerned:
         trials.clear_text(project, review.conversation.id)
-        add(record_group, purges.write(project.name, review.kept_results(), [], buried))
+        add_record(record_group, purges.write(project.name, review.kept_results(), [], purged))
     return len(concerned)
 
 
@@ -130,14 +135,15 @@ def _holds(review: Review, keys: Iterable[int]) -> bool:
 
 
 def analysed(project: models.Project, record_group: models.RecordGroup) -> Analysed:
-    """Afresh, so that records that are not analysed yet count too."""
+    """Analyses the record group from the archive, so that records which still await analysis count too."""
     records = Loader(project).records(record_group.record_set.all())
     analysis = Analysis(read_calls(records), preferences_of(project))
     return Analysed({record.sequence: record for record in records}, analysis.reviews)
 
 
-def add(record_group: models.RecordGroup, purge: Record, sequence: int | None = None) -> None:
-    purge_guard.bury(record_group.project, formats.of(purge).tombstones(purge))
+def add_record(record_group: models.RecordGroup, purge: Record, sequence: int | None = None) -> None:
+    """Archives a purge record and its tombstones. `sequence` gives it the place of a record that it replaces."""
+    tombstones.add_purged(record_group.project, formats.of(purge).tombstones(purge))
     row = (
         archiving.record_row(record_group.project, purge)
         | {"record_group_id": record_group.pk}
@@ -147,7 +153,7 @@ def add(record_group: models.RecordGroup, purge: Record, sequence: int | None = 
 
 
 def derive_again(record_group: models.RecordGroup) -> None:
-    """In the purge's own transaction, so that no page and no crash finds rows that quote what is gone."""
+    """Rewrites the derived rows in the purge's own transaction, so that none is ever seen to quote purged text."""
     own = models.RecordGroup.objects.filter(pk=record_group.pk)
     pending.analyse_again(own)
     pending.Analyst().analyse(list(own))

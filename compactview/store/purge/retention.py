@@ -18,16 +18,16 @@ from compactview.store import audit, models
 from compactview.store.annotations import trials
 from compactview.store.database import bulk
 from compactview.store.database.locks import writing
-from compactview.store.purge import deleting, purge_guard, purging
+from compactview.store.purge import deleting, purging, tombstones
 
 MAX_DAYS = 36_500
-# One transaction ends with a sweep of the whole project, and holds up its writers. Weights are compressed bytes.
+# Each batch is one transaction, which scans the whole project and holds up its writers. Weights are compressed bytes.
 BATCH_GROUPS = 200
 BATCH_WEIGHT = 4 * 2**20
 
 
 def due(project: models.Project, days: int) -> QuerySet[models.Conversation]:
-    """An undated conversation is as old as the last record that arrived for it."""
+    """Returns the conversations to purge. An undated one is as old as the last record that arrived for it."""
     dated = project.conversation_set.alias(ended_at=Coalesce("last_call_at", "record_group__received_at"))
     return dated.filter(ended_at__lt=_cutoff(days)).exclude(purged=models.Conversation.Purged.WHOLE)
 
@@ -41,7 +41,7 @@ def apply_everywhere() -> None:
 
 
 def _purge_batch(project: models.Project, batch: list[int]) -> None:
-    """All is read again under the lock: another server may have been first, or an admin may have thought better."""
+    """Reads everything again under the lock, since another server or an admin may have changed it meanwhile."""
     with writing(project.name):
         days = models.Project.objects.filter(pk=project.pk).values_list("retention_days", flat=True).first()
         purged = project.conversation_set.filter(purged=models.Conversation.Purged.WHOLE)
@@ -63,17 +63,18 @@ def _cutoff(days: int) -> datetime:
 
 
 def _batch(project: models.Project, days: int, after: int) -> list[int]:
+    """Returns the ids of the next record groups to purge, as many as fit in one transaction."""
     # Lines that no call was read from, such as a prompt that was never answered, belong to no conversation.
     with_text = models.Conversation.objects.exclude(purged=models.Conversation.Purged.WHOLE)
     textless_formats = [format.name for format in formats.record_formats() if not format.holds_text]
-    only_strays = (
+    only_unused_lines = (
         Q(received_at__lt=_cutoff(days))
         & ~Exists(with_text.filter(record_group=OuterRef("pk")))
         & Exists(models.Record.objects.filter(record_group=OuterRef("pk")).exclude(format__in=textless_formats))
     )
-    # Where the analysis fails, nothing is known that could be kept in the text's place.
+    # A record group whose analysis failed is skipped, since it has no results to keep in place of the text.
     record_groups = project.recordgroup_set.filter(
-        Q(pk__in=due(project, days).values("record_group")) | only_strays, failure=""
+        Q(pk__in=due(project, days).values("record_group")) | only_unused_lines, failure=""
     )
     weights = dict(record_groups.filter(pk__gt=after).order_by("pk").values_list("pk", "weight")[:BATCH_GROUPS])
     before = accumulate(weights.values(), initial=0)
@@ -81,6 +82,7 @@ def _batch(project: models.Project, days: int, after: int) -> list[int]:
 
 
 def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: datetime) -> bool:
+    """Replaces the records of each expired conversation with one purge record. Returns False if none was due."""
     records, reviews = purging.analysed(project, record_group)
     staying = {
         review
@@ -92,40 +94,41 @@ def _purge(project: models.Project, record_group: models.RecordGroup, cutoff: da
         for review in reviews
     }
     needed = {sequence for review in staying for sequence in held[review]}
-    # Conversations that were read from the same lines go together, with the youngest.
+    # Conversations that were read from the same lines are purged together, when the youngest expires.
     while sharing := [review for review in reviews if review not in staying and held[review] & needed]:
         staying.update(sharing)
         needed.update(*(held[review] for review in sharing))
     texts = {sequence for sequence, record in records.items() if formats.of(record).holds_text}
     going = [review for review in reviews if review not in staying and held[review] & texts]
-    strays = texts.difference(*held.values()) if record_group.received_at < cutoff else set()
-    if not going and not strays:
+    unused = texts.difference(*held.values()) if record_group.received_at < cutoff else set()
+    if not going and not unused:
         return False
     replacements = [_replacement(project, review, [records[sequence] for sequence in held[review]]) for review in going]
-    purge_guard.bury(project, _tombstones(records[sequence] for sequence in strays))
+    tombstones.add_purged(project, _tombstones(records[sequence] for sequence in unused))
     for review in going:
         trials.clear_text(project, review.conversation.id)
-    gone = strays.union(*(held[review] for review in going))
+    gone = unused.union(*(held[review] for review in going))
     bulk.delete(models.Record, gone)
     for review, record in zip(going, replacements, strict=True):
         # The place of the first record is the only order that undated conversations have.
         place = review.conversation.steps[0].call.records[0]
-        purging.add(record_group, record, place if place in gone else None)
+        purging.add_record(record_group, record, place if place in gone else None)
         gone.discard(place)
     purging.derive_again(record_group)
     return True
 
 
 def _replacement(project: models.Project, review: Review, records: list[Record]) -> Record:
+    """Returns the purge record that holds a conversation's calls without their text."""
     calls = [step.call for step in review.conversation.steps]
     copies = read_calls([record for record in records if formats.of(record).is_one_call])
-    keys = _tombstones(records).union(*map(purge_guard.call_keys, [*calls, *copies]))
+    keys = _tombstones(records).union(*map(tombstones.call_keys, [*calls, *copies]))
     return purges.write(project.name, review.kept_results(), calls, keys)
 
 
 def _tombstones(records: Iterable[Record]) -> set[int]:
     keys: set[int] = set()
     for record in records:
-        keys.update(purge_guard.session_keys(record), purge_guard.line_keys(record))
+        keys.update(tombstones.session_keys(record), tombstones.line_keys(record))
         keys.update(formats.of(record).tombstones(record))
     return keys

@@ -26,7 +26,7 @@ Changes = dict[str, Any]
 
 
 def changes(project: models.Project, eraser: Eraser) -> dict[type[Model], dict[Any, Changes]]:
-    """By table and primary key. It writes nothing."""
+    """Returns the changes that erasing would make, by table and primary key. It writes nothing."""
     found = {rows.model: dict(_changed_rows(rows, eraser)) for rows in _project_rows(project)}
     return {model: rows for model, rows in found.items() if rows}
 

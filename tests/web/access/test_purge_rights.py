@@ -8,10 +8,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from compactview.history.messages import Message
-from compactview.history.placeholders import placeholder
 from compactview.reports import stored
 from compactview.sources.exports import export
 from compactview.sources.exports.parts import Part
+from compactview.sources.purged.placeholders import placeholder
 from compactview.store import models
 from compactview.store.accounts.models import Role
 from compactview.store.archive import exporting

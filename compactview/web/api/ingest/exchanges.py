@@ -40,7 +40,7 @@ def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     try:
         receipt, problems = importer.receive(body_of(request), sender)
     except HttpError as error:
-        importer.note_sender(sender, Receipt(), [Problem(sender, None, error.message)])
+        importer.update_sender(sender, Receipt(), [Problem(sender, None, error.message)])
         raise
     listed = [LineProblem(line=problem.line, message=problem.message) for problem in problems]
     return Acknowledgement(added=receipt.added, duplicates=receipt.duplicates, problems=listed)
