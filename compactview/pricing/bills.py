@@ -9,12 +9,11 @@ from compactview.history.calls import Call
 from compactview.history.usage import REPLY_TYPES, Iteration, Tokens, Usage
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.price_lists import LIST_PRICES, PriceList
-from compactview.pricing.rates import Rates, list_rates
+from compactview.pricing.rates import REGIONAL_FACTOR, Rates, list_rates
 
 # The price of one web search, in nano-dollars.
 WEB_SEARCH = 10_000_000
 BATCH_FACTOR = 0.5
-REGIONAL_FACTOR = 1.1
 BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _REGIONAL_VERTEX = re.compile(r"/locations/(?!global/)[^/]+/.*/models/claude-(?!3|\w+-4(?:-[01])?[@:])")
 
@@ -92,8 +91,11 @@ def rates_for(call: Call, prices: PriceList, prompt: int, model: str = "") -> Ra
     usage = call.usage
     model, provider = _listed_as(call, prices, model or call.model)
     day = (call.started_at or datetime.now(UTC)).date()
-    fast = usage is not None and usage.speed == "fast"
-    rates = prices.rates.get(model) or list_rates(model, provider, day, fast=fast, prompt=prompt)
+    # The response says which speed was used. Gateways drop that field, and then the request decides.
+    speed = (usage.speed if usage else "") or as_text(call.parameters.get("speed")) or "standard"
+    rates = prices.rates.get(model)
+    if rates is None and speed in ("standard", "fast"):
+        rates = list_rates(model, provider, day, fast=speed == "fast", prompt=prompt)
     if rates and prices.factor != 1:
         rates = rates.times(prices.factor)
     if rates and usage and usage.service_tier == "batch":

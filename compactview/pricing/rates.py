@@ -1,8 +1,10 @@
-"""List prices, from the data that ships with genai-prices. Nothing is fetched."""
+"""List prices, from the data that ships with genai-prices and a few that it lacks. Nothing is fetched."""
 
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from compactview.pricing.model_names import ModelName
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -23,22 +25,42 @@ class Rates(NamedTuple):
         return Rates(*(rate * factor for rate in self))
 
 
+REGIONAL_FACTOR = 1.1
+# Bedrock's regional endpoints cost more than its global ones for models from this version on.
+_FIRST_WITH_REGIONAL_PRICE = (4, 5)
+# Published prices that genai-prices does not have.
+_SAME_PRICE_AS = {"claude-mythos-5": "claude-fable-5", "claude-mythos-5-1": "claude-fable-5-1"}
+_FAST_RATES = dict.fromkeys(["claude-opus-4-6", "claude-opus-4-7"], Rates(30, 150, 3, 37.5, 60))
+
+
 def list_rates(model: str, provider: str, day: date, *, fast: bool = False, prompt: int = 0) -> Rates | None:
-    """Return the list rates, or None for an unknown model. Some models charge more above a size of `prompt`."""
+    """Return the list rates, or None if they are unknown. Some models charge more above a size of `prompt`."""
     return next((rates for start, rates in _tiers(model, provider, day, fast) if prompt > start), None)
 
 
 def in_force_since(model: str, provider: str, day: date) -> date | None:
     """Return when the price that applies on `day` began, or None if the list knows of no change before then."""
-    known = _find(model, provider)
+    known = _listing(model, provider)[0]
     periods = known.prices if known and isinstance(known.prices, list) else []
     starts = (getattr(period.constraint, "start_date", None) for period in periods)
     return max((start for start in starts if start and start <= day), default=None)
 
 
 def context_window(model: str) -> int | None:
-    known = _find(model, "anthropic") or _find(model, "aws")
+    known = _listing(model, "anthropic")[0] or _find(model, "aws")
     return known.context_window if known else None
+
+
+def _listing(model: str, provider: str) -> "tuple[ModelInfo | None, float]":
+    """Return the model's entry in the list, and the factor to apply to its prices.
+
+    Where the provider's list lacks the model or this spelling of it, the price follows from Anthropic's own.
+    """
+    known, name = _find(model, provider), ModelName.parse(model)
+    if known or name is None:
+        return known, 1
+    is_regional = provider == "aws" and "global." not in model and name.version >= _FIRST_WITH_REGIONAL_PRICE
+    return _find(_SAME_PRICE_AS.get(str(name), str(name)), "anthropic"), REGIONAL_FACTOR if is_regional else 1
 
 
 @lru_cache(maxsize=1024)
@@ -47,9 +69,12 @@ def _find(model: str, provider: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot
 
     try:
-        return get_snapshot().find_provider_model(model.lower(), None, provider, None)[1]
+        found = get_snapshot().find_provider_model(model.lower(), None, provider, None)[1]
     except LookupError:
         return None
+    # The list matches many names by their start, and would give a new version the price of an older one.
+    asked, listed = ModelName.parse(model), ModelName.parse(found.id)
+    return None if asked and listed and asked != listed else found
 
 
 @lru_cache(maxsize=4096)
@@ -57,10 +82,14 @@ def _tiers(model: str, provider: str, day: date, fast: bool) -> list[tuple[int, 
     """Return each tier's rates with the prompt size above which they apply, the largest size first."""
     from genai_prices.types import TieredPrices
 
-    known = _find(model, provider)
+    known, factor = _listing(model, provider)
     if known is None:
         return []
-    listed = known.get_prices(datetime.combine(day, time(12), UTC), {"speed": "fast"} if fast else None)
+    noon = datetime.combine(day, time(12), UTC)
+    listed = known.get_prices(noon, {"speed": "fast"} if fast else None)
+    if fast and listed == known.get_prices(noon):
+        # The list falls back on the standard prices where it has none for fast mode.
+        return [(-1, _FAST_RATES[known.id])] if provider == "anthropic" and known.id in _FAST_RATES else []
     prices = [getattr(listed, name) for name in _FIELDS]
     starts = {tier.start for price in prices if isinstance(price, TieredPrices) for tier in price.tiers}
 
@@ -74,7 +103,6 @@ def _tiers(model: str, provider: str, day: date, fast: bool) -> list[tuple[int, 
         given, output, read, write, write_1h = (rate(price, start) for price in prices)
         if given is not None and output is not None:
             # Where the list has no cache rate, the API's standard multiples of the input rate apply.
-            tiers.append(
-                (start, Rates(given, output, read or given / 10, write or given * 1.25, write_1h or given * 2))
-            )
+            rates = Rates(given, output, read or given / 10, write or given * 1.25, write_1h or given * 2)
+            tiers.append((start, rates.times(factor)))
     return tiers

@@ -94,13 +94,19 @@ class _Handler(BaseHTTPRequestHandler):
         elif path == "/v1/messages/count_tokens":
             self._json(200, {"input_tokens": tokens(effective(self.received.body["messages"]))})
         elif path == "/v1/models":
-            self._json(200, {"data": [model_info(name) for name in (MODEL, *WITHOUT_COMPACTION)], "has_more": False})
+            self._json(200, {"data": [self._model(name) for name in (MODEL, *WITHOUT_COMPACTION)], "has_more": False})
         elif path.startswith("/v1/models/claude-"):
-            self._json(200, model_info(path.removeprefix("/v1/models/")))
+            self._json(200, self._model(path.removeprefix("/v1/models/")))
         else:
             self._json(404, Refusal("Not found", status=404).body)
 
     do_GET = do_PUT = do_DELETE = do_POST
+
+    def _model(self, name):
+        info = model_info(name)
+        if "compact-2026-09-04" in self.headers.get("anthropic-beta", ""):
+            return info
+        return info | {"capabilities": info["capabilities"] | {"compaction": None}}
 
     def _read(self):
         if self.headers["transfer-encoding"] != "chunked":

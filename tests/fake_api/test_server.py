@@ -89,5 +89,7 @@ def test_cloud_clients_are_answered(fake_api):
 
 def test_models_say_whether_they_compact(fake_api):
     models = fake_api.client().beta.models
-    assert models.retrieve(MODEL).capabilities.compaction.summarize.supported
-    assert not models.retrieve("claude-haiku-4-5").capabilities.compaction.supported
+    betas = ["compact-2026-09-04"]
+    assert models.retrieve(MODEL).capabilities.compaction is None
+    assert models.retrieve(MODEL, betas=betas).capabilities.compaction.summarize.supported
+    assert not models.retrieve("claude-haiku-4-5", betas=betas).capabilities.compaction.supported

@@ -153,18 +153,19 @@ def _check_range(messages):
 
 
 def _check_tool_pairs(messages):
-    waiting = set()
+    waiting, running = set(), set()
     for i, message in enumerate(messages):
         for j, block in enumerate(blocks(message)):
             if block["type"] != "tool_result":
                 continue
-            if block["tool_use_id"] not in waiting:
+            if block["tool_use_id"] not in waiting | running:
                 raise Refusal(
                     f"messages.{i}.content.{j}: unexpected `tool_use_id` found in `tool_result` blocks: "
                     f"{block['tool_use_id']}. Each `tool_result` block must have a corresponding `tool_use` block "
                     "in the previous message."
                 )
-            waiting.remove(block["tool_use_id"])
+            waiting.discard(block["tool_use_id"])
+            (running.add if block.get("status") == "running" else running.discard)(block["tool_use_id"])
         turn_ends = i + 1 == len(messages) or messages[i + 1]["role"] != message["role"]
         if waiting and message["role"] == "user" and turn_ends:
             raise Refusal(f"messages.{i}: `tool_use` ids were found without `tool_result` blocks: {min(waiting)}")

@@ -94,3 +94,35 @@ def test_a_rejected_call_is_free_and_an_unanswered_one_unknown():
 )
 def test_small_and_unknown_amounts_never_read_as_free(nano, text):
     assert dollars(nano) == text
+
+
+@pytest.mark.parametrize(
+    ("model", "speed", "cost"),
+    [
+        ("claude-opus-4-6", "fast", 0.18),
+        ("claude-opus-4-7-20260416", "fast", 0.18),
+        ("claude-sonnet-4-6", "fast", None),
+        ("us.anthropic.claude-opus-5-5", "fast", None),
+        ("claude-opus-5-5", "faster", None),
+        ("claude-opus-5-5[1m]", "standard", 0.024),
+        ("claude-mythos-5", "standard", 0.06),
+        ("claude-mythos-5-1-20260901", "standard", 0.06),
+        ("global.anthropic.claude-mythos-5-1-v1:0", "standard", 0.06),
+        ("claude-mythos-preview", "standard", None),
+        ("anthropic.claude-haiku-4-5", "standard", 0.0066),
+        ("eu.anthropic.claude-haiku-4-5-v1:0", "standard", 0.0066),
+        ("global.anthropic.claude-haiku-4-5", "standard", 0.006),
+        ("claude-sonnet-5@20260630", "standard", 0.012),
+        ("claude-opus-4-9", "standard", None),
+        ("claude-opus-4-9@20270101", "standard", None),
+        ("us.anthropic.claude-sonnet-5-9-v1:0", "standard", None),
+    ],
+)
+def test_a_model_has_its_own_rate_in_every_spelling_and_never_borrows_one(model, speed, cost):
+    assert usd(PLAIN | {"speed": speed}, model) == cost
+
+
+@pytest.mark.parametrize(("reported", "cost"), [({}, 0.048), ({"speed": "standard"}, 0.024)])
+def test_the_requested_speed_counts_only_where_the_response_names_none(reported, cost):
+    record = {"request": REQUEST | {"speed": "fast"}, "response": RESPONSE | {"usage": PLAIN | reported}}
+    assert to_usd(bill(call(record | {"started_at": "2026-12-01T09:00:00Z"})).total) == cost

@@ -70,10 +70,12 @@ def _is_blank(block: Json) -> bool:
 def paired(turns: Sequence[Json]) -> tuple[list[Json], int]:
     """Make every tool call be followed by its result, and turn results without a call into text.
 
+    A call whose result has the status "running" stays open, and may get further results in later messages.
     Returns the messages, and how many calls had no result and were given an error result.
     """
     result: list[Json] = []
     waiting: list[str] = []
+    running: set[str] = set()
     answers: list[Json] = []
     missing = 0
     for turn in _without_unpaired_server_tools(turns):
@@ -81,14 +83,24 @@ def paired(turns: Sequence[Json]) -> tuple[list[Json], int]:
             answers.append(turn)
             continue
         if answers:
-            answered, unanswered = _with_results_first(waiting, answers)
+            answered, unanswered = _with_results_first(waiting, running, answers)
+            running = still_running(running, (block for answer in answered for block in blocks(answer)))
             result += answered
             missing += unanswered
             waiting, answers = [], []
         result.append(turn)
         waiting += [as_text(block.get("id")) for block in blocks(turn) if block_type(block) == "tool_use"]
-    answered, unanswered = _with_results_first(waiting, answers)
+    answered, unanswered = _with_results_first(waiting, running, answers)
     return result + answered, missing + unanswered
+
+
+def still_running(running: set[str], content: Iterable[Json]) -> set[str]:
+    """Return the ids of the tool calls that are open after these blocks, given those that were open before them."""
+    statuses = dict.fromkeys(running, "running")
+    for block in content:
+        if block_type(block) == "tool_result":
+            statuses[as_text(block.get("tool_use_id"))] = as_text(block.get("status"))
+    return {call for call, status in statuses.items() if status == "running"}
 
 
 def _without_unpaired_server_tools(turns: Sequence[Json]) -> Iterator[Json]:
@@ -106,24 +118,29 @@ def _without_unpaired_server_tools(turns: Sequence[Json]) -> Iterator[Json]:
             yield turn if len(kept) == len(blocks(turn)) else turn | {"content": kept}
 
 
-def _with_results_first(calls: list[str], turns: list[Json]) -> tuple[list[Json], int]:
-    """Rearrange the messages between two replies so that they open with the results of `calls`.
+def _with_results_first(calls: list[str], running: set[str], turns: list[Json]) -> tuple[list[Json], int]:
+    """Rearrange the messages between two replies so that they open with the results of `calls` and `running`.
 
-    Also returns how many of those results were missing.
+    Also returns how many of `calls` had no result.
     """
     results = [block for turn in turns for block in blocks(turn) if block_type(block) == "tool_result"]
-    by_call = {as_text(block.get("tool_use_id")): block for block in reversed(results)}
+    by_call: dict[str, list[Json]] = {}
+    for block in results:
+        call = as_text(block.get("tool_use_id"))
+        is_open = by_call[call][-1].get("status") == "running" if call in by_call else call in calls or call in running
+        if is_open:
+            by_call.setdefault(call, []).append(block)
+    missing = [call for call in calls if call not in by_call]
     opening = blocks(turns[0])[: len(results)] if turns else []
-    if opening == results and sorted(calls) == sorted(by_call) and len(results) == len(calls):
+    if opening == results and not missing and len(results) == sum(map(len, by_call.values())):
         return turns, 0
-    ordered = [
-        by_call.get(call) or {"type": "tool_result", "tool_use_id": call, "is_error": True, "content": NO_RESULT}
-        for call in calls
-    ]
+    for call in missing:
+        by_call[call] = [{"type": "tool_result", "tool_use_id": call, "is_error": True, "content": NO_RESULT}]
+    ordered = [block for call in dict.fromkeys([*calls, *by_call]) for block in by_call[call]]
     used = {id(block) for block in ordered}
     others = ([block for block in blocks(turn) if id(block) not in used] for turn in turns)
     rest = [turn | {"content": list(_results_as_text(content))} for turn, content in zip(turns, others, strict=True)]
-    return without([{"role": "user", "content": ordered}, *rest]), len(set(calls) - by_call.keys())
+    return without([{"role": "user", "content": ordered}, *rest]), len(missing)
 
 
 def _results_as_text(content: list[Json]) -> Iterator[Json]:

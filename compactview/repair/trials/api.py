@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
+from compactview.analysis.rules.beta_missing import ON_DEMAND
 from compactview.history.calls import ApiError, Call, Origin
 from compactview.history.values import BadRecord, Json, as_count, as_dict, as_dicts, as_text
 from compactview.sources.credentials import REMOVED, scrub
@@ -68,7 +69,8 @@ class Api:
 
         try:
             with self._client(MODELS_TIMEOUT) as client:
-                listed = as_dict(client.beta.models.with_raw_response.list(limit=1000).json())
+                # The API reports the compaction capability only to a client that sends the flag.
+                listed = as_dict(client.beta.models.with_raw_response.list(limit=1000, betas=[ON_DEMAND]).json())
         except anthropic.APIStatusError as error:
             failed = self._parse_response(error.response.text, error.status_code)
             raise Unavailable(failed.error or self._connection_error(error)) from None

@@ -220,15 +220,17 @@ def cut_points(history: Sequence[Message]) -> list[int]:
     """Return each number of messages after which the history can be split into a part to summarise and a tail."""
     points = []
     unanswered: set[str] = set()
+    running: set[str] = set()
     said_something = False
     for count, message in enumerate(history, 1):
         # Once the assistant speaks again, its earlier tool calls will never be answered, so stop waiting for them.
         if message.voice == "assistant" and history[count - 2].role == "user":
             unanswered.clear()
         unanswered = (unanswered | message.tool_calls.keys()) - message.tool_results.keys()
+        running = turns.still_running(running, message.blocks)
         said_something = said_something or (message.voice not in ("system", "summary") and bool(message.blocks))
         following = history[count].role if count < len(history) else None
         # A tail that opens with a system message, or in the middle of a turn, loses its thinking.
-        if said_something and not unanswered and following not in ("system", message.role):
+        if said_something and not unanswered and not running and following not in ("system", message.role):
             points.append(count)
     return points
