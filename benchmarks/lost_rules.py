@@ -8,8 +8,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
-from compactview.analysis.meaning.languages import language
 from compactview.analysis.meaning.untraced import Retelling
+from compactview.analysis.text.languages import language
 from compactview.history.messages import Message
 
 LONG_SUMMARY = 10_000

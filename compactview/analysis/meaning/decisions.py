@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from compactview.analysis.meaning.phrasing import Either
-from compactview.analysis.meaning.sentences import sentences
+from compactview.analysis.text.patterns import Either
+from compactview.analysis.text.sentences import sentences
 
 _CHOICE = Either(
     r"decided|decision|chose|opt(?:ed|ing) for|settled on|(?:go|going|went) with",

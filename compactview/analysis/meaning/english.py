@@ -1,6 +1,6 @@
 """How people phrase standing rules in English."""
 
-from compactview.analysis.meaning.phrasing import Either, Phrasing
+from compactview.analysis.text.patterns import Either, Phrasing
 
 _DEFINITE = r"(?:the|this|that|these|those|it|them|a|an|some|my|our|me|us|up|out|down|two|three|\d+)\b"
 # Verbs that say how things are to be done, and so make a rule of a general object.

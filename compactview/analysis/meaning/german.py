@@ -1,6 +1,6 @@
 """How people phrase standing rules in German."""
 
-from compactview.analysis.meaning.phrasing import Either, Phrasing
+from compactview.analysis.text.patterns import Either, Phrasing
 
 # An order opens with its verb, so anything that is no such word and has no subject after it is taken for one.
 _VERB = (

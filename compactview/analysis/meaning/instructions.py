@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from compactview.analysis.meaning import english, german
-from compactview.analysis.meaning.languages import language
-from compactview.analysis.meaning.phrasing import Either, Phrasing
-from compactview.analysis.meaning.sentences import sentences
 from compactview.analysis.meaning.traces import share, subject
-from compactview.analysis.meaning.words import stems
+from compactview.analysis.text.languages import language
+from compactview.analysis.text.patterns import Either, Phrasing
+from compactview.analysis.text.sentences import sentences
+from compactview.analysis.text.words import stems
 from compactview.history.messages import Message
 
 # The middle of a longer turn is pasted material, and so is a longer sentence.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from compactview.analysis.meaning.phrasing import Either
-from compactview.analysis.meaning.sentences import sentences
-from compactview.analysis.meaning.words import stems
+from compactview.analysis.text.patterns import Either
+from compactview.analysis.text.sentences import sentences
+from compactview.analysis.text.words import stems
 
 # Shares of a statement's words that a sentence holds. The more it reads like a rule, the fewer are needed.
 _NEARLY_ALL, _MOST, _SOME = 0.75, 0.5, 0.24

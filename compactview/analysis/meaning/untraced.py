@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from compactview.analysis.meaning.decisions import decisions
 from compactview.analysis.meaning.instructions import Instruction, standing
-from compactview.analysis.meaning.languages import why_not_compared
-from compactview.analysis.meaning.sentences import closest_sentence
-from compactview.analysis.meaning.tasks import open_tasks
 from compactview.analysis.meaning.traces import RemainingText
 from compactview.analysis.meaning.values import missing_values
-from compactview.analysis.meaning.wrappers import is_cut_short, without_wrapper
+from compactview.analysis.summaries.tasks import open_tasks
+from compactview.analysis.summaries.wrappers import is_cut_short, without_wrapper
+from compactview.analysis.text.languages import why_not_compared
+from compactview.analysis.text.sentences import closest_sentence
 from compactview.history.content import full_text
 from compactview.history.messages import Message
 

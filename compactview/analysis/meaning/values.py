@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from compactview.analysis.meaning.identifiers import identifiers, telling_part
+from compactview.analysis.text.identifiers import identifiers, telling_part
 from compactview.history.content import block_text, full_text
 from compactview.history.messages import Message
 from compactview.history.values import Json, as_dict, as_text

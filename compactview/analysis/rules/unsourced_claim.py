@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
-from compactview.analysis.meaning import claims
-from compactview.analysis.meaning.languages import why_not_compared
-from compactview.analysis.meaning.wrappers import without_wrapper
+from compactview.analysis.summaries import claims
+from compactview.analysis.summaries.wrappers import without_wrapper
+from compactview.analysis.text.languages import why_not_compared
 from compactview.history.content import block_text, full_text
 from compactview.history.messages import ERASED_PREFIX, Message, block_type
 from compactview.history.text import one_line

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from compactview.analysis.meaning.instructions import standing
 from compactview.analysis.meaning.traces import share, subject
 from compactview.analysis.meaning.untraced import Retelling, Untraced
-from compactview.analysis.meaning.words import stems
 from compactview.analysis.rules import lost_instruction
+from compactview.analysis.text.words import stems
 from compactview.history.content import call_line
 from compactview.history.messages import Message
 from compactview.history.text import clean, one_line

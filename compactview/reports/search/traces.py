@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from compactview.analysis.meaning.sentences import closest_sentence
+from compactview.analysis.text.sentences import closest_sentence
 from compactview.analysis.timeline.positions import NOWHERE, Positions
 from compactview.history.text import folded, one_line
 from compactview.history.values import Json

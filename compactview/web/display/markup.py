@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
 
-from compactview.analysis.meaning.identifiers import identifiers
+from compactview.analysis.text.identifiers import identifiers
 from compactview.history.text import clean, escaped
 from compactview.history.values import as_dicts
 from compactview.repair.resume import NextRequest

@@ -1,8 +1,8 @@
 import pytest
 
-from compactview.analysis.meaning.identifiers import identifiers
-from compactview.analysis.meaning.sentences import closest_sentence
 from compactview.analysis.meaning.untraced import Retelling
+from compactview.analysis.text.identifiers import identifiers
+from compactview.analysis.text.sentences import closest_sentence
 from compactview.history.messages import Message
 from tests.builders import assistant, user
 

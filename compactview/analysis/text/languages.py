@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from compactview.analysis.meaning.sentences import sentences
-from compactview.analysis.meaning.words import ENGLISH, GERMAN, vocabulary, words
+from compactview.analysis.text.sentences import sentences
+from compactview.analysis.text.words import ENGLISH, GERMAN, vocabulary, words
 
 READ = ("English", "German")
 _SHARED = vocabulary("a s t me no on as do i us re man die hat bin es des du")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from compactview.analysis.meaning.identifiers import Identifier, identifiers, telling_part
-from compactview.analysis.meaning.phrasing import Either
-from compactview.analysis.meaning.sentences import sentences
-from compactview.analysis.meaning.words import stems, words
+from compactview.analysis.text.identifiers import Identifier, identifiers, telling_part
+from compactview.analysis.text.patterns import Either
+from compactview.analysis.text.sentences import sentences
+from compactview.analysis.text.words import stems, words
 
 _REQUEST = re.compile(
     r"\b(?:user|nutzer(?:in)?|benutzer(?:in)?)(?:'s)?(?: \w+){0,3}? "

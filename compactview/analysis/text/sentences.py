@@ -2,7 +2,7 @@
 
 import re
 
-from compactview.analysis.meaning.words import stems
+from compactview.analysis.text.words import stems
 
 _UNSPACED_STOP = re.compile("[。\uff01\uff1f]")
 # It opens with the white space and looks back from there, so that the search can skip all other characters.

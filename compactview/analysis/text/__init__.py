@@ -1,0 +1,1 @@
+"""Reading prose: its words, sentences, language and exact values. Nothing here imports a third-party package."""
