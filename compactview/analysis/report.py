@@ -1,4 +1,4 @@
-"""The report, as `check`, `report` and the API give it. The store's rows and the analysis both fit these protocols."""
+"""The report, as `check`, `report` and the API give it. Stored rows and analysis results both fit its protocols."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -111,7 +111,7 @@ def report_json(totals: Totals, conversations: Iterable[Json], problems: Iterabl
 
 
 def report(reviews: Iterable[Review], problems: Iterable[Problem]) -> Json:
-    ordered = sorted(reviews, key=_place)
+    ordered = sorted(reviews, key=_order)
     conversations = (
         conversation_json(c.id, c.steps[0].call.project, c.totals.calls, c.compactions, review.findings())
         for review in ordered
@@ -120,6 +120,6 @@ def report(reviews: Iterable[Review], problems: Iterable[Problem]) -> Json:
     return report_json(sum((review.conversation.totals for review in ordered), Totals()), conversations, problems)
 
 
-def _place(review: Review) -> tuple[object, ...]:
+def _order(review: Review) -> tuple[object, ...]:
     first = review.conversation.steps[0]
     return first.call.started_at or NEVER, 0 if first.call.started_at else first.call.records[0], first.id

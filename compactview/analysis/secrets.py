@@ -38,7 +38,7 @@ _DETECTED = {
     "an npm token": (r"npm_(?=[A-Za-z0-9]{36})", "npm.NpmDetector"),
     _JWT: (r"eyJ(?=[\w-]{8,2000}\.eyJ[\w-]{8,8000}\.[\w-]{16})", "jwt.JwtTokenDetector"),
 }
-# Kinds that it lacks.
+# Kinds that detect-secrets does not know: how each opens, and what follows.
 _PREFIXED = {
     "an Anthropic key": (r"sk-ant-", r"[a-z]{2,8}\d\d-[\w-]{24,}"),
     "an OpenAI key": (r"sk-(?!ant-)", r"(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48}"),
@@ -57,7 +57,7 @@ _NAMES = r"pass(?:wor[dt]|wd|phrase)|secret|(?:api|access|account|secret|private
 _QUOTE = r"""(?:\\?["'`])?"""
 _GIVEN = rf"{_QUOTE}\**(?:[ \t]{{0,8}}(?:=>|:=|[:=])| ist? )\**[ \t]{{0,8}}{_QUOTE}"
 _VALUE = _GIVEN + r"""(?P<value>[^\s"'`\\]{6,500})"""
-# Known by what stands around them.
+# Kinds that are recognised by the text around them.
 _FRAMED = {
     # Line breaks come escaped, indented or with a line number.
     "a private key": r"(?s)BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,8}-+(?P<value>.{0,120}?[A-Za-z0-9+/]{40,}+"
@@ -185,7 +185,7 @@ def _is_real(kind: str, value: str) -> bool:
 
 
 def _merged(secrets: list[Secret]) -> list[Secret]:
-    """Of those that overlap, the first to start names the kind."""
+    """Returns the secrets with those that overlap joined into one, which has the kind of the first."""
     merged: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):
         if merged and secret.start < merged[-1].stop:

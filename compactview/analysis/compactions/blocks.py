@@ -35,7 +35,7 @@ class Difference(NamedTuple):
 
 
 def differences(given: Json | None, sent: Json) -> list[Difference]:
-    """`given` is None where the response was not recorded."""
+    """Returns how the sent block differs from the given one, which is None if the response was not recorded."""
     original, fields = block_fields(given or {}), block_fields(sent)
     found = [
         Difference(name, "is not a field of the block", added=canonical(value)[:_SHOWN])

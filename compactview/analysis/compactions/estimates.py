@@ -10,13 +10,16 @@ CHARACTERS_PER_TOKEN = 4
 
 
 class Estimate(NamedTuple):
-    # With the whole context read from the cache, and with all of it written there.
+    # The cost if the whole context was read from the cache, and if all of it had to be written there.
     low: int
     high: int
 
 
 def summary_estimate(like: Step, prompt: int, summary_length: int) -> Estimate | None:
-    """At the rates of the call `like`. The output is a floor: clients drop the analysis that precedes a summary."""
+    """Returns the cost of reading the prompt and writing the summary, at the rates of the step `like`.
+
+    The output is a lower bound, because clients discard the analysis that the model writes before a summary.
+    """
     rates = rates_for(like.call, like.bill.prices, prompt)
     if rates is None:
         return None

@@ -14,7 +14,7 @@ MAX_FILES = 500
 _WRITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
-class FileNote(TypedDict):
+class FileUse(TypedDict):
     path: str
     fate: FileFate
     written: bool
@@ -22,29 +22,29 @@ class FileNote(TypedDict):
     position: int
 
 
-def file_fates(compaction: AnalysedCompaction) -> list[FileNote]:
-    """Those that the agent wrote come first, then the most recently used."""
+def file_fates(compaction: AnalysedCompaction) -> list[FileUse]:
+    """Returns each file with its fate. Files that the agent wrote come first, and then the most recently used."""
     boundary = compaction.step.call.boundary
     if boundary is None or compaction.summary is None:
         return []
     timeline = compaction.timeline
     after = compaction.after
-    unseen: FileFate = "dropped" if after and boundary.records_attachments else "unknown"
+    otherwise: FileFate = "dropped" if after and boundary.records_attachments else "unknown"
     fates: dict[str, FileFate] = {}
     for entry in after.entries if after else ():
         if attached := attached_file(entry.message):
             fates[attached.path] = "attached again" if attached.with_content else "attached by name only"
-    notes: dict[str, FileNote] = {}
+    uses: dict[str, FileUse] = {}
     for entry in timeline.at(compaction.step.seen):
         for path, written in _files(entry):
             if entry.position in compaction.kept:
                 fates[path] = "kept"
             elif entry.position in compaction.uncertain:
                 fates.setdefault(path, "unknown")
-            written = written or (path in notes and notes[path]["written"])
-            fate = fates.get(path, unseen)
-            notes[path] = FileNote(path=one_line(path, 400), fate=fate, written=written, position=entry.position)
-    return sorted(notes.values(), key=lambda note: (not note["written"], -note["position"]))[:MAX_FILES]
+            written = written or (path in uses and uses[path]["written"])
+            fate = fates.get(path, otherwise)
+            uses[path] = FileUse(path=one_line(path, 400), fate=fate, written=written, position=entry.position)
+    return sorted(uses.values(), key=lambda use: (not use["written"], -use["position"]))[:MAX_FILES]
 
 
 def _files(entry: TimelineEntry) -> Iterator[tuple[str, bool]]:

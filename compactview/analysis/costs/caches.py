@@ -8,7 +8,7 @@ from compactview.pricing.rates import Rates
 
 SHORT_LIFE = timedelta(minutes=5)
 LONG_LIFE = timedelta(hours=1)
-# No model caches a prompt below the first of these, and every model one from the second on.
+# No model caches a prompt shorter than SMALLEST_CACHED, and every model caches one of ALWAYS_CACHEABLE tokens.
 SMALLEST_CACHED = 512
 ALWAYS_CACHEABLE = 4096
 # A few tokens follow the last cache mark even where the whole prompt is marked.
@@ -16,14 +16,14 @@ _AFTER_THE_MARK = 50
 
 
 def cached_tokens(step: Step) -> int:
-    """What the call left in the cache; 0 if that was only a small start, such as the system prompt."""
+    """Returns how many tokens the call left in the cache, or 0 if they were less than half of its prompt."""
     tokens = step.tokens
     cached = tokens.cache_read + tokens.cache_write if tokens else 0
     return cached if tokens and 2 * cached > tokens.prompt else 0
 
 
 def is_alive(step: Step, moment: datetime | None) -> bool | None:
-    """Whether that call's cache had not expired yet. None without times."""
+    """Returns whether the step's cache was still there at that moment, or None if a time is unknown."""
     if step.call.started_at is None or moment is None:
         return None
     life = LONG_LIFE if step.tokens and _writes_hourly(step.tokens) else SHORT_LIFE
@@ -31,7 +31,7 @@ def is_alive(step: Step, moment: datetime | None) -> bool | None:
 
 
 def rate_at(position: int, tokens: Tokens, rates: Rates) -> float:
-    """A prompt is billed in order: what was read from the cache, what was written to it, and the rest."""
+    """Returns the rate of the token at this position. A prompt is cache reads, then cache writes, then plain input."""
     position = max(position - _AFTER_THE_MARK, 1)
     if position <= tokens.cache_read:
         return rates.cache_read
@@ -43,5 +43,5 @@ def write_rate(tokens: Tokens, rates: Rates) -> float:
 
 
 def _writes_hourly(tokens: Tokens) -> bool:
-    """Hourly marks come first, so with both kinds the history has the short life."""
+    """Whether all writes last an hour. One-hour marks come first, so in a mix the history has the short life."""
     return 0 < tokens.cache_write_1h == tokens.cache_write

@@ -24,7 +24,7 @@ _LONG_WINDOW = 1_000_000
 
 
 class Swap(NamedTuple):
-    """What a replay needs to take a recorded compaction out again."""
+    """The figures with which `replays` can work out what the calls would have cost without this compaction."""
 
     # The first sampling step that worked from the summary.
     step: int
@@ -56,7 +56,7 @@ class Payoff(NamedTuple):
     calls: int = 0
     # After how many calls the saving first covered the cost.
     break_even: int | None = None
-    # Without it and those after it, some later context would not have fitted the window.
+    # Whether some later context would not have fitted the window without this summary and the later ones.
     necessary: bool = False
     # Pairs of a number of calls and the net saving after them.
     curve: tuple[tuple[int, int], ...] = ()
@@ -144,7 +144,7 @@ class Payoffs:
 
 
 def window_of(model: str, reached: int) -> int | None:
-    """A context well beyond the listed window shows that the long one was switched on."""
+    """Returns the model's context window. A context well beyond the listed one shows that the long one was in use."""
     listed = context_window(model)
     return max(listed, _LONG_WINDOW) if listed and reached > listed * 1.1 else listed
 
@@ -183,6 +183,7 @@ def _start(
 
 
 def _summary_cost(compaction: AnalysedCompaction) -> int | None:
+    """Returns the recorded cost or, failing that, the end of the estimate that fits the state of the cache."""
     estimate, last = compaction.estimate, compaction.before
     if estimate is None:
         return compaction.cost
@@ -221,7 +222,7 @@ def _without_swap(
 
 
 def _rate(payoff: Payoff, tokens: Tokens, rates: Rates) -> float:
-    """The removed tokens would have stood where the summary stands, and been billed as it was."""
+    """Returns the rate that the removed tokens would have had, which is that of the summary in their place."""
     if tokens.prompt < caches.ALWAYS_CACHEABLE and payoff.swap.rate != rates.input and not tokens.cache_write:
         # This prompt may just be too short to cache, which the long one was not.
         return rates.cache_read

@@ -15,7 +15,7 @@ from compactview.analysis.costs.payoffs import Swap
 from compactview.history.usage import Tokens
 from compactview.pricing.rates import Rates
 
-# Where a conversation has no summary to go by: what one takes, and the most that its first prompt counts as preamble.
+# For a conversation without summaries: the size assumed for one, and how much of the first prompt may be preamble.
 SUMMARY_TOKENS = 2_000
 MAX_PREAMBLE = 20_000
 
@@ -55,7 +55,7 @@ class _Turn(NamedTuple):
     history_rate: float
     fresh_rate: float
     output_rate: float
-    # What its prompt costs less, right after a swap, for the preamble that stays cached.
+    # How much cheaper its prompt is right after a compaction, because the preamble stays cached.
     rebate: float
 
 
@@ -64,11 +64,11 @@ class Track:
     """One line of growth: a conversation, or one of its subagents."""
 
     turns: Sequence[_Turn]
-    # What a summary leaves but for its tail, the output of its call, and the tail that is kept today.
+    # In tokens: the context after a summary without the kept tail, the summary call's output, and the recorded tail.
     rest: int
     output: int
     tail: int
-    # What no setting changes: output and searches.
+    # The cost that no setting changes, which is that of output and web searches.
     fixed: float
 
     @property
@@ -76,7 +76,7 @@ class Track:
         return max(turn.size for turn in self.turns)
 
     def replay(self, trigger: int, tail: int | None = None) -> Replay:
-        """With `tail` None, it keeps the tail that was recorded."""
+        """Returns the cost and the number of compactions with this trigger. By default the recorded tail is kept."""
         tail = self.tail if tail is None else tail
         left = self.rest + tail
         cost, compactions, removed = self.fixed, 0, 0

@@ -1,1 +1,1 @@
-"""What a rule and a finding are, and how the rules are run over a conversation."""
+"""What a rule and a finding are, and the helpers that several rules share."""

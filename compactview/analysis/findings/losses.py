@@ -19,6 +19,7 @@ class Loss(NamedTuple):
 
 
 def losses(compaction: AnalysedCompaction, kind: ItemKind) -> list[Loss]:
+    """Returns the summarised items of this kind that were not kept, and that later requests do not keep sending."""
     if not compaction.swapped:
         return []
     candidates = {item.identity: (item, evidence_item) for item, evidence_item in _replaced_items(compaction, kind)}
@@ -43,7 +44,7 @@ def losses(compaction: AnalysedCompaction, kind: ItemKind) -> list[Loss]:
 
 
 def _ends_of_first_branch(readers: list[Step]) -> list[Step]:
-    """A branch that goes back to the bare summary says nothing about what the first request kept sending."""
+    """Returns the first of these steps and the last that descends from it. Other branches may send less."""
     line = readers[:1]
     for step in readers[1:]:
         if step.source is line[-1]:
@@ -52,7 +53,7 @@ def _ends_of_first_branch(readers: list[Step]) -> list[Step]:
 
 
 def lost_items(compaction: AnalysedCompaction, kind: ItemKind, one: str, several: str) -> Iterator[RuleFinding]:
-    """One finding for all items of a kind. `one` and `several` are its sentence, with `{count}` and `{first}`."""
+    """Yields one finding for all lost items of a kind. `one` and `several` may use `{count}` and `{first}`."""
     if lost := losses(compaction, kind):
         gone = [loss for loss in lost if not loss.came_back]
         listed = gone or lost

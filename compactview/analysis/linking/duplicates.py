@@ -52,7 +52,7 @@ def distinct(calls: Iterable[Call]) -> list[Call]:
 
 
 def _by_request(copies: list[Call]) -> list[Call]:
-    """Mock servers and redaction give different calls one response id. Their requests tell them apart."""
+    """Returns one call for each distinct request. Mock servers and redaction give different calls one response id."""
     if transcribed := [call for call in copies if call.names_parent]:
         return [_with_traffic(transcribed[0], [call for call in copies if not call.names_parent])]
     variants: dict[bytes, list[Call]] = defaultdict(list)
@@ -65,7 +65,7 @@ def _by_request(copies: list[Call]) -> list[Call]:
 
 
 def _with_traffic(transcribed: Call, traffic: list[Call]) -> Call:
-    """A client's transcript knows where the call belongs; the traffic knows its parameters and its final usage."""
+    """Returns the transcript's call, with the parameters and the final usage that recorded API traffic shows."""
     if not traffic:
         return transcribed
     wire = _merged(traffic)

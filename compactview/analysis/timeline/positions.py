@@ -1,4 +1,4 @@
-"""A context as places in its conversation's timeline."""
+"""A list of messages, given by their positions in the conversation's timeline. Positions count from 1."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain

@@ -91,7 +91,9 @@ class Derived:
     def write(self, record_groups: Sequence[int]) -> None:
         """Also deletes the conversations of these record groups that the analysis no longer has."""
         changed = models.Conversation.objects.filter(record_group__in=record_groups).exclude(pk__in=self._unchanged)
-        whole = list(changed.exclude(pk__in=self._partial).values_list("pk", flat=True))
+        whole = changed.exclude(pk__in=self._partial)
+        # Without a needless OR, the database goes straight to the end of a long conversation by its index.
+        whole = whole if whole.exists() else whole.none()
 
         def replaced(column: str, start: str) -> Q:
             condition = Q(conversation__in=whole)

@@ -88,7 +88,7 @@ class _Work:
 
 
 class Analyst:
-    """With `keep_live`, it holds the analyses of running conversations, so that a new call costs only itself."""
+    """Analyses stale record groups. With `keep_live` it keeps recent analyses in memory, and continues them."""
 
     def __init__(self, *, keep_live: bool = False) -> None:
         self._keep_live = keep_live
@@ -115,7 +115,7 @@ class Analyst:
         if while_importing:
             # The record group of the newest record is likely to grow, and would have to be analysed again.
             free = free.exclude(pk__in=models.Record.objects.order_by("-pk").values("record_group")[:1])
-        # In turn, so that one busy conversation cannot starve the others.
+        # Record groups take turns, so that one busy conversation cannot starve the others.
         first = free.filter(pk__gt=self._last).order_by("pk").first() or free.order_by("pk").first()
         if first is None:
             return False

@@ -20,7 +20,7 @@ def price_list() -> PriceList:
 
 
 def price_basis() -> str:
-    """What the stored costs are reckoned at, to follow the word "at"."""
+    """Returns the words that complete "Costs are at ...", such as "list prices less 10%"."""
     rates = "your own and list prices" if models.OwnPrice.objects.exists() else "list prices"
     discount = models.Discount.objects.exclude(percent=0).first()
     return f"{rates} less {float(discount.percent):g}%" if discount else rates

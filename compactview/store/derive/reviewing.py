@@ -8,7 +8,7 @@ from compactview.store.archive.loading import Loader
 
 
 def review_of(conversation: models.Conversation, loader: Loader | None = None) -> Review | None:
-    """Worked out afresh, so records that are not analysed yet count too. None if the archive no longer holds it."""
+    """Analyses the conversation afresh, with any records that are still pending. Returns None if it is gone."""
     stored = models.Record.objects.filter(record_group__conversation=conversation)
     records = (loader or Loader(conversation.project)).records(stored)
     for review in Analysis(read_calls(records)).reviews:

@@ -8,7 +8,7 @@ from compactview.store.database.bulk import Row
 from compactview.store.derive import rows, tags
 from compactview.store.models import Rollup, UsageIteration
 
-# No row reaches across a multiple of this, so a new call has at most this many summed again, dated or not.
+# A row sums steps from only one block of this size, so a new call makes at most this many steps be summed again.
 _BLOCK = 64
 _KEY = ("id", "conversation", "step", "slot", "model", "tags")
 SUMS = tuple(field.name for field in Rollup._meta.fields if field.name not in _KEY)

@@ -39,7 +39,7 @@ def passages(found: AnalysedConversation, first: int) -> Iterator[bulk.Row]:
 
 
 def holding(conversations: QuerySet[models.Conversation], terms: Sequence[str], voice: str = "") -> set[str]:
-    """The ids of those with a message that holds all of these folded terms. Each is read only up to its first."""
+    """Returns the ids of the conversations in which one message holds all of these folded terms."""
     found: set[str] = set()
     for conversation, _, voices, lines in _stored(conversations):
         wanted = conversation not in found and (not voice or _LETTERS[voice] in voices)
@@ -49,7 +49,7 @@ def holding(conversations: QuerySet[models.Conversation], terms: Sequence[str], 
 
 
 def holders(conversations: QuerySet[models.Conversation], terms: Sequence[str]) -> dict[str, Holders]:
-    """For each conversation that has any, every message that holds all of these folded terms."""
+    """Returns the messages that hold all of these folded terms, by the id of their conversation."""
     found: dict[str, Holders] = defaultdict(dict)
     for conversation, start, voices, lines in _stored(conversations):
         for index in _matching(unpack(lines), terms):
@@ -63,6 +63,7 @@ def _stored(conversations: QuerySet[models.Conversation]) -> Iterator[tuple[str,
 
 
 def _matching(text: bytes, terms: Sequence[str]) -> Iterator[int]:
+    """Yields the indexes of the lines, one for each message, that hold all the terms."""
     term, *others = sorted(map(_encoded, terms), key=len, reverse=True)
     index = counted_to = 0
     found = text.find(term)

@@ -11,7 +11,7 @@ from compactview.reports.costs.payoffs import Balance, payoff_totals
 from compactview.reports.costs.priorities import priorities
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction, Conversation, Payoff
-from tests.analysis.test_payoffs import cached_client, uncached_client
+from tests.analysis.costs.test_payoffs import cached_client, uncached_client
 from tests.builders import THRESHOLD, Client, image, store, usage
 
 TABS = ["/costs/payoffs/", "/costs/what-if/", "/costs/what-if/chart/"]
