@@ -9,7 +9,6 @@ import click
 
 from compactview.cli.output import CommandError, print_status
 from compactview.history.records import Problem
-from compactview.sources.files.paths import STANDARD_INPUT
 from compactview.sources.reading import summary
 
 watch_option = click.option("--watch", is_flag=True, help="Keep importing as files grow and new ones appear.")
@@ -21,6 +20,8 @@ def check_watchable(paths: Sequence[Path], *, with_store: bool = True) -> None:
     Call this before Django starts: loading the settings writes to the data folder, which may be in a watched path.
     """
     from platformdirs import user_data_path
+
+    from compactview.sources.files.paths import STANDARD_INPUT
 
     home = Path(os.environ.get("COMPACTVIEW_HOME") or user_data_path("compactview", appauthor=False)).expanduser()
     if not paths:

@@ -8,7 +8,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from compactview.history.messages import Message
-from compactview.reports import stored
+from compactview.reports import json_report
 from compactview.sources.exports import export
 from compactview.sources.exports.parts import Part
 from compactview.sources.purged.placeholders import placeholder
@@ -85,7 +85,7 @@ def test_an_export_purges_nothing_unless_an_admin_brings_it(route, purge):
     before = store(records, project="shop")
     assert REFUSAL in ROUTES[route](lines)
     Analyst().settle()
-    assert stored.report()["conversations"] == before["conversations"]
+    assert json_report.report()["conversations"] == before["conversations"]
     assert models.Conversation.objects.get().purged == ""
     assert not models.Tombstone.objects.exists()
 

@@ -137,3 +137,10 @@ def test_the_docs_have_every_operation_of_the_schema(get):
     paths = get("openapi.json")["paths"]
     assert "/api/v1/search" in paths
     assert [path for path in paths if f"{path}`" not in docs] == []
+
+
+def test_the_schema_keeps_the_names_that_generated_clients_use(get):
+    schema = get("openapi.json")
+    assert {"Conversation", "Compaction", "Finding", "Exhibit"} <= schema["components"]["schemas"].keys()
+    assert schema["paths"]["/api/v1/exchanges"]["post"]["operationId"] == "compactview_web_api_exchanges_add_exchanges"
+    assert schema["paths"]["/api/v1/report"]["get"]["operationId"] == "compactview_web_api_report_report"

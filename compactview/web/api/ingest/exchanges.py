@@ -28,7 +28,13 @@ class Acknowledgement(Schema):
     problems: list[LineProblem]
 
 
-@router.post("exchanges", response=Acknowledgement, url_name="exchanges")
+# Generated clients name their method after the operation id, so it must not follow the path of this module.
+@router.post(
+    "exchanges",
+    response=Acknowledgement,
+    url_name="exchanges",
+    operation_id="compactview_web_api_exchanges_add_exchanges",
+)
 def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     """Stores a batch of exchange log lines. Safe to repeat."""
     refuse_other_sites(request)
