@@ -21,19 +21,27 @@ from compactview.sources import formats
 from compactview.store import models
 from compactview.store.database import bulk
 
-# A stored record group is its id; a member is a number from here up, so a set is named by its oldest record group.
-_MEMBERS = 2**62
+# Stored record groups and new records are joined in one `Unions`. A record group goes by its id, and the records by
+# numbers from here up. Since a set is named by its lowest number, that is its oldest record group, if it has one.
+_FIRST_RECORD = 2**62
 
 
 @dataclass(slots=True)
 class KeyedRecord:
+    """A record with its link keys."""
+
     record: Record
-    # None for a record that is no call by itself.
+    # None unless the record is one whole call.
     call: Call | None
-    offered: set[int]
+    # The keys by which later calls can refer to it.
+    provided: set[int]
+    # The keys that join it to every other record that has them, such as its session's.
     shared: list[int]
+    # The keys by which it refers to earlier calls. In each chain, only the first that somebody provides counts.
     chains: list[Iterator[int]]
+    # The compressed bytes that it adds to the archive.
     weight: int = 0
+    # Set for a stored record that is being linked again.
     record_group: int | None = None
 
     @classmethod
@@ -49,26 +57,26 @@ class KeyedRecord:
         return cls(record, call, set(link_keys.provided(call)), link_keys.shared(call), list(chains))
 
 
-def assign(project: models.Project, members: Sequence[KeyedRecord]) -> list[int]:
-    """Each member's record group, after the merges that the members bring about. All of these are stale then."""
-    if not members:
+def assign(project: models.Project, records: Sequence[KeyedRecord]) -> list[int]:
+    """Returns the id of each record's group. It creates and merges groups as needed, and marks them stale."""
+    if not records:
         return []
-    index = _Index(project, members)
+    index = _Index(project, records)
     unions = Unions[int]()
-    for number, member in enumerate(members, _MEMBERS):
-        if member.record_group is not None:
-            unions.join(member.record_group, number)
-    for key in index.keys & (index.seeks.keys() | index.shared):
-        if key in index.offers:
-            first, *others = index.offers[key].union(index.seeks.get(key, ()))
+    for number, keyed in enumerate(records, _FIRST_RECORD):
+        if keyed.record_group is not None:
+            unions.join(keyed.record_group, number)
+    for key in index.keys & (index.referrers.keys() | index.shared):
+        if key in index.providers:
+            first, *others = index.providers[key].union(index.referrers.get(key, ()))
             for other in others:
                 unions.join(first, other)
-    roots = [unions.find(number) for number in range(_MEMBERS, _MEMBERS + len(members))]
+    roots = [unions.find(number) for number in range(_FIRST_RECORD, _FIRST_RECORD + len(records))]
     weights: Counter[int] = Counter()
-    for root, member in zip(roots, members, strict=True):
-        weights[root] += member.weight
-    _merge(unions, index.record_groups | {member.record_group for member in members if member.record_group})
-    new = [root for root in weights if root >= _MEMBERS]
+    for root, keyed in zip(roots, records, strict=True):
+        weights[root] += keyed.weight
+    _merge(unions, index.record_groups | {keyed.record_group for keyed in records if keyed.record_group})
+    new = [root for root in weights if root >= _FIRST_RECORD]
     created = models.RecordGroup.objects.bulk_create(
         models.RecordGroup(project=project, version=VERSION, weight=weights[root]) for root in new
     )
@@ -80,9 +88,9 @@ def assign(project: models.Project, members: Sequence[KeyedRecord]) -> list[int]
             stale=True, revision=F("revision") + 1, weight=F("weight") + weights[root], received_at=timezone.now()
         )
     rows = []
-    for offered, holders in ((True, index.offers), (False, index.seeks)):
+    for offered, holders in ((True, index.providers), (False, index.referrers)):
         for key in sorted(index.keys & holders.keys()):
-            stored = [unions.find(holder) for holder in holders[key] if holder < _MEMBERS]
+            stored = [unions.find(holder) for holder in holders[key] if holder < _FIRST_RECORD]
             for root in set(map(unions.find, holders[key])).difference(stored):
                 rows.append({"project_id": project.pk, "key": key, "record_group_id": ids[root], "offered": offered})
     bulk.insert(models.Link, rows)
@@ -90,34 +98,36 @@ def assign(project: models.Project, members: Sequence[KeyedRecord]) -> list[int]
 
 
 class _Index:
-    """Who offers and who seeks each key that the members touch: stored record groups and members alike."""
+    """For each of the records' link keys, the records and stored groups that provide it and that refer to it."""
 
-    def __init__(self, project: models.Project, members: Sequence[KeyedRecord]) -> None:
-        self.offers: dict[int, set[int]] = defaultdict(set)
-        self.seeks: dict[int, set[int]] = defaultdict(set)
-        self.shared = {key for member in members for key in member.shared}
+    def __init__(self, project: models.Project, records: Sequence[KeyedRecord]) -> None:
+        self.providers: dict[int, set[int]] = defaultdict(set)
+        self.referrers: dict[int, set[int]] = defaultdict(set)
+        self.shared = {key for keyed in records for key in keyed.shared}
         self.record_groups: set[int] = set()
         self._links = models.Link.objects.filter(project=project)
         self._loaded: set[int] = set()
-        for number, member in enumerate(members, _MEMBERS):
-            for key in (*member.offered, *member.shared):
-                self.offers[key].add(number)
-        self.keys = set(self.offers)
+        for number, keyed in enumerate(records, _FIRST_RECORD):
+            for key in (*keyed.provided, *keyed.shared):
+                self.providers[key].add(number)
+        self.keys = set(self.providers)
         self._load(self.keys)
-        chains = [(number, chain) for number, member in enumerate(members, _MEMBERS) for chain in member.chains]
+        chains = [(number, chain) for number, keyed in enumerate(records, _FIRST_RECORD) for chain in keyed.chains]
         # The first link key nearly always settles it, and the rest of a chain is costly to work out.
         unsettled = self._follow([(number, list(islice(chain, 1))) for number, chain in chains])
         self._follow([(number, list(chain)) for (number, chain), open_ in zip(chains, unsettled, strict=True) if open_])
 
     def _follow(self, chains: list[tuple[int, list[int]]]) -> list[bool]:
+        """Returns, for each chain, whether nobody provides any of its keys."""
         self._load(key for _, keys in chains for key in keys)
-        return [self._seek(number, keys) for number, keys in chains]
+        return [self._refer(number, keys) for number, keys in chains]
 
-    def _seek(self, number: int, keys: list[int]) -> bool:
+    def _refer(self, number: int, keys: list[int]) -> bool:
+        """Refers to each key up to the first that another provides. Returns True if there is no such key."""
         for key in keys:
             self.keys.add(key)
-            self.seeks[key].add(number)
-            if any(holder != number for holder in self.offers.get(key, ())):
+            self.referrers[key].add(number)
+            if any(holder != number for holder in self.providers.get(key, ())):
                 return False
         return True
 
@@ -125,11 +135,12 @@ class _Index:
         wanted = set(keys) - self._loaded
         self._loaded |= wanted
         for key, record_group, offered in bulk.among(self._links, "key", wanted, "key", "record_group_id", "offered"):
-            (self.offers if offered else self.seeks)[key].add(record_group)
+            (self.providers if offered else self.referrers)[key].add(record_group)
             self.record_groups.add(record_group)
 
 
 def _merge(unions: Unions[int], record_groups: set[int]) -> None:
+    """Moves the rows of each record group into the oldest one that it was joined with, and deletes it."""
     absorbed: dict[int, list[int]] = defaultdict(list)
     for record_group in record_groups:
         if (root := unions.find(record_group)) != record_group:

@@ -1,7 +1,7 @@
 """Reads and writes many rows at once, without building a model object for each.
 
 Use it only for tables that grow with every call or message. For those, `bulk_create` spends more time on its objects
-than the database spends on the rows. Other tables are written through the ORM.
+than the database spends on the rows (see benchmarks/inserts.py). Other tables are written through the ORM.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

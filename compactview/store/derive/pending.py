@@ -197,12 +197,12 @@ def _link_again(project: models.Project, outdated: Sequence[models.RecordGroup])
     with writing(project.name):
         stored = models.Record.objects.filter(record_group__in=outdated)
         record_group_of = dict(stored.values_list("pk", "record_group_id"))
-        members = [record_groups.KeyedRecord.of(record) for record in Loader(project).records(stored)]
-        for member in members:
-            member.record_group = record_group_of[member.record.sequence]
+        records = [record_groups.KeyedRecord.of(record) for record in Loader(project).records(stored)]
+        for keyed in records:
+            keyed.record_group = record_group_of[keyed.record.sequence]
         models.Link.objects.filter(record_group__in=outdated).delete()
         models.RecordGroup.objects.filter(pk__in=[record_group.pk for record_group in outdated]).update(version=VERSION)
-        record_groups.assign(project, members)
+        record_groups.assign(project, records)
 
 
 def _finish(batch: Sequence[models.RecordGroup]) -> bool:

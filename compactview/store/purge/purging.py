@@ -72,7 +72,7 @@ def _targets(entry: models.Entry) -> dict[int, bytes]:
             message = review.conversation.timeline[version.position].message
         targets[message_key(message)] = b""
         if len(pieces) > 1 and version.part is None:
-            targets |= {message_key(piece): message.meaning for piece in pieces if not piece.is_purged}
+            targets |= {message_key(piece): message.meaning for piece in pieces if not piece.is_placeholder}
     return targets
 
 
