@@ -40,7 +40,7 @@ class Overview(NamedTuple):
             max(filter(None, (self.last_call_at, call.started_at)), default=None),
             self.first_prompt or _first(prompts),
             self.first_text or _first(texts),
-            self.textless_calls + (call.purged_request is not None),
+            self.textless_calls + call.text_is_unavailable,
             self.lacks_text or bool(call.kept_results) or any(entry.message.is_missing for entry in entries),
         )
 

@@ -14,7 +14,7 @@ from compactview.analysis.stages import Change
 from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import ApiError
 from compactview.history.kept_results import KeptResults
-from compactview.history.text import clean, counted, one_line
+from compactview.history.text import clean, counted
 from compactview.history.values import public_id
 
 _BY_PRECEDENCE = sorted(RULES.values(), key=lambda rule: rule.is_last_resort)
@@ -91,7 +91,7 @@ def _explanation(found: list[tuple[Rule, RuleFinding]], error: ApiError) -> tupl
     """Returns the finding whose rule best matches the API's error, with the API's words added."""
     rule, finding = max(found, key=lambda pair: pair[0].matches_error(error))
     if not rule.is_last_resort:
-        finding.message += f" The API said: “{one_line(error.message or error.code, 300)}”"
+        finding.message += f" The API said: “{secrets.shorten(error.message or error.code, 300)}”"
     return rule, finding
 
 

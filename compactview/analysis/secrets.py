@@ -110,7 +110,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     return "".join([*parts, text[done:]])
 
 
-def shorten(text: str, limit: int) -> str:
+def shorten(text: str, limit: int = 200) -> str:
     """Like `one_line`, but it ends before a secret rather than within it, since `mask` cannot recognise half of one."""
     line = one_line(text, _LONGEST)
     if len(line) <= limit:

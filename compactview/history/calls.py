@@ -117,8 +117,8 @@ class Call:
 
     # The results that a purge kept for a call of this name. Read them through `kept_results`.
     kept: KeptResults | None = None
-    # If a purge took all of its text, the `request_meaning` that it had before.
-    purged_request: bytes | None = None
+    # If its text is unavailable, the `request_meaning` that it had before.
+    original_request_meaning: bytes | None = None
 
     @property
     def kept_results(self) -> KeptResults | None:
@@ -128,7 +128,7 @@ class Call:
     @property
     def text_is_unavailable(self) -> bool:
         """Whether only the figures of this call are left, without its messages."""
-        return self.purged_request is not None
+        return self.original_request_meaning is not None
 
     @property
     def is_recorded(self) -> bool:
@@ -186,6 +186,6 @@ class Call:
     @property
     def request_meaning(self) -> bytes:
         """A hash that is the same however a client spelled the request. It is empty if the request is unknown."""
-        if self.context is None or self.purged_request is not None:
-            return self.purged_request or b""
+        if self.context is None or self.original_request_meaning is not None:
+            return self.original_request_meaning or b""
         return digest(self.context.meaning, self.thread_parent, canonical(self.parameters.get("compaction")))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from compactview.history.messages import TOOL_CALLS, Message, block_type, blocks_of
-from compactview.history.text import one_line
 from compactview.history.values import Json, as_dict, as_text, canonical, digest
 
 ItemKind = Literal["image", "document", "upload", "url", "system-message"]
@@ -85,10 +84,10 @@ def block_text(block: Json) -> str:
     return "" if kind == "redacted_thinking" else "\n".join(_leaves(block, _OPAQUE))
 
 
-def call_line(call: Json) -> str:
-    """Returns a tool call in one line: its name and its input, without the model's description of it."""
+def call_text(call: Json) -> str:
+    """Returns a tool call's name and what it was given, but not the model's description of it."""
     given = {name: value for name, value in as_dict(call.get("input")).items() if name != "description"}
-    return one_line(block_text(call | {"input": given}), 160)
+    return block_text(call | {"input": given})
 
 
 def _leaves(value: object, skipped: frozenset[str]) -> Iterator[str]:

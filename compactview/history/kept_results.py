@@ -1,4 +1,4 @@
-"""What the analysis had concluded about a call when text was purged, and could not conclude again without it."""
+"""What the analysis concluded about a call before its text became unavailable, and cannot conclude again."""
 
 from typing import NamedTuple
 

@@ -21,8 +21,8 @@ VOICE_KEY = "compactview_voice"
 MISSING_TEXT = "[This message was purged.]"
 # Begins the placeholder of a text that was erased from within a message.
 ERASED_PREFIX = "[erased "
-# The last block of a placeholder holds what is still known of the message under this key. See `placeholders`.
-PURGED_KEY = "compactview_purged"
+# The last block of a placeholder holds what is still known of the message under this key. See `sources.purged`.
+PLACEHOLDER_KEY = "compactview_purged"
 BLOCK_FIELDS = ("content", "signature", "encrypted_content", "tool_changes")
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 _THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -49,7 +49,7 @@ class Message:
         self.role = as_text(body.get("role"))
         self.blocks = blocks_of(body.get("content"))
         self.compaction_blocks = [block for block in self.blocks if block.get("type") == "compaction"]
-        self._purge_facts = [as_dict(block[PURGED_KEY]) for block in self.blocks if PURGED_KEY in block]
+        self._purge_facts = [as_dict(block[PLACEHOLDER_KEY]) for block in self.blocks if PLACEHOLDER_KEY in block]
 
     @classmethod
     def joined(cls, pieces: Sequence["Message"]) -> "Message":
@@ -66,16 +66,16 @@ class Message:
 
     @property
     def is_missing(self) -> bool:
-        return any(PURGED_KEY in block or block.get("text") == MISSING_TEXT for block in self.blocks)
+        return any(PLACEHOLDER_KEY in block or block.get("text") == MISSING_TEXT for block in self.blocks)
 
     @property
     def is_for_one_turn(self) -> bool:
         return self.body.get("clear_at") == "next_user_message"
 
     @property
-    def is_purged(self) -> bool:
+    def is_placeholder(self) -> bool:
         """Whether it is a placeholder with nothing else in it."""
-        return bool(self._purge_facts) and all(PURGED_KEY in block or _is_shape(block) for block in self.blocks)
+        return bool(self._purge_facts) and all(PLACEHOLDER_KEY in block or _is_shape(block) for block in self.blocks)
 
     def cut(self, measure: Literal["text", "full_text"]) -> int:
         """Returns how many characters a purge removed. That is negative if the placeholder is the longer."""
@@ -102,7 +102,7 @@ class Message:
         if purge_facts := self._purge_facts:
             alone = len(purge_facts) == len(self.parts) == 1
             named = {as_text(facts.get("meaning" if alone else "whole")) for facts in purge_facts}
-            if len(named) == 1 and (self.is_purged or len(self.parts) > 1):
+            if len(named) == 1 and (self.is_placeholder or len(self.parts) > 1):
                 with suppress(ValueError):
                     return bytes.fromhex(named.pop())
         if self.block is not None:
@@ -111,7 +111,7 @@ class Message:
 
     @cached_property
     def voice(self) -> Voice:
-        if self.is_purged and (voice := self._purge_facts[0].get("voice")) in get_args(Voice):
+        if self.is_placeholder and (voice := self._purge_facts[0].get("voice")) in get_args(Voice):
             return cast(Voice, voice)
         if self.block is not None or self.body.get(VOICE_KEY) == "summary":
             return "summary"
@@ -141,7 +141,7 @@ class Message:
     @cached_property
     def size(self) -> int:
         """Its size in bytes of JSON. A request's preamble has no role and no blocks, so its whole body counts."""
-        if self.is_purged:
+        if self.is_placeholder:
             return sum(as_count(facts.get("size")) or 0 for facts in self._purge_facts)
         return len(encode(self.blocks if self.role else self.body))
 
@@ -160,14 +160,14 @@ def block_fields(block: Json) -> Json:
     return {
         name: value
         for name, value in block.items()
-        if name not in ("cache_control", PURGED_KEY) and not (name in BLOCK_FIELDS and value in (None, []))
+        if name not in ("cache_control", PLACEHOLDER_KEY) and not (name in BLOCK_FIELDS and value in (None, []))
     }
 
 
 def field_hash(block: Json, name: str) -> str:
     """Returns a hash of a compaction block's text or signature, or "" if it has none. A purge does not change it."""
-    if PURGED_KEY in block:
-        return as_text(as_dict(block[PURGED_KEY]).get(name))
+    if PLACEHOLDER_KEY in block:
+        return as_text(as_dict(block[PLACEHOLDER_KEY]).get(name))
     return digest(value).hex() if (value := as_text(block.get(name))) else ""
 
 

@@ -11,7 +11,7 @@ from compactview.history.text import clean, folded
 
 def wording(message: Message) -> str:
     """Returns its text without terminal colours, which may stand in the middle of a phrase."""
-    text = "" if message.is_purged else full_text(message)
+    text = "" if message.is_placeholder else full_text(message)
     return clean(text) if "\x1b" in text else text
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from compactview.history.annotations import Annotation
 from compactview.history.calls import Origin
-from compactview.history.messages import PURGED_KEY
+from compactview.history.messages import PLACEHOLDER_KEY
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import counted, one_line
 from compactview.history.values import BadRecord, Json
@@ -94,7 +94,7 @@ class Reading:
 
     def check_placeholders(self, blocks: Iterable[Json]) -> None:
         """A placeholder is taken for the message whose hash it carries, so a forged one could hide that message."""
-        if not self.may_purge and any(PURGED_KEY in block for block in blocks):
+        if not self.may_purge and any(PLACEHOLDER_KEY in block for block in blocks):
             raise BadRecord(PURGE_NEEDS_ADMIN)
 
     def flush(self) -> Iterator[Record]:

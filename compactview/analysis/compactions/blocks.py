@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from compactview.analysis.secrets import MASK, mask, shorten
 from compactview.history.messages import BLOCK_FIELDS, block_fields
-from compactview.history.text import one_line
 from compactview.history.values import Json, canonical
 
 _CONTEXT = 30
@@ -19,11 +19,15 @@ class Difference(NamedTuple):
     removed: str = ""
     added: str = ""
     trail: str = ""
+    # What was removed and added, for a finding to quote. Both are empty if the change touches a secret.
+    quotable: tuple[str, str] = ("", "")
 
     def __str__(self) -> str:
         if self.how != "changed":
-            return f"{one_line(self.field, 40)} {self.how}"
-        removed, added = (repr(text if len(text) <= 40 else f"{text[:40]}…") for text in (self.removed, self.added))
+            return f"{shorten(self.field, 40)} {self.how}"
+        if not any(self.quotable):
+            return f"{self.field} changed where it holds what looks like a credential"
+        removed, added = (repr(text if len(text) <= 40 else f"{text[:40]}…") for text in self.quotable)
         change = (
             f"{removed} became {added}"
             if self.removed and self.added
@@ -54,11 +58,19 @@ def differences(given: Json | None, sent: Json) -> list[Difference]:
 
 def _change(name: str, before: object, after: object) -> Difference:
     old, new = (value if isinstance(value, str) else canonical(value) for value in (before, after))
+    lead, removed, added, trail = _split(old, new)
+    quotable = _split(mask(old), mask(new))[1:3]
+    if MASK in "".join(quotable):
+        # One side may hold a piece of the secret that was cut or edited, which `mask` does not recognise.
+        quotable = ("", "")
+    return Difference(name, "changed", lead[-_CONTEXT:], removed[:_SHOWN], added[:_SHOWN], trail[:_CONTEXT], quotable)
+
+
+def _split(old: str, new: str) -> tuple[str, str, str, str]:
+    """Returns the start that both texts share, what only each of them has, and the end that they share."""
     start = _shared_start(old, new)
     end = _shared_start(old[start:][::-1], new[start:][::-1])
-    removed, added = old[start : len(old) - end], new[start : len(new) - end]
-    lead, trail = old[max(0, start - _CONTEXT) : start], old[len(old) - end :][:_CONTEXT]
-    return Difference(name, "changed", lead, removed[:_SHOWN], added[:_SHOWN], trail)
+    return old[:start], old[start : len(old) - end], new[start : len(new) - end], old[len(old) - end :]
 
 
 def _shared_start(one: str, other: str) -> int:

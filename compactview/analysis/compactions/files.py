@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Literal, TypedDict
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.content import attached_file
-from compactview.history.text import one_line
 from compactview.history.values import as_dict, as_text
 
 FileFate = Literal["kept", "attached again", "attached by name only", "dropped", "unknown"]
@@ -43,7 +43,7 @@ def file_fates(compaction: AnalysedCompaction) -> list[FileUse]:
                 fates.setdefault(path, "unknown")
             written = written or (path in uses and uses[path]["written"])
             fate = fates.get(path, otherwise)
-            uses[path] = FileUse(path=one_line(path, 400), fate=fate, written=written, position=entry.position)
+            uses[path] = FileUse(path=shorten(path, 400), fate=fate, written=written, position=entry.position)
     return sorted(uses.values(), key=lambda use: (not use["written"], -use["position"]))[:MAX_FILES]
 
 

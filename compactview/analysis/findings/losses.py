@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, RuleFinding
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import Step
 from compactview.history.content import Item, ItemKind
-from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 
@@ -58,7 +58,7 @@ def lost_items(compaction: AnalysedCompaction, kind: ItemKind, one: str, several
         gone = [loss for loss in lost if not loss.came_back]
         listed = gone or lost
         sentence = (several if len(listed) > 1 else one).format(
-            count=len(listed), first=one_line(listed[0].item.label, 120)
+            count=len(listed), first=shorten(listed[0].item.label, 120)
         )
         yield RuleFinding(
             message=sentence if gone else f"{sentence} A later request brought it back, or said it in other words.",
@@ -83,4 +83,4 @@ def _replaced_items(compaction: AnalysedCompaction, kind: ItemKind) -> Iterator[
         if not entry.message.is_for_one_turn and entry.position not in compaction.step.cleared:
             for index, item in enumerate(entry.items):
                 if item.kind == kind and as_text(item.block.get("id")) not in useless:
-                    yield item, EvidenceItem(position=entry.position, index=index, label=one_line(item.label))
+                    yield item, EvidenceItem(position=entry.position, index=index, label=shorten(item.label))

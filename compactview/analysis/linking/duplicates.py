@@ -1,4 +1,8 @@
-"""Makes one call of the records that describe the same call. The result does not depend on their order."""
+"""Makes one call of the records that describe the same call.
+
+Where the copies agree about the reply, the result does not depend on their order. Where they contradict each other,
+the reply that was archived first stands, since anybody who knows a response id can send a record that claims it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,11 +10,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from compactview.history.calls import Call
-from compactview.history.values import canonical
+from compactview.history.values import as_text, canonical
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 _REQUEST = ("exchange", "context", "preamble", "parameters")
 _DETAILS = ("started_at", "duration_ms", "label", "user", "tags", "request_id", "url", "betas", "usage")
+_OPENING_LENGTH = 100
 
 
 class DistinctCalls:
@@ -75,17 +80,52 @@ def _with_traffic(transcribed: Call, traffic: list[Call]) -> Call:
     for name in (*_DETAILS, "response", "exchange"):
         if getattr(wire, name) not in (None, "", {}) and (wire.finished or name != "usage"):
             setattr(merged, name, getattr(wire, name))
+    # A client rewrites parts of a reply and records it block by block, so only the openings can be compared.
+    if wire.records[0] < transcribed.records[0] and not _continues(transcribed, wire):
+        merged.reply = wire.reply
     return merged
 
 
 def _merged(copies: list[Call]) -> Call:
-    best, *others = sorted(copies, key=_rank)
+    standing = _with_standing_reply(copies)
+    best, *others = sorted(copies, key=lambda call: (_reply_meaning(call) != _reply_meaning(standing), _rank(call)))
     merged = replace(best, records=tuple(sorted({record for call in copies for record in call.records})))
     for other in others:
         for name in (*_DETAILS, *(_REQUEST if merged.context is None else ())):
             if getattr(merged, name) in (None, "", {}) or (name == "exchange" and other.context):
                 setattr(merged, name, getattr(other, name))
     return merged
+
+
+def _with_standing_reply(copies: list[Call]) -> Call:
+    """Returns the first archived copy that has a reply, or a later one that completes it if it was cut short."""
+    standing, *later = sorted(copies, key=lambda call: call.records[0])
+    for call in later:
+        is_open = not (standing.finished and standing.stop_reason and _reply_meaning(standing))
+        if is_open and _continues(call, standing) and _completeness(call) > _completeness(standing):
+            standing = call
+    return standing
+
+
+def _reply_meaning(call: Call) -> bytes:
+    return call.reply.meaning if call.reply and call.reply.blocks else b""
+
+
+def _completeness(call: Call) -> tuple[object, ...]:
+    meaning = _reply_meaning(call)
+    return bool(meaning), call.finished, bool(call.stop_reason), call.reply.size if call.reply else 0, meaning
+
+
+def _continues(later: Call, earlier: Call) -> bool:
+    """Whether the later reply begins as the earlier one does. A placeholder has no words to compare, and passes."""
+    return bool(later.reply and later.reply.is_placeholder) or _opening(later).startswith(_opening(earlier))
+
+
+def _opening(call: Call) -> str:
+    """Returns the start of the reply's first text, summary or tool call id, without white space."""
+    blocks = call.reply.blocks if call.reply else []
+    texts = (as_text(block.get("text") or block.get("id") or block.get("content")) for block in blocks)
+    return "".join(next(filter(str.strip, texts), "").split())[:_OPENING_LENGTH]
 
 
 def _rank(call: Call) -> tuple[object, ...]:

@@ -7,7 +7,8 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, RuleFinding
 from compactview.analysis.meaning.instructions import Instruction
 from compactview.analysis.meaning.untraced import Retelling, Untraced
-from compactview.history.text import clean, one_line
+from compactview.analysis.secrets import shorten
+from compactview.history.text import clean
 
 # Caches, because the rules run again on the latest compaction after every call.
 _retellings = WeakKeyDictionary[AnalysedCompaction, Retelling]()
@@ -52,8 +53,8 @@ def no_trace(retold: Retelling, lost: Sequence[Untraced], one: str, several: str
     if not lost:
         return []
     what = one if len(lost) == 1 else f"{len(lost)} {several}, among them"
-    message = f"No trace found of {what}: “{one_line(lost[0].wording, 200)}”"
+    message = f"No trace found of {what}: “{shorten(lost[0].wording, 200)}”"
     if closest := retold.closest(lost[0].wording):
-        message += f" The summary's closest sentence: “{one_line(closest, 140)}”"
+        message += f" The summary's closest sentence: “{shorten(closest, 140)}”"
     evidence = [EvidenceItem(position=item.position, index=None, label=clean(item.wording)) for item in lost]
     return [RuleFinding(message=message, evidence=evidence)]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import TimelineEntry
-from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 MAX_CALLS_APART = 3
@@ -52,7 +52,7 @@ def _describe(entry: TimelineEntry, compaction: AnalysedCompaction) -> str:
         return "the summary itself"
     calls = (call for other in compaction.timeline.at(compaction.replaced) for call in other.message.tool_calls.items())
     if name := next((as_text(call.get("name")) for tool, call in calls if tool in entry.message.tool_results), ""):
-        return f"a result of {one_line(name, 60)} (#{entry.origin})"
+        return f"a result of {shorten(name, 60)} (#{entry.origin})"
     kept = compaction.previous is not None and entry.position in compaction.previous.kept
     return f"message #{entry.origin}{', in the kept tail' if kept else ''}"
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.api_errors import explain
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, Severity
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import Step
-from compactview.history.text import one_line
 
 
 def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
@@ -17,9 +17,9 @@ def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[Ru
     cause, fix = explain(error)
     severity: Severity = "error" if not error.is_passing else "info" if conversation.was_retried(step) else "warning"
     subject = "The compaction request" if rejected else "A request with a compaction block"
-    name = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", one_line(error.code, 60))))
+    name = " ".join(filter(None, (f"HTTP {error.status}" if error.status else "", shorten(error.code, 60))))
     speaker = "The API said" if error.is_from_api else "The client reported"
-    said = f" {speaker}: “{one_line(error.message, 300)}”" if error.message else ""
+    said = f" {speaker}: “{shorten(error.message, 300)}”" if error.message else ""
     expected = conversation.compactions.expected_by(step)
     yield RuleFinding(
         message=f"{subject} failed{f' with {name}' if name else ''}: "

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, SummaryAdvice, evidence
 from compactview.analysis.preferences import Preferences
+from compactview.analysis.secrets import shorten
 from compactview.history.phrases import searchable
-from compactview.history.text import folded, one_line
+from compactview.history.text import folded
 
 
 def check_with_preferences(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
@@ -24,7 +25,7 @@ def check_with_preferences(compaction: AnalysedCompaction, preferences: Preferen
         holders = [position for position in gone if phrase in texts[position]]
         if holders and not any(phrase in text for text in visible):
             yield RuleFinding(
-                message=f"The pinned phrase “{one_line(pin, 120)}” is no longer in the context, word for word.",
+                message=f"The pinned phrase “{shorten(pin, 120)}” is no longer in the context, word for word.",
                 variant=phrase,
                 evidence=evidence(compaction.timeline.at(holders)),
             )

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
 from compactview.analysis.meaning.values import writes
+from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries.tasks import is_list_tool
 from compactview.analysis.timeline.steps import TimelineEntry
-from compactview.history.content import block_text, call_line
+from compactview.history.content import block_text, call_text
 from compactview.history.values import Json, as_dict, canonical
 
 # A shorter result, such as "ok", only acknowledges the call.
@@ -61,8 +62,10 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         what = "a tool call" if len(gone) == 1 else f"{len(gone)} tool calls"
         yield RuleFinding(
             message=f"After the swap the agent repeated {what} and got the same result"
-            f"{'' if len(gone) == 1 else ', among them'}: {call_line(gone[0].call)}",
-            evidence=[EvidenceItem(position=use.position, index=None, label=call_line(use.call)) for use in gone],
+            f"{'' if len(gone) == 1 else ', among them'}: {shorten(call_text(gone[0].call), 160)}",
+            evidence=[
+                EvidenceItem(position=use.position, index=None, label=shorten(call_text(use.call), 160)) for use in gone
+            ],
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.compactions.stop_reasons import NULL_BLOCK, STOP_REASONS, UNFAMILIAR, Explanation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.history.text import one_line
+from compactview.analysis.secrets import shorten
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.money import dollars
 
@@ -31,7 +31,7 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 def _explain(compaction: AnalysedCompaction) -> Explanation:
     if boundary := compaction.step.call.boundary:
-        said = f", saying “{one_line(boundary.error)}”" if boundary.error else ""
+        said = f", saying “{shorten(boundary.error)}”" if boundary.error else ""
         return Explanation(f"the client's compaction failed{said}", CLIENT_FIX)
     reason = compaction.stop_reason
     if compaction.mechanism == "threshold" and reason != "refusal":
@@ -39,7 +39,7 @@ def _explain(compaction: AnalysedCompaction) -> Explanation:
     cause, fix = STOP_REASONS.get(reason, UNFAMILIAR)
     category = as_text(as_dict(compaction.step.call.response.get("stop_details")).get("category"))
     details = ", ".join(filter(None, (reason and f"stop reason {reason}", category and f"category {category}")))
-    return Explanation(f"{cause} ({one_line(details)})" if details else cause, fix)
+    return Explanation(f"{cause} ({shorten(details)})" if details else cause, fix)
 
 
 RULE = Rule(

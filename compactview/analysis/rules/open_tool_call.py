@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import Step
-from compactview.history.text import one_line
 from compactview.history.values import as_text
 
 
@@ -19,7 +19,7 @@ def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[Ru
         return
     for tool, call in last.message.tool_calls.items():
         if tool not in last.message.tool_results:
-            name = one_line(as_text(call.get("name")), 60)
+            name = shorten(as_text(call.get("name")), 60)
             message = f"The compaction request ends on a call of {name} whose result has not been sent."
             yield RuleFinding(message=message, cause=tool, evidence=evidence([last]))
             return

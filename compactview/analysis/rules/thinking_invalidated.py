@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import Step
-from compactview.history.text import counted, one_line
+from compactview.history.text import counted
 from compactview.history.values import as_dicts, as_text
 
 _REFUSAL = "bound to a different conversation"
@@ -18,7 +19,7 @@ def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[Ru
     if not (stale or refused) or (summary := conversation.timeline.last_summary(step.sent)) is None:
         return
     what = counted(len(stale), "thinking block") if stale else "the kept thinking"
-    reasons = ", ".join(dict.fromkeys(filter(None, (one_line(as_text(change.get("reason")), 60) for change in stale))))
+    reasons = ", ".join(dict.fromkeys(filter(None, (shorten(as_text(change.get("reason")), 60) for change in stale))))
     yield RuleFinding(
         message=f"After the swap, the API found {what} no longer valid{f' ({reasons})' if reasons else ''}.",
         cause=str(summary.position),

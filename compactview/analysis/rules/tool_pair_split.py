@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import Step
-from compactview.history.text import one_line
 
 
 def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
@@ -21,7 +21,7 @@ def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[Ru
         for tool in entry.message.tool_results if entry.message.role == "user" else ():
             if not any(tool in other.message.tool_calls for other in timeline.at(reversed(step.sent))):
                 yield RuleFinding(
-                    message=f"After the swap, the result of {one_line(tool, 60)} has no tool call.",
+                    message=f"After the swap, the result of {shorten(tool, 60)} has no tool call.",
                     cause=tool,
                     evidence=evidence([entry]),
                 )

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
+from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries import claims
 from compactview.analysis.summaries.wrappers import without_wrapper
 from compactview.analysis.text.languages import why_not_compared
 from compactview.history.content import block_text, full_text
 from compactview.history.messages import ERASED_PREFIX, Message, block_type
-from compactview.history.text import one_line
 from compactview.history.values import as_dict
 
 # The model can read these blocks, but the recording holds them only in encrypted form.
@@ -50,9 +50,9 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         more = f", and {len(listed) - 1} more" if len(listed) > 1 else ""
         yield RuleFinding(
             message=f"The summary {what} of which no trace was found in what it summarised: "
-            f"“{one_line(listed[0], 160)}”{more}",
+            f"“{shorten(listed[0], 160)}”{more}",
             evidence=[
-                EvidenceItem(position=summary.position, index=None, label=one_line(claim, 400)) for claim in listed
+                EvidenceItem(position=summary.position, index=None, label=shorten(claim, 400)) for claim in listed
             ],
         )
 

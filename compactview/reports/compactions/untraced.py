@@ -8,8 +8,9 @@ from compactview.analysis.meaning.instructions import standing
 from compactview.analysis.meaning.traces import share, subject
 from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.rules import lost_instruction
+from compactview.analysis.secrets import shorten
 from compactview.analysis.text.words import stems
-from compactview.history.content import call_line
+from compactview.history.content import call_text
 from compactview.history.messages import Message
 from compactview.history.text import clean, one_line
 from compactview.reports.conversations.originals import entries_at, system_prompts
@@ -116,6 +117,6 @@ def _entries_after(compaction: Compaction) -> list[Entry]:
 
 
 def _actions(entry: Entry, message: Message) -> Iterator[Action]:
-    yield from (Action(entry, call_line(call), is_tool_call=True) for call in message.tool_calls.values())
+    yield from (Action(entry, shorten(call_text(call), 160), is_tool_call=True) for call in message.tool_calls.values())
     if entry.voice == "assistant" and message.text and not message.tool_calls:
         yield Action(entry, one_line(message.text, 160), is_tool_call=False)

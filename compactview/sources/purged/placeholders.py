@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from compactview.history.content import full_text
-from compactview.history.messages import MISSING_TEXT, PURGED_KEY, Message, block_type, field_hash
+from compactview.history.messages import MISSING_TEXT, PLACEHOLDER_KEY, Message, block_type, field_hash
 from compactview.history.values import Json, as_dict, as_text
 
 # A placeholder keeps the client's own words around a command, because failed compactions are recognised by them.
@@ -25,11 +25,13 @@ def placeholder(
 
     If the message is one piece of a reply that was recorded in several, `whole` is the meaning of that reply.
     """
-    going = [part for part in message.parts if part.blocks and not part.is_purged and unwanted(part)]
-    if not going:
+    removed = [part for part in message.parts if part.blocks and not part.is_placeholder and unwanted(part)]
+    if not removed:
         return message
     meaning = whole or message.meaning
-    blocks = [block for part in message.parts for block in (_textless(part, meaning) if part in going else part.blocks)]
+    blocks = [
+        block for part in message.parts for block in (_textless(part, meaning) if part in removed else part.blocks)
+    ]
     return Message({"role": message.role, "content": blocks}, message.key)
 
 
@@ -45,7 +47,7 @@ def _textless(part: Message, whole: bytes) -> list[Json]:
     left = Message({"role": part.role, "content": blocks})
     facts["text_cut"] = part.text_length - len(left.text)
     facts["full_text_cut"] = len(full_text(part)) + part.cut("full_text") - len(full_text(left))
-    return [*blocks[:-1], marked | {PURGED_KEY: facts}]
+    return [*blocks[:-1], marked | {PLACEHOLDER_KEY: facts}]
 
 
 def _shape(block: Json) -> Json | None:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from compactview.history.calls import Boundary, Call
 from compactview.history.contexts import EMPTY, Context
-from compactview.history.messages import MISSING_TEXT, PURGED_KEY, Message
+from compactview.history.messages import MISSING_TEXT, PLACEHOLDER_KEY, Message
 from compactview.history.records import Record
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_text
@@ -133,7 +133,7 @@ def _call(record: Record, value: Json, messages: list[Message], contexts: list[C
         project=record.project,
         records=(record.sequence,),
         started_at=parse_time(value["started_at"]),
-        purged_request=bytes.fromhex(value["request"]),
+        original_request_meaning=bytes.fromhex(value["request"]),
         context=None if value["context"] is None else contexts[value["context"]],
         preamble=_preamble(*value["preamble"]) if value["preamble"] else None,
         reply=None if value["reply"] is None else messages[value["reply"]],
@@ -156,5 +156,5 @@ def _fields(value: Json, kind: type, names: tuple[str, ...]) -> dict[str, Any]:
 
 def _preamble(key: str, size: int) -> Message:
     return Message(
-        {"content": [{"type": "text", "text": MISSING_TEXT, PURGED_KEY: {"size": size}}]}, bytes.fromhex(key)
+        {"content": [{"type": "text", "text": MISSING_TEXT, PLACEHOLDER_KEY: {"size": size}}]}, bytes.fromhex(key)
     )

@@ -309,7 +309,7 @@ def test_purging_any_message_changes_no_figure(source):
         assert figures() == before, position
     move()
     assert figures() == before
-    assert all(message.is_purged for record in exporting.all_records() for message in record.messages)
+    assert all(message.is_placeholder for record in exporting.all_records() for message in record.messages)
 
 
 def test_a_purged_reply_leaves_its_event_stream_too():
