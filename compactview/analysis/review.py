@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from compactview.analysis import after_purges, secrets
+from compactview.analysis import kept_findings, secrets
 from compactview.analysis.compactions.api_errors import ERROR_CODES
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.conversations import AnalysedConversation
@@ -50,14 +50,14 @@ class Review:
         causes: dict[str, list[RuleFinding]] = {}
         for number in sorted(self._by_step):
             for finding in self._by_step[number]:
-                causes.setdefault(f"{finding.code} {after_purges.cause_hash(finding)}", []).append(finding)
+                causes.setdefault(f"{finding.code} {kept_findings.cause_hash(finding)}", []).append(finding)
         return [_as_one(repeats) for repeats in causes.values()]
 
     def kept_results(self) -> list[KeptResults]:
-        """Returns, for each call, the results that could not be worked out again once its text is purged."""
+        """Returns, for each call, the results that could not be worked out again once its text is gone."""
         self.findings()
         return [
-            KeptResults(call.name, dict(links.items()), list(map(after_purges.kept, self._by_step.get(number, ()))))
+            KeptResults(call.name, dict(links.items()), list(map(kept_findings.kept, self._by_step.get(number, ()))))
             for number, (call, links) in enumerate(self.conversation.calls, 1)
         ]
 
@@ -66,7 +66,7 @@ class Review:
         found = self._check_request(step)
         for compaction in conversation.compactions.attempted_by(step):
             found += _check_compaction(compaction, conversation.preferences)
-        return list(after_purges.reconciled(step, found, conversation)) if conversation.overview.lacks_text else found
+        return list(kept_findings.reconciled(step, found, conversation)) if conversation.overview.lacks_text else found
 
     def _check_request(self, step: Step) -> list[RuleFinding]:
         # A request that was rebuilt from a transcript may differ from the one that was sent.

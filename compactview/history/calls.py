@@ -115,7 +115,7 @@ class Call:
     # Set if this stands for a compaction that a client wrote down without its API call. The reply is the summary.
     boundary: Boundary | None = None
 
-    # The results that a purge kept for a call of this name. Read them through `kept_results`.
+    # The results that were kept when text was removed. Read them through `kept_results`.
     kept: KeptResults | None = None
     # If its text is unavailable, the `request_meaning` that it had before.
     original_request_meaning: bytes | None = None

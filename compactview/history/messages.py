@@ -49,7 +49,7 @@ class Message:
         self.role = as_text(body.get("role"))
         self.blocks = blocks_of(body.get("content"))
         self.compaction_blocks = [block for block in self.blocks if block.get("type") == "compaction"]
-        self._purge_facts = [as_dict(block[PLACEHOLDER_KEY]) for block in self.blocks if PLACEHOLDER_KEY in block]
+        self._known_facts = [as_dict(block[PLACEHOLDER_KEY]) for block in self.blocks if PLACEHOLDER_KEY in block]
 
     @classmethod
     def joined(cls, pieces: Sequence["Message"]) -> "Message":
@@ -75,11 +75,11 @@ class Message:
     @property
     def is_placeholder(self) -> bool:
         """Whether it is a placeholder with nothing else in it."""
-        return bool(self._purge_facts) and all(PLACEHOLDER_KEY in block or _is_shape(block) for block in self.blocks)
+        return bool(self._known_facts) and all(PLACEHOLDER_KEY in block or _is_shape(block) for block in self.blocks)
 
     def cut(self, measure: Literal["text", "full_text"]) -> int:
-        """Returns how many characters a purge removed. That is negative if the placeholder is the longer."""
-        cuts = (facts.get(f"{measure}_cut") for facts in self._purge_facts)
+        """Returns how many characters shorter a placeholder is than its message, which can be negative."""
+        cuts = (facts.get(f"{measure}_cut") for facts in self._known_facts)
         return sum(cut for cut in cuts if isinstance(cut, int) and abs(cut) < 10**10)
 
     @cached_property
@@ -99,9 +99,9 @@ class Message:
 
     @cached_property
     def meaning(self) -> bytes:
-        if purge_facts := self._purge_facts:
-            alone = len(purge_facts) == len(self.parts) == 1
-            named = {as_text(facts.get("meaning" if alone else "whole")) for facts in purge_facts}
+        if known_facts := self._known_facts:
+            alone = len(known_facts) == len(self.parts) == 1
+            named = {as_text(facts.get("meaning" if alone else "whole")) for facts in known_facts}
             if len(named) == 1 and (self.is_placeholder or len(self.parts) > 1):
                 with suppress(ValueError):
                     return bytes.fromhex(named.pop())
@@ -111,7 +111,7 @@ class Message:
 
     @cached_property
     def voice(self) -> Voice:
-        if self.is_placeholder and (voice := self._purge_facts[0].get("voice")) in get_args(Voice):
+        if self.is_placeholder and (voice := self._known_facts[0].get("voice")) in get_args(Voice):
             return cast(Voice, voice)
         if self.block is not None or self.body.get(VOICE_KEY) == "summary":
             return "summary"
@@ -142,7 +142,7 @@ class Message:
     def size(self) -> int:
         """Its size in bytes of JSON. A request's preamble has no role and no blocks, so its whole body counts."""
         if self.is_placeholder:
-            return sum(as_count(facts.get("size")) or 0 for facts in self._purge_facts)
+            return sum(as_count(facts.get("size")) or 0 for facts in self._known_facts)
         return len(encode(self.blocks if self.role else self.body))
 
     @cached_property
@@ -165,7 +165,7 @@ def block_fields(block: Json) -> Json:
 
 
 def field_hash(block: Json, name: str) -> str:
-    """Returns a hash of a compaction block's text or signature, or "" if it has none. A purge does not change it."""
+    """Returns a hash of a compaction block's text or signature, or "" if it has none. A placeholder keeps it."""
     if PLACEHOLDER_KEY in block:
         return as_text(as_dict(block[PLACEHOLDER_KEY]).get(name))
     return digest(value).hex() if (value := as_text(block.get(name))) else ""

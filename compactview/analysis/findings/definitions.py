@@ -54,7 +54,7 @@ class RuleFinding:
     variant: str = ""
     # Rules leave the remaining fields alone. This one lists the ids of the findings that were merged into this one.
     repeats: tuple[str, ...] = ()
-    # What was saved of this finding when the text of its conversation was purged.
+    # What was saved of this finding before the text of its conversation became unavailable.
     kept: KeptFinding | None = None
     code: str = ""
     id: str = ""

@@ -80,7 +80,7 @@ def _revived(
 
 
 def _is_founded(finding: RuleFinding) -> bool:
-    """A purged message may have held what seems lost, or the source of what seems made up."""
+    """Whether a new finding can be trusted. Unavailable text may have held what seems lost or made up."""
     if finding.step and finding.step.call.kept_results:
         return False
     compaction, group = finding.compaction, RULES[finding.code].group
