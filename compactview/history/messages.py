@@ -10,13 +10,15 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, cast, get_args
 
-from compactview.history.notices import own_words
+from compactview.history.typed import Typed, is_rejection, typed_in_result, typed_in_text
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, encode
 
 Voice = Literal["human", "assistant", "tool", "system", "notice", "summary"]
 
-# A format sets this key on a user message that it knows to be the client's own notice or summary.
+# A format sets this key on a user message that it knows to be the client's own notice or summary, or to have
+# been typed while the agent was working.
 VOICE_KEY = "compactview_voice"
+MID_TURN = "mid-turn"
 # The text shown for a message whose content is no longer in the archive.
 MISSING_TEXT = "[This message was purged.]"
 # Begins the placeholder of a text that was erased from within a message.
@@ -125,11 +127,28 @@ class Message:
         return "notice" if only_notices or self.body.get(VOICE_KEY) == "notice" else "human"
 
     @cached_property
+    def typed(self) -> tuple[Typed, ...]:
+        """Each part that a person typed, in order, without what the client wrapped around it."""
+        mark = self.body.get(VOICE_KEY)
+        if self.role != "user" or self.block is not None or mark not in (None, MID_TURN) or self.is_missing:
+            return ()
+        in_results = (part for id_, block in self.tool_results.items() for part in typed_in_result(_output(block), id_))
+        return (*in_results, *typed_in_text(self.text, "mid-turn" if mark else "turn"))
+
+    @cached_property
     def words(self) -> str:
-        """What a person wrote in this message, without what the client wrapped around it."""
-        if self.role != "user" or self.block is not None or VOICE_KEY in self.body or self.is_missing:
-            return ""
-        return own_words(self.text)
+        """All that a person typed in this message."""
+        return "\n\n".join(part.text for part in self.typed)
+
+    @property
+    def rejected_calls(self) -> set[str]:
+        """The ids of the tool calls that the person did not let run, with or without saying why."""
+        return {id_ for id_, block in self.tool_results.items() if is_rejection(_output(block))}
+
+    @property
+    def failed_calls(self) -> set[str]:
+        """The ids of the tool calls that were rejected or ended in an error. Such an edit wrote no file."""
+        return self.rejected_calls | {id_ for id_, block in self.tool_results.items() if block.get("is_error")}
 
     @cached_property
     def text(self) -> str:
@@ -169,6 +188,10 @@ def field_hash(block: Json, name: str) -> str:
     if PLACEHOLDER_KEY in block:
         return as_text(as_dict(block[PLACEHOLDER_KEY]).get(name))
     return digest(value).hex() if (value := as_text(block.get(name))) else ""
+
+
+def _output(result: Json) -> str:
+    return "\n".join(as_text(block.get("text")) for block in blocks_of(result.get("content")))
 
 
 def _is_shape(block: Json) -> bool:
