@@ -22,6 +22,11 @@ class Difference(NamedTuple):
     # What was removed and added, for a finding to quote. Both are empty if the change touches a secret.
     quotable: tuple[str, str] = ("", "")
 
+    @property
+    def parts(self) -> tuple[str, str, str, str, str, str]:
+        """The texts that a page shows."""
+        return self.field, self.how, self.lead, self.removed, self.added, self.trail
+
     def __str__(self) -> str:
         if self.how != "changed":
             return f"{shorten(self.field, 40)} {self.how}"

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture
 def project(monkeypatch):
     """The samples, cut down to one story with a finding."""
-    monkeypatch.setattr(samples, "MONTH", [plan for plan in samples.MONTH if plan.days_ago == 4])
+    monkeypatch.setattr(samples, "SCHEDULE", [plan for plan in samples.SCHEDULE if plan.days_ago == 4])
     demo.load_samples()
     Analyst().settle()
     return models.Project.objects.get()
