@@ -20,19 +20,16 @@ class Difference(NamedTuple):
     added: str = ""
     trail: str = ""
     # What was removed and added, for a finding to quote. Both are empty if the change touches a secret.
-    quotable: tuple[str, str] = ("", "")
-
-    @property
-    def parts(self) -> tuple[str, str, str, str, str, str]:
-        """The texts that a page shows."""
-        return self.field, self.how, self.lead, self.removed, self.added, self.trail
+    quotable_removed: str = ""
+    quotable_added: str = ""
 
     def __str__(self) -> str:
         if self.how != "changed":
             return f"{shorten(self.field, 40)} {self.how}"
-        if not any(self.quotable):
+        quotable = (self.quotable_removed, self.quotable_added)
+        if not any(quotable):
             return f"{self.field} changed where it holds what looks like a credential"
-        removed, added = (repr(text if len(text) <= 40 else f"{text[:40]}…") for text in self.quotable)
+        removed, added = (repr(text if len(text) <= 40 else f"{text[:40]}…") for text in quotable)
         change = (
             f"{removed} became {added}"
             if self.removed and self.added
@@ -68,7 +65,7 @@ def _change(name: str, before: object, after: object) -> Difference:
     if MASK in "".join(quotable):
         # One side may hold a piece of the secret that was cut or edited, which `mask` does not recognise.
         quotable = ("", "")
-    return Difference(name, "changed", lead[-_CONTEXT:], removed[:_SHOWN], added[:_SHOWN], trail[:_CONTEXT], quotable)
+    return Difference(name, "changed", lead[-_CONTEXT:], removed[:_SHOWN], added[:_SHOWN], trail[:_CONTEXT], *quotable)
 
 
 def _split(old: str, new: str) -> tuple[str, str, str, str]:

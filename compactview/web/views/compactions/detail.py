@@ -118,7 +118,7 @@ def _alterations(found: Compaction, findings: list[Finding]) -> list[Difference]
         return []
     found_in_block = differences(by_position[found.block].message.block, by_position[altered[0]].message.block or {})
     return [
-        Difference(*(clean(text.replace("\n", "↵").replace("\r", "␍")) for text in difference.parts))
+        Difference(*(clean(text.replace("\n", "↵").replace("\r", "␍")) for text in difference))
         for difference in found_in_block
     ]
 
