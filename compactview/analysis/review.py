@@ -70,12 +70,12 @@ class Review:
 
     def _check_request(self, step: Step) -> list[RuleFinding]:
         # A request that was rebuilt from a transcript may differ from the one that was sent.
-        if step.call.context is None or step.call.reconstructed:
-            return []
         error = step.call.error
+        if step.call.reconstructed or (step.call.context is None and error is None):
+            return []
         refusal = error if error and error.is_refusal else None
         found: list[tuple[Rule, RuleFinding]] = []
-        unforeseeable = refusal and refusal.code in _UNFORESEEABLE
+        unforeseeable = step.call.context is None or (refusal and refusal.code in _UNFORESEEABLE)
         for rule in _BY_PRECEDENCE[-1:] if unforeseeable else _BY_PRECEDENCE:
             if rule.check_request and not (rule.is_last_resort and refusal and found):
                 found += ((rule, finding) for finding in rule.check_request(step, self.conversation))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex, Outcome
 from compactview.analysis.linking.link_keys import FOLLOWS
 from compactview.analysis.timeline.clearing import cleared_count
+from compactview.analysis.timeline.placement import turn_before_summary
 from compactview.analysis.timeline.positions import NOWHERE, Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.history.calls import Boundary
@@ -24,21 +25,27 @@ def find_attempts(index: CompactionIndex, step: Step) -> Iterator[AnalysedCompac
         yield _on_demand(index, step)
 
 
-def client_summary(index: CompactionIndex, writer: Step, summary: TimelineEntry) -> AnalysedCompaction:
-    """Returns the compaction of an ordinary-looking call whose reply a later request starts from, as its summary."""
-    history = list(index.timeline.at(writer.seen))
-    if history and history[-1].step_number == writer.number and history[-1].message.voice == "human":
-        history.pop()  # This message is the request for the summary.
+def client_summary(index: CompactionIndex, swap: Step, summary: TimelineEntry) -> AnalysedCompaction:
+    """Returns the compaction of an ordinary-looking call whose reply the step `swap` uses as its summary."""
+    writer, before = swap.parents["summary"], turn_before_summary(swap.parents)
+    if "history" in swap.parents and before is not None:
+        history = list(index.timeline.at(before.seen.plus(before.reply)))
+    else:
+        history = list(index.timeline.at(writer.seen))
+        last = next((entry for entry in reversed(history) if entry.message.role != "system"), None)
+        if last and last.step_number == writer.number and last.message.voice == "human":
+            history.remove(last)  # This message is the request for the summary.
+    kept = {entry.origin for entry in index.timeline.at(swap.seen)}
     return AnalysedCompaction(
         id=public_id(writer.id, "client"),
         index=index,
         step=writer,
         mechanism="client",
         outcome="ok",
-        replaced=Positions.of(entry.position for entry in history),
+        replaced=Positions.of(entry.position for entry in history if entry.origin not in kept),
         block=summary,
         charges=range(len(writer.bill.charges)),
-        previous_turn=writer.source,
+        previous_turn=before,
     )
 
 

@@ -54,12 +54,11 @@ def _identify_summaries(index: CompactionIndex, step: Step) -> None:
     for entry in step.entries:
         if entry.message.block is not None and not entry.is_reply and (found := _origin_of_block(index, entry, step)):
             index.writers.add(step.number, entry.position, found)
-    if (writer := step.parents.get("summary")) and step.sent:
-        summary = index.timeline[next(iter(step.sent))]
+    if (writer := step.parents.get("summary")) and (summary := index.timeline.last_summary(step.sent)):
         if known := next((each for each in index if each.mechanism == "client" and each.payer is writer), None):
             index.writers.add(step.number, summary.position, known)
         else:
-            _record(index, client_summary(index, writer, summary), step)
+            _record(index, client_summary(index, step, summary), step)
 
 
 def _origin_of_block(index: CompactionIndex, entry: TimelineEntry, step: Step) -> AnalysedCompaction | None:
@@ -115,7 +114,9 @@ def _newest(
 
 def _first_use(compaction: AnalysedCompaction, step: Step) -> FirstUse:
     if compaction.mechanism != "on-demand":
-        return FirstUse(step, compaction.before, compaction.kept, in_background=False)
+        is_inferred = compaction.mechanism == "client" and compaction.step.call.boundary is None
+        kept = _kept_tail(compaction, step) if is_inferred else compaction.kept
+        return FirstUse(step, compaction.before, kept, in_background=False)
     # These turns were taken on the old history after the summary had been asked for.
     turns = [s for s in compaction.requests_without_summary if s.ordinary and compaction.is_repeated_in(s.seen)]
     in_background = any(started_later(turn, compaction.step) for turn in turns)

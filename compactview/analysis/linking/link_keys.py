@@ -6,9 +6,11 @@ linker and the store's record groups both work from these keys, which is why `ch
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Final, Literal, NamedTuple
 
+from compactview.analysis.linking import client_summaries
 from compactview.history.calls import Call
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message, field_hash
@@ -16,18 +18,18 @@ from compactview.history.values import Json, digest
 
 # How a call relates to an earlier one. It continues that call's server-side thread, carries its compaction block,
 # repeats its reply, retries its request, starts from its reply as a summary, follows it in a transcript, or is the
-# boundary for the summary that it wrote. Purge records store these values, so their spelling is fixed.
-LinkKind = Literal["thread", "block", "reply", "retry", "summary", "account", "writer"]
+# boundary for the summary that it wrote. A call that starts from a summary also links to the history that was
+# flattened for the summary's writer. Purge records store these values, so their spelling is fixed.
+LinkKind = Literal["thread", "block", "reply", "retry", "summary", "account", "writer", "history"]
 FOLLOWS: Final = "account"
 
 # A shorter reply could have been given anywhere, and counts only together with the messages before it.
 DISTINCTIVE_REPLY = 48
-LONG_REPLY = 200
 MAX_REPLIES_TRIED = 64
 _SNIPPET = 80
-_SNIPPETS_TRIED = 16
+_SNIPPETS_PROVIDED = 3
+_SNIPPETS_TRIED = 24
 _BREAK = re.compile(r"[.,;:!?。，、\n]\s*")
-_SUMMARY_TAGS = re.compile(r"<summary>(.+)</summary>", re.DOTALL)
 
 
 class LinkKey(NamedTuple):
@@ -58,8 +60,10 @@ def provided(call: Call) -> Iterator[int]:
                 yield from _block_keys(block)
         if spoken := _spoken(call.reply):
             yield _reply_key(spoken, call.context or EMPTY)
-        if call.context and call.context.length >= 3 and (text := summary_text(call.reply)):
-            yield from {key("summary", snippet) for snippet in _snippets(text, 1)}
+            if words := client_summaries.opening_words(spoken.text):
+                yield key("opening", words)
+        if (text := client_summaries.summary_text(call.reply)) and client_summaries.may_be_writer(call):
+            yield from {key("summary", snippet) for snippet in _snippets(text, _SNIPPETS_PROVIDED)}
     if call.context is not None and (call.error or not call.finished):
         yield _retry_key(call)
         if not call.error:
@@ -78,15 +82,26 @@ def referenced(call: Call) -> list[Iterator[LinkKey]]:
     chains = [_history_link_keys(call, call.context)]
     if call.context.block is not None:
         chains.append(LinkKey(block_key, "block") for block_key in _block_keys(call.context.block))
+    if client_summaries.is_flattened(call):
+        chains.append(LinkKey(quoted, "history") for quoted in quoted_keys(call))
     return chains
 
 
-def summary_text(reply: Message) -> str:
-    """What a client would keep of this reply if it had asked for a summary; empty if it is too short for one."""
-    if len(reply.text) < LONG_REPLY or reply.compaction_blocks:
-        return ""
-    tagged = _SUMMARY_TAGS.search(reply.text)
-    return (tagged[1] if tagged else reply.text).strip()
+def summary_keys(call: Call) -> Iterator[int]:
+    """Yields the keys of the replies that the request may hold as a client's summary."""
+    for _, text in client_summaries.possible_summaries(call):
+        if len(text) >= client_summaries.LONG_REPLY // 2:
+            yield from _summary_keys(text)
+
+
+@lru_cache(maxsize=64)
+def _summary_keys(text: str) -> list[int]:
+    return [key("summary", snippet) for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_TRIED))]
+
+
+def quoted_keys(call: Call) -> Iterator[int]:
+    """Yields the keys of the replies that a flattened history seems to quote, latest first."""
+    return (key(*quoted) for quoted in islice(client_summaries.quoted_replies(call), MAX_REPLIES_TRIED))
 
 
 def _history_link_keys(call: Call, context: Context) -> Iterator[LinkKey]:
@@ -98,9 +113,7 @@ def _history_link_keys(call: Call, context: Context) -> Iterator[LinkKey]:
             if not count:
                 yield LinkKey(key("unanswered", node.parent.meaning), "reply", node.parent)
     yield LinkKey(_retry_key(call), "retry")
-    if context.length and len(text := context.messages()[0].text) >= LONG_REPLY // 2:
-        for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_TRIED)):
-            yield LinkKey(key("summary", snippet), "summary")
+    yield from (LinkKey(summary, "summary") for summary in summary_keys(call))
 
 
 def _spoken(reply: Message) -> Message | None:

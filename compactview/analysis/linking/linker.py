@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 from compactview.analysis.facts import Facts
-from compactview.analysis.linking import link_keys
+from compactview.analysis.linking import client_summaries, link_keys
 from compactview.analysis.linking.link_keys import LinkKey, LinkKind
 from compactview.history.calls import Call
 from compactview.history.unions import Unions
@@ -123,14 +123,57 @@ class Linker:
                 if (parent := self._by_name.latest(name)) is not None:
                     yield self._link(index, kind, parent)
             return
+        previous = None
+        is_explained = call.context is None or call.names_parent or bool(call.thread_parent)
         for keys in link_keys.referenced(call):
             for link_key in keys:
+                if link_key.kind in ("summary", "history"):
+                    break  # These look only backwards, and are followed below.
                 self._referrers.add(index, link_key.key, index)
                 providers = self._providers.all(link_key.key)
                 if providers and providers != [index]:
                     if (parent := self._choose(index, link_key, providers)) is not None:
                         yield self._link(index, link_key.kind, parent)
+                        if link_key.kind == "reply":
+                            previous = parent
+                        is_explained |= link_key.kind != "reply" or _is_unchanged(self.calls[parent], link_key)
                     break
+        if not is_explained:
+            yield from self._find_summary(index, previous)
+
+    def _find_summary(self, index: int, previous: int | None) -> Iterator[tuple[LinkKind, int]]:
+        """Links a call to the one whose reply it has swapped in as a summary. `previous` gave its latest reply."""
+        call = self.calls[index]
+        writers = {writer for key in link_keys.summary_keys(call) for writer in self._earlier_providers(key, index)}
+        if writers and previous is None:
+            # It may itself be a writer that is shown the summary before its own.
+            previous = self._quoted_by(index)
+        for writer in sorted(writers, reverse=True):
+            history = self._quoted_by(writer) if client_summaries.is_flattened(self.calls[writer]) else writer
+            if history is None or len({self._label(each) for each in (index, writer, history)} - {""}) > 1:
+                continue
+            if previous is not None and self._conversation(history) != self._conversation(previous):
+                continue
+            last = None if previous is None else self.calls[previous]
+            if client_summaries.swaps_in(call, self.calls[writer], self.calls[history], last):
+                yield self._link(index, "summary", writer)
+                if history != writer:
+                    yield self._link(index, "history", history)
+                return
+
+    def _quoted_by(self, index: int) -> int | None:
+        """Returns the call that gave the latest reply in this call's flattened history, if it has one."""
+        call = self.calls[index]
+        for key in link_keys.quoted_keys(call) if client_summaries.is_flattened(call) else ():
+            if providers := self._earlier_providers(key, index):
+                return next((each for each in providers if client_summaries.quotes(call, self.calls[each].reply)), None)
+        return None
+
+    def _earlier_providers(self, key: int, index: int) -> Sequence[int]:
+        """Returns the calls before this one that provide the key, nearest first."""
+        providers = self._providers.all(key)
+        split = bisect_left(providers, index)
+        return providers[max(0, split - _MAX_CANDIDATES) : split][::-1]
 
     def _link(self, index: int, kind: LinkKind, parent: int) -> tuple[LinkKind, int]:
         self._children.add(index, (kind, parent), index)
@@ -139,17 +182,14 @@ class Linker:
 
     def _choose(self, index: int, link_key: LinkKey, providers: Sequence[int]) -> int | None:
         """Returns the provider of the key that the call most probably continues, if any of them fits."""
-        kind, split = link_key.kind, bisect_left(providers, index)
-        nearest = providers[max(0, split - _MAX_CANDIDATES) : split][::-1]
-        if not nearest and kind not in ("retry", "summary") and not link_key.only_backwards:
+        kind, nearest = link_key.kind, self._earlier_providers(link_key.key, index)
+        if not nearest and kind != "retry" and not link_key.only_backwards:
             # Clocks differ between machines, and undated files come in any order.
             nearest = [other for other in providers[:_MAX_CANDIDATES] if other != index]
         label = self._label(index)
         candidates = [other for other in nearest if not label or self._label(other) in ("", label)]
         if kind == "retry":
             candidates = [other for other in candidates if (kind, other) not in self._children]
-        elif kind == "summary":
-            candidates = [other for other in candidates if _starts_from(self.calls[index], self.calls[other])]
         elif kind == "reply" and len(nearest) > 1:
             candidates = self._after_same_messages(link_key, candidates)
         # A call that nothing continues yet is preferred, so two conversations that open alike stay apart.
@@ -201,12 +241,6 @@ def _parents_first(parents: Mapping[int, Mapping[LinkKind, int]]) -> list[int]:
     return result
 
 
-def _starts_from(call: Call, writer: Call) -> bool:
-    """Whether `call` opens with the summary that `writer` gave, and has none of the messages summarised."""
-    if call.context is None or writer.context is None or writer.reply is None:
-        return False
-    messages = call.context.messages()
-    summarised = {node.message.meaning for node in writer.context.backwards()}
-    return link_keys.summary_text(writer.reply) in messages[0].text and all(
-        m.meaning not in summarised for m in messages
-    )
+def _is_unchanged(parent: Call, link_key: LinkKey) -> bool:
+    """Whether a request repeats its parent's whole history, so that it cannot have swapped in a summary."""
+    return parent.context is not None and parent.context.meaning == link_key.preceding.meaning

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from compactview.analysis.linking.link_keys import summary_text
+from compactview.analysis.linking.client_summaries import summary_text
 from compactview.analysis.linking.linker import LinkedCall
 from compactview.history.calls import Call
 
@@ -39,7 +39,7 @@ def _find_writer(boundary: Call, earlier: Sequence[LinkedCall]) -> Call | None:
     ]
     summary = " ".join(boundary.reply.text.split()) if candidates and boundary.reply else ""
     for call in reversed(candidates):
-        written = " ".join(summary_text(call.reply).split()) if call.reply else ""
+        written = " ".join(summary_text(call.reply).split())
         if written and written in summary:
             return call
     return None

@@ -1,11 +1,14 @@
 """Finds a compaction block that was not sent back exactly as the API returned it."""
 
+import re
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.blocks import differences
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.timeline.steps import Step
+
+_REFUSED_FIELD = re.compile(r"\.compaction\.(\w+)")
 
 
 def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[RuleFinding]:
@@ -22,6 +25,16 @@ def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[Ru
                 evidence=evidence([entry]),
             )
             return
+    # A null field or an empty list is normally harmless, but some endpoints refuse even those.
+    error, blocks = step.call.error, conversation.timeline.blocks_sent(step)
+    if error and error.is_refusal and blocks and (field := _REFUSED_FIELD.search(error.message)):
+        yield RuleFinding(
+            message=f"The block was sent with a field {field[1][:40]} that the API does not accept in this form.",
+            fix="Leave out the block's null and empty fields. In Python, use model_dump(exclude_none=True).",
+            compaction=conversation.compactions.that_wrote(blocks[-1]),
+            cause=f"{field[1]} refused",
+            evidence=evidence(blocks[-1:]),
+        )
 
 
 RULE = Rule(

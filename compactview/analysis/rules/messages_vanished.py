@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction, started_later
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.linking.client_summaries import all_text, has_bulk_of, summary_text
 from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.history.messages import MISSING_TEXT
 from compactview.history.text import counted
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     swap = compaction.after
+    if swap is not None and "summary" in swap.parents:
+        yield from _earlier_summary_left_out(compaction, swap)
     if (
         compaction.mechanism != "on-demand"
         or swap is None
@@ -46,6 +50,24 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
             message=f"{counted(len(gone), 'message')} vanished {when}: neither summarised nor kept.",
             step=swap,
             evidence=evidence(gone),
+        )
+
+
+def _earlier_summary_left_out(compaction: AnalysedCompaction, swap: Step) -> Iterator[RuleFinding]:
+    """Find a client's earlier summary that the summariser was not shown, and that is not sent any longer either."""
+    earlier = compaction.index.carried_by(compaction.before) if compaction.before else None
+    if earlier is None or earlier is compaction or earlier.summary is None or earlier.mechanism != "client":
+        return
+    text = summary_text(earlier.payer.call.reply)
+    shown = f"{all_text(compaction.payer.call)}\n{all_text(swap.call)}"
+    if text and compaction.payer.complete and MISSING_TEXT not in shown and not has_bulk_of(shown, text):
+        yield RuleFinding(
+            message="The earlier summary vanished at the swap, with all that it stood for: the summariser was not "
+            "shown it, and it is no longer sent.",
+            fix="Include the earlier summary in every request for a new one, also where the history is trimmed.",
+            severity="warning",
+            step=swap,
+            evidence=evidence([earlier.summary]),
         )
 
 
@@ -85,7 +107,8 @@ RULE = Rule(
     group="swap",
     severity="error",
     finds="Replies that the model had seen are neither summarised nor kept: from the middle of the history, "
-    "from turns taken while the summary was written, or because the history was cut at a null block.",
+    "from turns taken while the summary was written, or because the history was cut at a null block. "
+    "It is a warning where a client leaves its earlier summary out of the next one.",
     matters="The API answers with HTTP 200, and nothing tells the model that these turns ever happened.",
     fix="Remember how many messages the compaction request held, and at the swap keep every message after those.",
     check_compaction=check_compaction,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from compactview.analysis.linking.client_summaries import SYSTEM_PROMPT, place_of_summary
 from compactview.analysis.linking.link_keys import FOLLOWS, LinkKind
 from compactview.analysis.timeline import clearing
 from compactview.analysis.timeline.matching import match
@@ -32,6 +33,13 @@ def source_of(parents: Parents) -> Step | None:
     return parents.get("thread") or parents.get("reply") or parents.get(FOLLOWS)
 
 
+def turn_before_summary(parents: Parents) -> Step | None:
+    """For a request that swaps in a client's summary, returns the last turn on the old history."""
+    writer = parents["summary"]
+    turns = (source_of(parents), parents.get("history"), writer.source)
+    return max((turn for turn in turns if turn and turn is not writer), key=lambda turn: turn.number, default=None)
+
+
 def place_request(timeline: Timeline, call: Call, parents: Parents, base: Step | None) -> PlacedRequest:
     """Places the request's messages. `base` is the step whose history the request is compared with."""
     if call.context is None:
@@ -40,7 +48,7 @@ def place_request(timeline: Timeline, call: Call, parents: Parents, base: Step |
     if thread := parents.get("thread"):
         sent = _place_after(timeline, call, thread.ending, call.context.messages())
     elif "summary" in parents and call.context.length:
-        sent = _place_from_client_summary(timeline, call, call.context)
+        sent = _place_from_client_summary(timeline, call, call.context, parents)
     elif base is None:
         sent = _place_after(timeline, call, NOWHERE, call.context.messages())
     elif (added := _messages_added(timeline, base, call.context)) is not None:
@@ -60,7 +68,9 @@ def place_reply(
         # The usage of this summary is already counted with the recorded call that wrote it.
         call = replace(call, usage=None)
     summary = timeline.last_summary(request.sent)
-    seen = request.sent.starting_at(summary.position) if summary else request.sent
+    # The model does read what a client puts before its own summary.
+    hides_earlier = summary is not None and (call.reconstructed or summary.message.block is not None)
+    seen = request.sent.starting_at(summary.position) if summary and hides_earlier else request.sent
     is_client_summary = boundary is not None and boundary.kind == "summary"
     parts = call.reply.parts if call.reply and call.reply.blocks else ()
     reply_position, previous, replies = len(timeline.entries) + 1, request.sent.last, []
@@ -99,13 +109,21 @@ def _place_after(timeline: Timeline, call: Call, known: Positions, messages: Ite
     return known.plus(positions)
 
 
-def _place_from_client_summary(timeline: Timeline, call: Call, context: Context) -> Positions:
-    """Places a request whose first message is a summary that an earlier, ordinary-looking call wrote."""
-    first, *rest = (part for message in context.messages() for part in message.parts)
-    summary = timeline.find(first, call.agent)
-    if summary is None or not summary.is_summary:
-        summary = timeline.add_entry(first, call.agent, is_summary=True)
-    return _place_after(timeline, call, Positions.of([summary.position]), rest)
+def _place_from_client_summary(timeline: Timeline, call: Call, context: Context, parents: Parents) -> Positions:
+    """Places a request that swaps in a summary which an earlier, ordinary-looking call wrote."""
+    writer, before = parents["summary"], turn_before_summary(parents)
+    known = list(timeline.at((before or writer).ending))
+    messages = context.messages()
+    place = place_of_summary(call, writer.call)
+    if place == SYSTEM_PROMPT and writer.call.reply:
+        # The system prompt has no place on the timeline, so the writer's reply stands for the summary in it.
+        messages, place = [writer.call.reply, *messages], 0
+    elif place is None:
+        # The text was purged. The summary is then the first message that is new.
+        old = {entry.message.meaning for entry in known}
+        place = next((index for index, message in enumerate(messages) if message.meaning not in old), 0)
+    parts = [part for message in messages for part in message.parts]
+    return _place_parts(timeline, call, parts, known, sum(len(message.parts) for message in messages[:place]))
 
 
 def _messages_added(timeline: Timeline, base: Step, context: Context) -> list[Message] | None:
@@ -127,12 +145,29 @@ def _messages_added(timeline: Timeline, base: Step, context: Context) -> list[Me
 
 def _place_changed_history(timeline: Timeline, call: Call, context: Context, base: Step) -> Positions:
     parts = [part for message in context.messages() for part in message.parts]
-    same, edited = match(parts, list(timeline.at(base.ending)))
+    known = list(timeline.at(base.ending))
+    if known and _is_in_system_prompt(timeline, known[0], call):
+        parts.insert(0, known[0].message)
+    return _place_parts(timeline, call, parts, known)
+
+
+def _is_in_system_prompt(timeline: Timeline, entry: TimelineEntry, call: Call) -> bool:
+    """Whether the entry is a summary that the client keeps in the system prompt, and this call's has it too."""
+    writer = timeline.step_of(entry).parents.get("summary") if entry.is_summary else None
+    return writer is not None and place_of_summary(call, writer.call) == SYSTEM_PROMPT
+
+
+def _place_parts(
+    timeline: Timeline, call: Call, parts: list[Message], known: list[TimelineEntry], summary_index: int | None = None
+) -> Positions:
+    same, edited = match(parts, known)
     previous, positions = None, []
     for index, part in enumerate(parts):
         after = previous or call.agent
         entry = same.get(index) or timeline.find(part, after)
-        if entry is None:
+        if index == summary_index:
+            entry = entry if entry and entry.is_summary else timeline.add_entry(part, after, is_summary=True)
+        elif entry is None:
             original = edited.get(index)
             entry = timeline.add_entry(part, after, revises=original and (original.revises or original))
         positions.append(previous := entry.position)
