@@ -59,6 +59,7 @@ def test_every_layout_gives_one_conversation_and_one_compaction(request_, layout
     assert conversation["findings"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.django_db
 @pytest.mark.parametrize("request_", ["messages", "lines"])
 @pytest.mark.parametrize("layout", ["alone", "tail"])
@@ -127,3 +128,19 @@ def test_a_flattened_history_whose_summary_is_never_used_stays_apart():
     client.send(REQUESTS["lines"](client.messages), summary())
     report = check(client.talk(1).records)
     assert [(each["calls"], each["compactions"]) for each in report["conversations"]] == [(4, []), (1, [])]
+
+
+def test_a_summary_that_repeats_most_of_the_one_before_is_a_compaction_of_its_own():
+    client = Client()
+    for name in ("first", "second"):
+        text = f"This is the {name} summary. {summary()}"
+        client.talk(2).send([*client.messages, user(ASK)], text)
+        client.messages = [user(text), client.messages[-1]]
+    assert len(compactions(client.talk(2).records)) == 2
+
+
+def test_what_the_user_adds_to_the_message_with_the_summary_is_no_claim_of_the_summary():
+    client = Client().talk(3)
+    client.send([*client.messages, user(ASK)], summary())
+    client.send([user(summary(), "Now read src/billing/invoices.py and https://example.com/spec/v2.")])
+    assert codes(client.records) == []

@@ -131,7 +131,7 @@ def _kept_tail(compaction: AnalysedCompaction, step: Step) -> Positions:
         entry
         for entry in timeline.at(step.seen)
         if (entry.revises or entry).step_number != step.number
-        if entry.origin not in summarised and not entry.is_summary
+        if entry.origin not in summarised and not entry.is_summary and entry.message.blocks
     ]
     # A turn that the model has not answered yet is the new one, even if a failed request carried it before.
     while tail and tail[-1].message.role != "assistant":

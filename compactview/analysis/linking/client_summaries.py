@@ -7,6 +7,7 @@ text. They trim and wrap its reply, put it anywhere in the next request, and may
 import re
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 
 from compactview.history.calls import Call
 from compactview.history.content import full_text
@@ -21,6 +22,7 @@ _OPENING_MESSAGES = 8
 _CLOSING_MESSAGES = 3
 # The share of a summary that must be found in a text, since clients cut off its opening or its end.
 _BULK = 0.6
+_PIECE_LENGTH = 30
 _OPENING_WORDS = 8
 _WORDS_COMPARED = 40
 
@@ -38,7 +40,6 @@ _SPEAKER = re.compile(
 _TOOL_ID = re.compile(r"\btoolu_\w+")
 _WORD = re.compile(r"\w+")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
 
 
 def summary_text(reply: Message | None) -> str:
@@ -91,12 +92,16 @@ def quotes(call: Call, reply: Message | None) -> bool:
 
 
 def has_bulk_of(text: str, summary: str) -> bool:
-    """Whether most of the summary's sentences are in the text, whatever white space it has."""
-    if not summary or len(text) < _BULK * len(summary) / 2:
-        return False
-    text = " ".join(text.split())
-    sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(summary)]
-    return sum(len(sentence) for sentence in sentences if sentence in text) >= _BULK * sum(map(len, sentences))
+    return _share_in(text, summary) >= _BULK
+
+
+def _share_in(text: str, summary: str) -> float:
+    """Returns how much of the summary is in the text, from 0 to 1. White space is ignored."""
+    text, summary = "".join(text.split()), "".join(summary.split())
+    if not summary or len(text) < _BULK * len(summary):
+        return 0
+    pieces = [summary[start : start + _PIECE_LENGTH] for start in range(0, len(summary), _PIECE_LENGTH)]
+    return sum(piece in text for piece in pieces) / len(pieces)
 
 
 def possible_summaries(call: Call) -> Iterator[tuple[int, str]]:
@@ -111,8 +116,17 @@ def possible_summaries(call: Call) -> Iterator[tuple[int, str]]:
 
 def place_of_summary(call: Call, writer: Call) -> int | None:
     """Returns the index of the message that holds the writer's summary, SYSTEM_PROMPT, or None."""
+    share, place = _best_match(call, writer)
+    return place if share >= _BULK else None
+
+
+def share_held(call: Call, writer: Call) -> float:
+    return _best_match(call, writer)[0]
+
+
+def _best_match(call: Call, writer: Call) -> tuple[float, int]:
     summary = summary_text(writer.reply)
-    return next((index for index, text in possible_summaries(call) if has_bulk_of(text, summary)), None)
+    return max(((_share_in(text, summary), index) for index, text in possible_summaries(call)), key=itemgetter(0))
 
 
 def swaps_in(call: Call, writer: Call, history: Call, previous: Call | None) -> bool:
@@ -120,7 +134,8 @@ def swaps_in(call: Call, writer: Call, history: Call, previous: Call | None) -> 
 
     `history` is the call whose messages the writer was shown, and `previous` the one that gave the latest reply.
     """
-    if previous is not None and place_of_summary(previous, writer) is not None:
+    # A summary may repeat most of the one before it, so it is not enough that `previous` has the bulk of it.
+    if previous is not None and share_held(previous, writer) >= share_held(call, writer):
         return False
     place = place_of_summary(call, writer)
     if place is None or call.context is None or writer.context is None or history.context is None:

@@ -148,11 +148,12 @@ class Linker:
         if writers and previous is None:
             # It may itself be a writer that is shown the summary before its own.
             previous = self._quoted_by(index)
-        for writer in sorted(writers, reverse=True):
+        shares = {writer: client_summaries.share_held(call, self.calls[writer]) for writer in writers}
+        for writer in sorted(writers, key=lambda writer: (shares[writer], writer), reverse=True):
             history = self._quoted_by(writer) if client_summaries.is_flattened(self.calls[writer]) else writer
             if history is None or len({self._label(each) for each in (index, writer, history)} - {""}) > 1:
                 continue
-            if previous is not None and self._conversation(history) != self._conversation(previous):
+            if previous is not None and self._conversation(previous) not in map(self._conversation, (history, writer)):
                 continue
             last = None if previous is None else self.calls[previous]
             if client_summaries.swaps_in(call, self.calls[writer], self.calls[history], last):

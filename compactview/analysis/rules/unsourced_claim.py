@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
+from compactview.analysis.linking.client_summaries import summary_text
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries import claims
 from compactview.analysis.summaries.wrappers import without_wrapper
@@ -20,7 +21,9 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary, step = compaction.summary, compaction.step
     if summary is None or not step.complete or not compaction.replaced:
         return
-    text = without_wrapper(summary.message.text)
+    # A client may put other text into the message with its summary. In API traffic, the writer's reply has none.
+    is_inferred = compaction.mechanism == "client" and step.call.boundary is None
+    text = summary_text(step.call.reply) if is_inferred else without_wrapper(summary.message.text)
     entries = list(compaction.timeline.at(dict.fromkeys([*step.seen, *compaction.context_before, *compaction.kept])))
     # Any claim could come from a picture or a PDF, whose content we cannot search.
     if any(

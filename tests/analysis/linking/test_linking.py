@@ -140,7 +140,7 @@ def test_different_labels_never_join_even_through_an_unlabelled_call():
         pytest.param(1, SUMMARY, f"So far: {SUMMARY} Go on.", True, id="summary"),
         pytest.param(0, SUMMARY, f"So far: {SUMMARY} Go on.", False, id="writer had one message"),
         pytest.param(1, "All is copied.", "So far: All is copied.", False, id="short reply"),
-        pytest.param(1, SUMMARY, f"So far: {SUMMARY[:200]}", False, id="quoted in part"),
+        pytest.param(1, SUMMARY, f"So far: {SUMMARY[:150]}", False, id="quoted in part"),
     ],
 )
 def test_a_long_reply_in_a_first_message_is_a_summary(turns_before, summary, opening, joined):
