@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple, TextIO
 
 from compactview.history.calls import Call
+from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.values import Json
 from compactview.sources.files.json_values import Value
@@ -150,7 +151,19 @@ class RecordFormat(Format):
         """Whether the recorded data itself says who made the call."""
         return False
 
+    def is_outdated(self, record: Record) -> bool:
+        """Whether an earlier release stored it, and left something in its remainder that the analysis now needs."""
+        return False
+
+    def upgraded(self, record: Record) -> Record:
+        """Returns an outdated record with today's envelope and messages. Its key and remainder stay as they are."""
+        return record
+
     # The rest is for purging.
+
+    def side_copies(self, record: Record) -> list[Message]:
+        """Returns its messages that need not be part of any history, such as a prompt that was queued."""
+        return []
 
     def line_ids(self, record: Record) -> list[str]:
         """Returns an id for each line in the record, which is the same whenever and wherever that line is read."""

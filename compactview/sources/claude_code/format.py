@@ -7,12 +7,13 @@ from pathlib import Path
 from compactview.history.messages import VOICE_KEY, Message
 from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.usage import Usage
-from compactview.history.values import BadRecord, Json, as_dict, as_text
+from compactview.history.values import BadRecord, Json, as_text
+from compactview.sources.claude_code import extracts
 from compactview.sources.claude_code.builder import TranscriptBuilder
-from compactview.sources.claude_code.lines import SYNTHETIC_MODEL, line_id
+from compactview.sources.claude_code.lines import HISTORY_TYPES, SYNTHETIC_MODEL, is_by_machine, line_id
 from compactview.sources.credentials import scrub
 from compactview.sources.messages_api import exchange
-from compactview.sources.sessions.chunks import SplitLine
+from compactview.sources.sessions.chunks import Extract, SplitLine
 from compactview.sources.sessions.format import SessionFormat
 
 # The kinds of line that can stand before any that names the session.
@@ -29,13 +30,13 @@ _FIELDS = frozenset(
 _BOUNDARY_FIELDS = _FIELDS | {"version"}
 # An export needs these even after a purge, to say which session a line is in and whether a person wrote it.
 _KEPT_AFTER_PURGE = ("sessionId", "session_id", "isMeta", "isSynthetic")
-_MACHINE_ORIGINS = ("task-notification", "coordinator", "channel", "peer")
 _PATH_SEPARATOR = re.compile(r"[/\\]")
 
 
 class ClaudeCode(SessionFormat):
     name = "transcript"
     description = "a Claude Code transcript, an Agent SDK stream"
+    version = 1
 
     def reads_late(self, path: Path) -> bool:
         """A subagent's file takes its project from its session's file."""
@@ -79,6 +80,12 @@ class ClaudeCode(SessionFormat):
                 message = {"role": "user", "content": as_text(line.get("content")), VOICE_KEY: "notice"}
         return SplitLine(fields, message, rest)
 
+    def extract(self, line: Json) -> Extract:
+        return extracts.extract(line)
+
+    def is_side_copy(self, fields: Json) -> bool:
+        return fields.get("type") not in HISTORY_TYPES
+
     def join_line(self, fields: Json, message: Message | None, rest: Json) -> Json:
         line = fields | rest
         if message and "message" in fields:
@@ -87,11 +94,13 @@ class ClaudeCode(SessionFormat):
             line["attachment"] = _as_attachment(message)
         elif message and fields["type"] == "system":
             line.setdefault("content", message.text)
+        elif message and fields["type"] in extracts.TEXT_FIELDS:
+            line.setdefault(extracts.TEXT_FIELDS[fields["type"]], message.body["content"])
         return line
 
     def rest_without_text(self, rest: Json) -> Json:
         kept = {name: rest[name] for name in _KEPT_AFTER_PURGE if name in rest}
-        return kept | {"isMeta": True} if _is_by_machine(rest) else kept
+        return kept | {"isMeta": True} if is_by_machine(rest) else kept
 
     def line_id(self, session: str, number: int | None, fields: Json) -> str:
         return line_id(session, number, fields)
@@ -127,12 +136,6 @@ def _field_names(line: Json) -> Container[str]:
     return _BOUNDARY_FIELDS if line.get("subtype") == "compact_boundary" else _FIELDS
 
 
-def _is_by_machine(line: Json) -> bool:
-    # That includes a subagent's prompt, which the agent above it wrote.
-    marked = any(map(line.get, ("isMeta", "isSynthetic", "isSidechain", "parent_tool_use_id")))
-    return marked or as_dict(line.get("origin")).get("kind") in _MACHINE_ORIGINS
-
-
 def _split_message(message: object, line: Json) -> tuple[Json, Json]:
     """Returns the line's `message` without its content, and the content as a message for the archive."""
     if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
@@ -143,7 +146,7 @@ def _split_message(message: object, line: Json) -> tuple[Json, Json]:
     if line["type"] == "user":
         if line.get("isCompactSummary"):
             body[VOICE_KEY] = "summary"
-        elif _is_by_machine(line):
+        elif is_by_machine(line):
             body[VOICE_KEY] = "notice"
     return {name: value for name, value in message.items() if name != "content"}, body
 
@@ -154,7 +157,7 @@ def _take_attachment(rest: Json, line: Json) -> Json:
     prompt = attachment.get("prompt")
     if attachment.get("type") == "queued_command" and isinstance(prompt, str | list):
         # It arrived while the agent was working, and is usually a person's words.
-        voice = {VOICE_KEY: "notice"} if _is_by_machine(line) or _is_by_machine(attachment) else {}
+        voice = {VOICE_KEY: "notice"} if is_by_machine(line) or is_by_machine(attachment) else {}
         return {"role": "user", "content": prompt} | voice
     return {
         "role": "user",
@@ -166,4 +169,4 @@ def _take_attachment(rest: Json, line: Json) -> Json:
 def _as_attachment(message: Message) -> object:
     if message.blocks and "attachment" in message.blocks[0]:
         return message.blocks[0]["attachment"]
-    return {"type": "queued_command", "prompt": message.body["content"], "isMeta": VOICE_KEY in message.body}
+    return {"type": "queued_command", "prompt": message.body["content"], "isMeta": message.voice == "notice"}

@@ -6,27 +6,38 @@ from datetime import datetime
 from compactview.history.calls import Origin
 from compactview.history.messages import Message
 from compactview.history.records import Record
-from compactview.history.values import BadRecord, Json, as_text, canonical, digest
+from compactview.history.values import BadRecord, Json, as_dict, as_text, canonical, digest
 from compactview.sources.sessions.chunks import lines_of, session_of
 from compactview.sources.times import parse_time
 
 # The client gives this as the model of replies that it wrote itself, such as error notices.
 SYNTHETIC_MODEL = "<synthetic>"
+# The types of line whose message is part of the history. The text of any other line is a side copy.
+HISTORY_TYPES = ("user", "assistant", "attachment", "system")
+_MACHINE_ORIGINS = ("task-notification", "coordinator", "channel", "peer")
 
 
 def line_id(session: str, number: int | None, fields: Json) -> str:
     return as_text(fields.get("uuid")) or digest(session, canonical([number, fields])).hex()
 
 
+def is_by_machine(line: Json) -> bool:
+    # That includes a subagent's prompt, which the agent above it wrote.
+    marked = any(map(line.get, ("isMeta", "isSynthetic", "isSidechain", "parent_tool_use_id")))
+    return marked or as_dict(line.get("origin")).get("kind") in _MACHINE_ORIGINS
+
+
 class Line:
-    __slots__ = ("fields", "file", "kind", "message", "number", "record", "uuid")
+    __slots__ = ("fields", "file", "kind", "message", "number", "record", "side_copy", "uuid")
 
     def __init__(self, file: "File", record: Record, number: int | None, fields: Json, message: Message | None) -> None:
         self.file = file
         self.record = record
         self.number = number
         self.fields = fields
-        self.message = message
+        is_history = fields["type"] in HISTORY_TYPES
+        self.message = message if is_history else None
+        self.side_copy = None if is_history else message
         self.kind = as_text(fields.get("subtype") if fields["type"] == "system" else fields["type"])
         if fields["type"] == "assistant" and fields["message"].get("model") == SYNTHETIC_MODEL:
             self.kind = "synthetic"

@@ -10,7 +10,7 @@ from compactview.sources.files.json_values import Value
 from compactview.sources.interface import CallBuilder, Parser, RecordFormat
 from compactview.sources.reading import Reading
 from compactview.sources.sessions import chunks
-from compactview.sources.sessions.chunks import Chunk, SplitLine
+from compactview.sources.sessions.chunks import Chunk, Extract, SplitLine, StoredLine
 from compactview.sources.sessions.grouping import SessionBuilder, SessionGroups
 
 
@@ -19,6 +19,8 @@ class SessionFormat(RecordFormat):
     # False if only a header line names the session. Then start each session's id with the format's name, so that
     # `is_line` can tell from the current session whether a line is this format's.
     lines_name_session = True
+    # Raise it, and the analysis version, whenever `extract` changes. Stored chunks are then extracted from again.
+    version = 0
 
     @abstractmethod
     def is_line(self, line: Json, session: str) -> bool:
@@ -41,11 +43,20 @@ class SessionFormat(RecordFormat):
         return False
 
     @abstractmethod
-    def split_line(self, line: Json) -> SplitLine: ...
+    def split_line(self, line: Json) -> SplitLine:
+        """Once a format is released this must not change, since the keys of its records depend on it."""
+
+    def extract(self, line: Json) -> Extract:
+        """Returns what else the analysis needs of the line. It must not raise: the line may be stored already."""
+        return Extract({})
 
     @abstractmethod
     def join_line(self, fields: Json, message: Message | None, rest: Json) -> Json:
         """Undoes `split_line`. After a purge, the message is a placeholder and the rest is `rest_without_text`."""
+
+    def is_side_copy(self, fields: Json) -> bool:
+        """Whether the message of such a line need not be part of any history."""
+        return False
 
     def rest_without_text(self, rest: Json) -> Json:
         """Returns what may stay of a line's rest once any text of its session has been purged."""
@@ -72,11 +83,29 @@ class SessionFormat(RecordFormat):
         return SessionGroups(self.link_keys, self.session_builder)
 
     def restore(self, record: Record) -> Iterator[tuple[int | None, Json]]:
-        for (number, fields, message), rest in zip(chunks.lines_of(record), decode(record.remainder), strict=True):
-            yield number, self.join_line(fields, message, rest)
+        for line, rest in zip(chunks.stored_lines(record), decode(record.remainder), strict=True):
+            # After a purge, the extracted fields are all that is left of some of the rest.
+            left = {name: value for name, value in line.extracted.items() if name not in rest}
+            yield line.number, self.join_line(line.fields, line.message, rest | left)
+
+    def is_outdated(self, record: Record) -> bool:
+        return bool(record.envelope.get("version", 0) < self.version)
+
+    def upgraded(self, record: Record) -> Record:
+        def extracted_again(stored: StoredLine, line: Json) -> StoredLine:
+            fields, body = self.extract(line)
+            is_purged = stored.message is not None and stored.message.is_missing
+            message = Message(body) if body and not is_purged else stored.message
+            return stored._replace(message=message, extracted=fields)
+
+        whole = (line for _, line in self.restore(record))
+        return chunks.with_lines(record, map(extracted_again, chunks.stored_lines(record), whole), version=self.version)
+
+    def side_copies(self, record: Record) -> list[Message]:
+        return [message for _, fields, message in chunks.lines_of(record) if message and self.is_side_copy(fields)]
 
     def link_keys(self, record: Record) -> set[tuple[str, str]]:
-        keys = {key for _, fields, _ in record.envelope["lines"] for key in self.line_link_keys(fields) if key[1]}
+        keys = {key for _, fields, _ in chunks.lines_of(record) for key in self.line_link_keys(fields) if key[1]}
         return keys | {("session", self.session(record))}
 
     def count(self, record: Record) -> int:
@@ -89,7 +118,7 @@ class SessionFormat(RecordFormat):
         return "" if self.lines_name_session else self.session(record)
 
     def line_ids(self, record: Record) -> list[str]:
-        return [self.line_id(self.session(record), number, fields) for number, fields, _ in record.envelope["lines"]]
+        return [self.line_id(self.session(record), line.number, line.fields) for line in chunks.stored_lines(record)]
 
     def keep_lines(self, record: Record, wanted: Sequence[bool]) -> Record:
         return chunks.keep_lines(record, wanted)
@@ -127,10 +156,10 @@ class SessionParser(Parser):
         self.can_resume = self._has_begun = self._has_begun or not format.is_preliminary(line)
         if session not in reading.session_projects and (project := format.named_project(line, origin.file)):
             reading.session_projects[session] = project
-        split = format.split_line(line)
-        if split.message and not reading.may_purge:
-            reading.check_placeholders(blocks_of(split.message.get("content")))
-        self._chunk.add(split, origin)
+        split, extract = format.split_line(line), format.extract(line)
+        if (message := extract.message or split.message) and not reading.may_purge:
+            reading.check_placeholders(blocks_of(message.get("content")))
+        self._chunk.add(split, extract, origin)
 
     def flush(self) -> Iterator[Record]:
         if self._has_begun or not self.reading.growing:
@@ -141,4 +170,4 @@ class SessionParser(Parser):
         # Lines that belong to no session are not part of a conversation, and are dropped.
         if chunk and self._session:
             project = self.reading.session_projects.get(self._session, DEFAULT_PROJECT)
-            yield chunk.record(self._format.name, self._session, project)
+            yield chunk.record(self._format.name, self._format.version, self._session, project)

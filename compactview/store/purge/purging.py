@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from compactview.analysis.pipeline import Analysis
+from compactview.analysis.pipeline import VERSION, Analysis
 from compactview.analysis.review import Review
 from compactview.history.messages import Message
 from compactview.history.records import Record
@@ -14,7 +14,7 @@ from compactview.sources.purged import purges
 from compactview.sources.purged.placeholders import placeholder
 from compactview.store import audit, models
 from compactview.store.annotations import trials
-from compactview.store.archive import archiving
+from compactview.store.archive import archiving, upgrading
 from compactview.store.archive.loading import Loader
 from compactview.store.archive.packing import pack, split_keys
 from compactview.store.database import bulk
@@ -38,6 +38,9 @@ def purge_message(entry: models.Entry, by: str = "") -> int:
     """Purges every spelling and edit of a message in its project. Returns how many conversations held one."""
     project, count = entry.conversation.project, 0
     with writing(project.name):
+        # Text that is still only in the remainder of an outdated record would be missed.
+        for outdated in project.recordgroup_set.exclude(version=VERSION):
+            upgrading.current_records(project, outdated.record_set.all())
         targets = _targets(entry)
         placeholders = _placeholders(project, targets)
         record_groups = list(project.recordgroup_set.filter(pk__in=record_groups_holding(project, set(placeholders))))
@@ -116,18 +119,35 @@ def _prepare(project: models.Project, record_group: models.RecordGroup, blobs: s
     records, reviews = analysed(project, record_group)
     holding = [record for record in records.values() if any(message.key in blobs for message in record.messages)]
     purged = keys | {key for record in holding for key in tombstones.session_keys(record)}
+    purged |= _unsent_copies(records.values(), reviews, purged)
     tombstones.add_purged(project, purged)
     for chunk in bulk.chunks(records, _CHUNK):
         for record in Loader(project).records(
             record_group.record_set.filter(pk__in=chunk), whole=True, histories=False
         ):
-            if (left := tombstones.without_copies(record, purged)).remainder != record.remainder:
-                record_group.record_set.filter(pk=record.sequence).update(remainder=pack(left.remainder))
+            left = tombstones.without_copies(record, purged)
+            if (left.remainder, left.messages) != (record.remainder, record.messages):
+                archiving.save_messages(project, set(left.messages) - set(record.messages))
+                record_group.record_set.filter(pk=record.sequence).update(
+                    remainder=pack(left.remainder), messages=b"".join(message.key for message in left.messages)
+                )
     concerned = [review for review in reviews if _holds(review, keys)]
     for review in concerned:
         trials.clear_text(project, review.conversation.id)
         add_record(record_group, purges.write(project.name, review.kept_results(), [], purged))
     return len(concerned)
+
+
+def _unsent_copies(records: Iterable[Record], reviews: list[Review], purged: set[int]) -> set[int]:
+    """Returns tombstones for text that is in no history, and that may be a draft or a copy of the purged message."""
+    shown = {entry.message.meaning for review in reviews for entry in review.conversation.timeline.entries}
+    return {
+        key
+        for record in records
+        if tombstones.session_keys(record) & purged
+        for message, key in tombstones.side_copy_keys(record).items()
+        if message.meaning not in shown
+    }
 
 
 def _holds(review: Review, keys: Iterable[int]) -> bool:
@@ -136,7 +156,7 @@ def _holds(review: Review, keys: Iterable[int]) -> bool:
 
 def analysed(project: models.Project, record_group: models.RecordGroup) -> Analysed:
     """Analyses the record group from the archive, so that records which still await analysis count too."""
-    records = Loader(project).records(record_group.record_set.all())
+    records = upgrading.current_records(project, record_group.record_set.all())
     analysis = Analysis(read_calls(records), preferences_of(project))
     return Analysed({record.sequence: record for record in records}, analysis.reviews)
 

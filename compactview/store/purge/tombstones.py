@@ -10,7 +10,7 @@ from dataclasses import replace
 from compactview.analysis.linking.duplicates import distinct
 from compactview.analysis.linking.link_keys import key
 from compactview.history.calls import Call
-from compactview.history.messages import Message
+from compactview.history.messages import MISSING_TEXT, Message
 from compactview.history.records import Record
 from compactview.history.values import digest
 from compactview.sources import formats
@@ -24,6 +24,7 @@ from compactview.store.database import bulk
 # request and also `_NO_REQUEST`, or `_ANY_REQUEST` if the request is not known.
 _NO_REQUEST = b""
 _ANY_REQUEST = b"*"
+_PURGED_COPY = Message({"role": "user", "content": MISSING_TEXT})
 
 
 def add_deleted(project: models.Project, records: Sequence[Record]) -> None:
@@ -63,6 +64,12 @@ def session_keys(record: Record) -> set[int]:
     return {key("purged in session", session)} if session else set()
 
 
+def side_copy_keys(record: Record) -> dict[Message, int]:
+    """Returns the tombstone for each side copy. It holds in one session only, since the text may be just "yes"."""
+    format = formats.of(record)
+    return {copy: key("purged copy", format.session(record), copy.meaning) for copy in format.side_copies(record)}
+
+
 def message_key(part: Message) -> int:
     """Returns the tombstone for a message, however a client spells it.
 
@@ -88,12 +95,15 @@ def without_purged(project: models.Project, records: list[Record]) -> list[Recor
     keys = [_purged_keys(record) for record in records]
     sessions = {each for record in records for each in session_keys(record)}
     messages = {message_key(part) for record in records for message in record.messages for part in message.parts}
-    purged = _stored(project, sessions.union(messages, *keys))
+    copies = {each for record in records for each in side_copy_keys(record).values()}
+    purged = _stored(project, sessions.union(messages, copies, *keys))
     return [left for record, own in zip(records, keys, strict=True) for left in _unpurged_part(record, own, purged)]
 
 
 def without_copies(record: Record, purged: set[int]) -> Record:
     """Returns the record with no copy of a purged message in its remainder, which exports would otherwise show."""
+    if unsent := {copy for copy, each in side_copy_keys(record).items() if each in purged}:
+        record = replace(record, messages=tuple(_PURGED_COPY if each in unsent else each for each in record.messages))
     messages = tuple(_with_placeholder(message, purged) for message in record.messages)
     if any(message.is_missing for message in messages) or session_keys(record) & purged:
         return replace(record, remainder=formats.of(record).remainder_without_text(replace(record, messages=messages)))
