@@ -7,6 +7,7 @@ from compactview.analysis.facts import Facts
 from compactview.analysis.timeline.branches import Branches
 from compactview.analysis.timeline.positions import Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.analysis.timeline.token_counts import TokenCounts
 from compactview.history.content import items
 from compactview.history.messages import Message
 
@@ -19,6 +20,7 @@ class Timeline:
         self.steps: list[Step] = []
         self.entries: list[TimelineEntry] = []
         self.branches = Branches()
+        self.tokens = TokenCounts(self.steps, self.entries)
         self._summary_positions: list[int] = []
         self._block_positions: list[int] = []
         self._steps_by_name = Facts[str, Step]()
@@ -101,5 +103,5 @@ class Timeline:
         del self.entries[self.first_position_from(number) - 1 :]
         for positions in (self._summary_positions, self._block_positions):
             del positions[bisect_left(positions, len(self.entries) + 1) :]
-        for facts in (self.branches, self._steps_by_name, self._successors, self._blocks):
+        for facts in (self.branches, self.tokens, self._steps_by_name, self._successors, self._blocks):
             facts.cut_back(number)
