@@ -39,27 +39,38 @@ class Usage:
     final: bool = True
 
     @classmethod
-    def parse(cls, usage: Json, *, final: bool = True, plain_type: str = "message") -> "Usage":
+    def parse(cls, usage: Json, *, final: bool = True, has_output: bool = True, plain_type: str = "message") -> "Usage":
         top_level = _tokens(usage)
         iterations = tuple(
             Iteration(as_text(entry.get("type")) or "message", as_text(entry.get("model")), _tokens(entry))
             for entry in as_dicts(usage.get("iterations"))
         )
         is_whole = bool(iterations) or None not in (usage.get("input_tokens"), usage.get("output_tokens"))
+        iterations = iterations or (Iteration(plain_type, "", top_level),)
+        # Gateways write a zero for a count that they do not know. No reply comes from an empty prompt.
+        replies = [entry.tokens for entry in iterations if entry.type in REPLY_TYPES]
+        is_zeroed = any(not tokens.prompt for tokens in replies)
+        is_zeroed = is_zeroed or (has_output and not any(entry.tokens.output for entry in iterations))
         return cls(
             top_level,
-            iterations or (Iteration(plain_type, "", top_level),),
+            iterations,
             as_text(usage.get("service_tier")),
             as_text(usage.get("speed")),
             as_text(usage.get("inference_geo")),
             _count(as_dict(usage.get("server_tool_use")), "web_search_requests"),
-            final and is_whole,
+            final and is_whole and not is_zeroed,
         )
 
     @property
     def last_reply(self) -> Tokens | None:
         """The last sampling step. Its prompt is the context size; the top-level sums overstate that in tool loops."""
-        return next((entry.tokens for entry in reversed(self.iterations) if entry.type in REPLY_TYPES), None)
+        tokens = next((entry.tokens for entry in reversed(self.iterations) if entry.type in REPLY_TYPES), None)
+        return tokens if tokens and tokens.prompt else None
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether every count is zero although the call did use tokens."""
+        return not self.final and not any(any(entry.tokens) for entry in self.iterations)
 
 
 def _tokens(entry: Json) -> Tokens:

@@ -70,6 +70,8 @@ def bill(call: Call, prices: PriceList = LIST_PRICES) -> Bill:
     if usage is None:
         rejected = call.error is not None and call.error.status is not None
         return Bill(prices, total=0, top_level=0) if rejected else Bill(prices)
+    if usage.is_blank:
+        return Bill(prices)
     free = _free_refusals(call, usage)
     last = len(usage.iterations) - 1
     charges = [

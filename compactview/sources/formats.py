@@ -6,6 +6,7 @@ from compactview.sources.exports.format import Exports
 from compactview.sources.interface import Format, RecordFormat
 from compactview.sources.messages_api.format import MessagesApi
 from compactview.sources.purged.purges import Purges
+from compactview.sources.zip_archives import ZipArchives
 
 # Input goes to the first format that accepts it. Add a new one near the top: the lower ones accept the most.
 FORMATS: list[Format] = [
@@ -14,6 +15,7 @@ FORMATS: list[Format] = [
     MessagesApi(),
     Exports(),
 ]
+FORMATS.append(ZipArchives(FORMATS))
 
 
 class UnknownFormat(LookupError):

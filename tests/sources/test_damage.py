@@ -61,5 +61,5 @@ def test_a_summary_that_is_linked_into_its_own_history_is_not_its_own_predecesso
     reader["context"] = writer["context"]
     (review,) = analysed(read(write([marker, purge]))[0])
     *_, attempt = review.conversation.compactions
-    assert attempt.block.position in attempt.replaced
+    assert attempt.block.position not in attempt.replaced
     assert attempt.previous is None

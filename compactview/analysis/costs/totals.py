@@ -23,7 +23,7 @@ class Totals:
     # Accepted calls whose usage was not recorded at all, and those for which it is only a lower bound.
     calls_without_usage: int = 0
     lower_bound_calls: int = 0
-    # Summaries whose call was not recorded, and the estimate for those of them that have one.
+    # Summaries whose usage was not recorded, and the estimate for those of them that have one.
     unrecorded_summaries: int = 0
     estimate_low: int = 0
     estimate_high: int = 0
@@ -51,7 +51,7 @@ class Totals:
             self.cache_write += charge.tokens.cache_write
 
     def add_estimate(self, compaction: AnalysedCompaction) -> None:
-        if compaction.summary is not None and not compaction.payer.call.is_recorded:
+        if compaction.summary is not None and compaction.cost is None and not compaction.payer.bill.unpriced:
             low, high = compaction.estimate or (0, 0)
             self.unrecorded_summaries += 1
             self.estimate_low += low
@@ -63,7 +63,7 @@ class Totals:
 
     @property
     def cost(self) -> int | None:
-        return None if self.unknown_calls and not self.priced_cost else self.priced_cost
+        return None if (self.unknown_calls or self.lower_bound_calls) and not self.priced_cost else self.priced_cost
 
     @property
     def top_level_cost(self) -> int | None:
@@ -91,6 +91,6 @@ def totals_of(steps: Iterable[Step], compactions: CompactionIndex) -> Totals:
     totals = Totals()
     for step in steps:
         totals.add(step)
-        if step.call.boundary is not None:
-            totals.add_estimate(compactions.attempted_by(step)[0])
+        for compaction in compactions.attempted_by(step):
+            totals.add_estimate(compaction)
     return totals

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from compactview.history.calls import Call
-from compactview.history.values import as_text, canonical
+from compactview.history.values import as_text, canonical, digest
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 _REQUEST = ("exchange", "context", "preamble", "parameters")
@@ -57,16 +57,42 @@ def distinct(calls: Iterable[Call]) -> list[Call]:
 
 
 def _by_request(copies: list[Call]) -> list[Call]:
-    """Returns one call for each distinct request. Mock servers and redaction give different calls one response id."""
+    """Returns one call for each distinct request and reply. Relays and mock servers give different calls one id."""
     if transcribed := [call for call in copies if call.names_parent]:
-        return [_with_traffic(transcribed[0], [call for call in copies if not call.names_parent])]
+        traffic = [call for call in copies if not call.names_parent]
+        first, *others = (same[0] for same in _by_reply(transcribed))
+        return [_with_traffic(first, traffic), *map(_named_by_reply, others)]
     variants: dict[bytes, list[Call]] = defaultdict(list)
     for call in sorted(copies, key=lambda call: (call.started_at or NEVER, call.request_meaning)):
         variants[call.request_meaning].append(call)
     if len(variants) > 1 and (without_request := variants.pop(b"", None)):
-        next(iter(variants.values())).extend(without_request)
-    calls = [_merged(group) for group in variants.values()]
-    return [calls[0], *(replace(call, name=f"{call.name} {call.request_meaning.hex()}") for call in calls[1:])]
+        by_reply = {_reply_meaning(call): group for group in reversed(variants.values()) for call in group}
+        for call in without_request:
+            by_reply.get(_reply_meaning(call), next(iter(variants.values()))).append(call)
+    calls = []
+    for number, group in enumerate(variants.values()):
+        first, *others = map(_merged, _by_reply(group))
+        calls.append(replace(first, name=f"{first.name} {first.request_meaning.hex()}") if number else first)
+        calls += map(_named_by_reply, others)
+    return calls
+
+
+def _by_reply(copies: list[Call]) -> list[list[Call]]:
+    """Separates whole replies that differ. Those that are cut short or purged stay with the one archived first."""
+    groups: dict[bytes, list[Call]] = {}
+    rest = []
+    for call in sorted(copies, key=lambda call: call.records[0]):
+        is_whole = call.finished and call.stop_reason and _reply_meaning(call)
+        if is_whole and call.reply and not call.reply.is_missing:
+            groups.setdefault(_reply_meaning(call), []).append(call)
+        else:
+            rest.append(call)
+    first, *others = groups.values() or [[]]
+    return [[*first, *rest], *others]
+
+
+def _named_by_reply(call: Call) -> Call:
+    return replace(call, name=f"{call.name} {digest(call.request_meaning, _reply_meaning(call)).hex()}")
 
 
 def _with_traffic(transcribed: Call, traffic: list[Call]) -> Call:

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Max, Min, QuerySet, Sum
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, QuerySet, Sum
 from django.db.models.functions import Coalesce
 from django.utils.text import slugify
 
@@ -196,9 +196,9 @@ class Ledger:
 
     @cached_property
     def _unrecorded_summaries(self) -> dict[str, Any]:
-        """How many summaries have no recorded call, how many of those have an estimate, and its two ends."""
-        # The test for `cost` is redundant, but spares the database from looking up the call of every compaction.
-        unrecorded = self.selection.compactions().filter(cost=None, paid_by__is_recorded=False, outcome="ok")
+        """How many summaries have no recorded usage, how many of those have an estimate, and its two ends."""
+        unpriced = UsageIteration.objects.filter(call=OuterRef("paid_by"), cost=None)
+        unrecorded = self.selection.compactions().filter(~Exists(unpriced), cost=None, outcome="ok")
         return unrecorded.exclude(kind="context-edit").aggregate(
             all=Count("pk"), estimated=Count("estimate_high"), low=Sum("estimate_low"), high=Sum("estimate_high")
         )

@@ -85,10 +85,10 @@ class Spend(NamedTuple):
     @property
     def status(self) -> str:
         """Whether `total` is "measured" or a "lower-bound", or else why there is none: "unpriced" or "unknown"."""
-        unknown = self.unpriced_iterations or self.calls_without_usage
+        unknown = self.unpriced_iterations or self.calls_without_usage or self.lower_bound_calls
         if unknown and not self.total:
             return "unpriced" if self.unpriced_iterations else "unknown"
-        return "lower-bound" if unknown or self.lower_bound_calls else "measured"
+        return "lower-bound" if unknown else "measured"
 
     @property
     def is_known(self) -> bool:

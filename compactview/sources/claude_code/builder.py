@@ -92,7 +92,7 @@ class TranscriptBuilder(SessionBuilder):
         if line.file.lines[line.uuid] is line:
             self._indexes.setdefault(line.uuid, len(self._lines))
             self._lines.append(line)
-        if reply := self._replies.add(line):
+        for reply in self._replies.add(line):
             yield from (reply.first_line.uuid, line.uuid)
         if boundary := self._summaries.add(line):
             yield from (boundary, line.uuid)

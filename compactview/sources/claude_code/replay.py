@@ -160,7 +160,7 @@ class Replay:
         self._add_call(
             first,
             state,
-            name=first.response_id,
+            name=reply.name,
             model=model,
             response_id=first.response_id,
             request_id=as_text(first.fields.get("requestId")),
@@ -170,7 +170,7 @@ class Replay:
             writes_summary=writes_summary,
         )
         if writes_summary and (finished := next(reversed(reply.lines.values())).time):
-            self.summary_call_times[first.response_id] = finished
+            self.summary_call_times[reply.name] = finished
         if model and state.compaction and not self.calls[state.compaction].model:
             # The file starts at that compaction, so no earlier reply could tell its model.
             self.calls[state.compaction] = replace(self.calls[state.compaction], model=model)

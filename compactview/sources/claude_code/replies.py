@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from compactview.history.messages import Message
 from compactview.history.usage import Iteration, Tokens, Usage
-from compactview.history.values import Json, as_count, as_dict
+from compactview.history.values import Json, as_count, as_dict, as_text
 from compactview.sources.claude_code.lines import Line
 
 
@@ -15,11 +15,36 @@ class Reply:
     results: dict[str, Line] = field(default_factory=dict)
     # The `message` field of each copy of each line. A fork may have been made before the final usage was written.
     responses: list[Json] = field(default_factory=list)
+    # True if a relay gave its response id to other replies too.
+    shares_id: bool = False
     _joined: Message | None = None
 
     @property
     def first_line(self) -> Line:
         return next(iter(self.lines.values()))
+
+    @property
+    def name(self) -> str:
+        first = self.first_line
+        return f"{first.response_id} {first.uuid}" if self.shares_id else first.response_id
+
+    def is_continued_by(self, line: Line) -> bool:
+        """Whether a new line with this reply's response id is a further block of it, and not another reply."""
+        first, response = self.first_line, self.response()
+        if len({as_text(each.fields.get("requestId")) for each in (first, line)} - {""}) > 1:
+            return False
+        if line.parent in self.lines:
+            return True
+        is_over = not self.message().tool_calls and response.get("stop_reason")
+        before, now = _prompt_size(response), _prompt_size(line.fields["message"])
+        if before and now and before != now:
+            # Only the last line of a reply may have other figures than the earlier ones.
+            is_last_line = line.fields["message"].get("stop_reason") and not response.get("stop_reason")
+            return bool(is_last_line and line.message and line.message.tool_calls and self.results)
+        if line.is_streamed or line.parent in self.results:
+            # Without any figures, prose after a tool's result is the answer to that result.
+            return bool(before or now or not self.results or (line.message and line.message.tool_calls))
+        return line.file.session == first.file.session and not is_over
 
     def add(self, line: Line) -> bool:
         """Returns whether the line told anything new."""
@@ -58,6 +83,10 @@ class Reply:
         return replace(usage, top_level=tokens, iterations=(Iteration("message", "", tokens),))
 
 
+def _prompt_size(response: Json) -> int:
+    return Usage.parse(as_dict(response.get("usage"))).top_level.prompt
+
+
 def _progress(response: Json) -> tuple[int, bool]:
     return as_count(as_dict(response.get("usage")).get("output_tokens")) or 0, bool(response.get("stop_reason"))
 
@@ -67,23 +96,39 @@ class Replies:
         # The reply that each assistant line belongs to, and that each tool result answers, by uuid.
         self.by_line: dict[str, Reply] = {}
         self._by_response: dict[str, Reply] = {}
+        self._by_block: dict[tuple[str, bytes, int], Reply] = {}
         self._by_tool: dict[str, Reply] = {}
         self._answered: set[str] = set()
 
-    def add(self, line: Line) -> Reply | None:
-        """Returns the reply that the line starts or changes, if any."""
+    def add(self, line: Line) -> list[Reply]:
+        """Returns the replies that the line starts or changes."""
         if line.message is None:
-            return None
+            return []
         if line.kind == "assistant":
-            reply = self._by_response.get(line.response_id) or Reply()
-            self.by_line[line.uuid] = self._by_response[line.response_id] = reply
-            self._by_tool |= dict.fromkeys(line.message.tool_calls, reply)
-            return reply if reply.add(line) else None
+            return self._add_block(line, line.message)
         tool = next(iter(line.message.tool_results), "")
         # A second result for one tool call comes from a rewind, and follows its own parent instead.
         if tool not in self._by_tool or tool in self._answered:
-            return None
+            return []
         self._answered.add(tool)
         reply = self.by_line[line.uuid] = self._by_tool[tool]
         reply.results[line.uuid] = line
-        return reply
+        return [reply]
+
+    def _add_block(self, line: Line, message: Message) -> list[Reply]:
+        changed = []
+        # A resumed session may copy a line under a new uuid.
+        block = (line.response_id, message.key, _prompt_size(line.fields["message"]))
+        reply = self.by_line.get(line.uuid) or self._by_block.get(block)
+        if reply is None:
+            parent = self.by_line.get(line.parent)
+            is_near = parent and parent.first_line.response_id == line.response_id
+            reply = parent if is_near else self._by_response.get(line.response_id)
+            if reply is not None and not reply.is_continued_by(line):
+                changed += [] if reply.shares_id else [reply]
+                reply.shares_id = True
+                reply = Reply(shares_id=True)
+        reply = reply or Reply()
+        self.by_line[line.uuid] = self._by_response[line.response_id] = self._by_block[block] = reply
+        self._by_tool |= dict.fromkeys(message.tool_calls, reply)
+        return [*changed, reply] if reply.add(line) else changed

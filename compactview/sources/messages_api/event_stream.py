@@ -16,7 +16,7 @@ _APPENDED = {"text_delta": "text", "thinking_delta": "thinking", "input_json_del
 
 
 def is_stream(text: str) -> bool:
-    return text.lstrip("\ufeff \r\n").startswith(("event:", "data:", ":"))
+    return text.lstrip("\ufeff \r\n").startswith(("event:", "data:", "id:", "retry:", ":"))
 
 
 def as_stream(events: Iterable[Json]) -> str:
@@ -59,6 +59,11 @@ def assemble(stream: str) -> tuple[Json, bool]:
             else:
                 # Signature and compaction deltas replace their fields.
                 blocks[index] |= {name: value for name, value in delta.items() if name != "type"}
+        elif kind == "content_block_stop" and event.get("incomplete"):
+            # The API leaves such a block out of the message, and the next block takes its index.
+            blocks.pop(index, None)
+            for name in _APPENDED.values():
+                pieces.pop((index, name), None)
         elif kind == "message_delta":
             finished = True
             message |= delta | _known(event, "type", "delta", "usage")

@@ -12,7 +12,7 @@ from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.usage import Usage
 from compactview.history.values import BadRecord, Json, TooDeep, as_dict, as_text, canonical, digest, encode
 from compactview.sources.credentials import scrub
-from compactview.sources.messages_api import event_stream, wrappers
+from compactview.sources.messages_api import batches, event_stream, wrappers
 from compactview.sources.pool import Pool, with_marks
 from compactview.sources.times import parse_duration, parse_time
 
@@ -27,6 +27,8 @@ def recognise(value: Json) -> Json | None:
         return value
     if "messages" in value:
         return {"request": value}
+    if batches.is_result(value):
+        return batches.exchange(value)
     kind = value.get("type")
     if kind == "message" or (kind == "error" and "error" in value) or ("usage" in value and "content" in value):
         return {"response": value}
@@ -87,7 +89,7 @@ def _validate(value: Json, *, has_request: bool, has_reply: bool) -> None:
     """Whatever cannot become a call is refused now, while its line can still be named."""
     body = _body(value, "response")
     parse_time(value.get("started_at"))
-    _usage(as_dict(body), final=True)
+    _usage(as_dict(body), None, final=True)
     for name in ("conversation", "user", "request_id"):
         _label(value, name)
     unreadable = not has_request or (body and not isinstance(body, dict))
@@ -154,7 +156,7 @@ def call(record: Record) -> Call:
         response_id=as_text(response.get("id")),
         reply=messages.get("reply"),
         response=response,
-        usage=_usage(response, final=finished),
+        usage=_usage(response, messages.get("reply"), final=finished),
         error=_error(value),
         finished=finished,
     )
@@ -188,11 +190,19 @@ def _label(value: Json, name: str) -> str:
     return "" if label is None else str(label).strip()
 
 
-def _usage(response: Json, *, final: bool) -> Usage | None:
+def _usage(response: Json, reply: Message | None, *, final: bool) -> Usage | None:
     """A `usage` without any figure says nothing; it does not say that the call was free."""
     usage = as_dict(response.get("usage"))
     known = usage.get("input_tokens") is not None or usage.get("output_tokens") is not None or usage.get("iterations")
-    return Usage.parse(usage, final=final) if known else None
+    if not known:
+        return None
+    blocks = reply.blocks if reply else []
+    # The top-level counts leave out a threshold compaction and an advisor, and gateways drop `iterations`.
+    is_stripped = not usage.get("iterations") and any(
+        block.get("type") == "advisor_tool_result" or (block.get("type") == "compaction" and not block.get("signature"))
+        for block in blocks
+    )
+    return Usage.parse(usage, final=final and not is_stripped, has_output=bool(blocks))
 
 
 def _recorded_time(value: Json, received: Json) -> datetime | None:
@@ -227,4 +237,8 @@ def _error(value: Json) -> ApiError | None:
         filter(None, map(as_text, (error.get("message"), response.get("error"), response.get("message")))), ""
     )
     code = as_text(as_dict(error.get("details")).get("error_code"))
-    return ApiError(status, as_text(error.get("type")), code, message or as_text(body)[:500])
+    # Gateways put the API's own words in a field of their choice.
+    message = f"{message} {as_text(as_dict(error.get('metadata')).get('raw'))}".strip()
+    if not message and not code and body:
+        message = (body if isinstance(body, str) else canonical(body))[:500]
+    return ApiError(status, as_text(error.get("type")), code, message)

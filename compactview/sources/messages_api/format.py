@@ -9,7 +9,7 @@ from compactview.history.values import Json, as_text
 from compactview.sources.files.json_values import Value
 from compactview.sources.files.limits import MAX_CASSETTE, MAX_RECORD, MIB, BadFile
 from compactview.sources.interface import CallBuilder, CallChanges, OpenFile, Parser, RecordFormat
-from compactview.sources.messages_api import cassette, event_stream, exchange, har, wrappers
+from compactview.sources.messages_api import batches, cassette, event_stream, exchange, har, wrappers
 from compactview.sources.reading import Reading
 
 _STREAM_START = re.compile(
@@ -20,7 +20,7 @@ _STREAM_START = re.compile(
 class MessagesApi(RecordFormat):
     name = exchange.FORMAT
     description = (
-        "an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, "
+        "an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, batch results, "
         "a request, response, event stream or messages array"
     )
     is_one_call = True
@@ -140,6 +140,11 @@ class _Parser(Parser):
         if (record := exchange.recognise(data)) is None:
             self.reading.report(line, "this object has neither a request nor a response", noise=True)
             return ()
+        if batches.is_result(data):
+            self.reading.recognise("batch results")
+            if batches.was_never_sent(data):
+                self.reading.passed_over += 1
+                return ()
         is_wrapped = wrappers.is_wrapped(record.get("request"))
         self.reading.recognise("wrapped bodies" if is_wrapped else "exchange log" if record is data else "bare body")
         return exchange_records(self.reading, record, line)

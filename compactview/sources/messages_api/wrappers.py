@@ -7,6 +7,9 @@ import zlib
 from typing import Any
 from urllib.parse import unquote
 
+import brotli  # type: ignore[import-untyped]
+import zstandard
+
 from compactview.history.values import BadRecord, Json, TooDeep, as_dict, as_text
 from compactview.sources.files.limits import MAX_RECORD, MIB
 from compactview.sources.messages_api import event_stream
@@ -102,12 +105,23 @@ def from_base64(text: str) -> bytes:
 
 def _text(body: bytes) -> str:
     try:
-        if body.startswith((b"\x1f\x8b", b"\x78\x9c")):
-            body = zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(body, MAX_RECORD + 1)
-            if len(body) > MAX_RECORD:
-                raise BadRecord(f"a compressed body expands to more than {MAX_RECORD // MIB} MiB")
+        body = _decompressed(body)
+        if len(body) > MAX_RECORD:
+            raise BadRecord(f"a compressed body expands to more than {MAX_RECORD // MIB} MiB")
         return event_stream.from_bedrock_frames(body) if body.startswith(b"\0") else body.decode()
     except BadRecord:
         raise
-    except (ValueError, zlib.error, RecursionError):
-        raise BadRecord("a body is neither UTF-8 text nor gzip; record it decoded") from None
+    except (ValueError, zlib.error, zstandard.ZstdError, brotli.error, RecursionError):
+        raise BadRecord("a body is neither UTF-8 text nor gzip, zstd or Brotli; record it decoded") from None
+
+
+def _decompressed(body: bytes) -> bytes:
+    """Stops soon after MAX_RECORD bytes. Recorders keep Content-Encoding on a decoded body, so it cannot be trusted."""
+    if body.startswith((b"\x1f\x8b", b"\x78\x01", b"\x78\x9c", b"\x78\xda")):
+        return zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(body, MAX_RECORD + 1)
+    if body.startswith(zstandard.FRAME_HEADER):
+        return zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(MAX_RECORD + 1)
+    if body.startswith(b"\0") or "\ufffd" not in body[:100].decode(errors="replace")[:-3]:
+        return body
+    # Brotli has no signature, so it is assumed for whatever is not text.
+    return bytes(brotli.Decompressor().process(body, output_buffer_limit=MAX_RECORD + 1))

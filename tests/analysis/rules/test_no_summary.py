@@ -46,7 +46,7 @@ def test_an_unknown_bill_is_not_called_free():
 def test_an_attempt_that_used_nothing_was_not_billed():
     client = Client().talk(1)
     client.compact(stop_reason="model_context_window_exceeded")
-    client.records[-1]["response"]["usage"] = usage(0, 0)
+    client.records[-1]["response"]["usage"] = usage(0, 0, iterations=[usage(0, 0, type="compaction")])
     assert "not billed" in findings(client.records)[0]["message"]
 
 
