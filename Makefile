@@ -33,9 +33,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 $(PRODUCT): pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable .
+	$(BIN)/pip install --disable-pip-version-check --editable '.[meaning]'
 	@touch $@
 
 $(TOOLS): pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --disable-pip-version-check --editable '.[dev,meaning]'
 	@touch $(PRODUCT) $@

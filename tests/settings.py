@@ -8,6 +8,8 @@ import tempfile
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE_", "COMPACTVIEW_"))]:
     del os.environ[name]
 os.environ["COMPACTVIEW_HOME"] = tempfile.mkdtemp(prefix="compactview-tests-")
+# Tests judge statements by words, unless they ask for the fixture `real_model`.
+os.environ["COMPACTVIEW_MODEL"] = "off"
 atexit.register(shutil.rmtree, os.environ["COMPACTVIEW_HOME"], ignore_errors=True)
 if url := os.environ.get("TEST_DATABASE_URL"):
     os.environ["COMPACTVIEW_DATABASE_URL"] = url

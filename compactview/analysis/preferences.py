@@ -10,6 +10,8 @@ class Preferences:
     # Phrases that must survive every compaction.
     pins: tuple[str, ...] = ()
     prices: PriceList = LIST_PRICES
+    # The store sets this for a first analysis, so that the model that judges statements delays no other result.
+    defers_statements: bool = False
 
 
 NO_PREFERENCES = Preferences()

@@ -1,11 +1,14 @@
 """The report, as `check`, `report` and the API give it. Stored rows and analysis results both fit its protocols."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import Protocol, TypeVar
 
+from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.costs.totals import Totals
 from compactview.analysis.linking.duplicates import NEVER
 from compactview.analysis.review import Review
+from compactview.analysis.statements.compactions import judgement_of
+from compactview.analysis.statements.listing import listed
 from compactview.history.records import Problem
 from compactview.history.text import one_line
 from compactview.history.values import Json
@@ -60,14 +63,43 @@ class FindingFigures(Protocol):
     def cost(self) -> int | None: ...
 
 
+class StatementFigures(Protocol):
+    @property
+    def text(self) -> str: ...
+    @property
+    def context(self) -> str: ...
+    @property
+    def fate(self) -> str: ...
+    @property
+    def closest(self) -> str: ...
+    @property
+    def rank(self) -> float: ...
+    @property
+    def is_restored(self) -> bool: ...
+    @property
+    def dropped_at_id(self) -> str | None: ...
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int | None: ...
+
+
+_Compaction = TypeVar("_Compaction", bound=CompactionFigures)
+
+
 def conversation_json(
-    id: str, project: str, calls: int, compactions: Iterable[CompactionFigures], findings: Iterable[FindingFigures]
+    id: str,
+    project: str,
+    calls: int,
+    compactions: Iterable[_Compaction],
+    findings: Iterable[FindingFigures],
+    statements: Callable[[_Compaction], Json] | None = None,
 ) -> Json:
     return {
         "id": id,
         "project": project,
         "calls": calls,
-        "compactions": [compaction_json(compaction) for compaction in compactions],
+        "compactions": [compaction_json(each) | (statements(each) if statements else {}) for each in compactions],
         "findings": [finding_json(finding) for finding in findings],
     }
 
@@ -85,6 +117,34 @@ def compaction_json(compaction: CompactionFigures) -> Json:
         "cost_usd": to_usd(compaction.cost),
         "estimated_cost_usd": usd_range(compaction.estimate_low, compaction.estimate_high),
     }
+
+
+def statements_json(method: str, note: str, statements: Iterable[StatementFigures]) -> Json:
+    """Returns the keys that `--statements` adds to a compaction. `method` is empty if there was nothing to judge."""
+    return {
+        "statements_method": method or None,
+        "statements_note": note or None,
+        "statements": [
+            {
+                "text": statement.text,
+                "fate": statement.fate,
+                "closest": statement.closest or None,
+                "dropped_at": statement.dropped_at_id,
+                "file": statement.file,
+                "line": statement.line,
+                "context": statement.context or None,
+                "rank": statement.rank,
+                "restored": statement.is_restored,
+            }
+            for statement in statements
+        ],
+    }
+
+
+def _judged_statements(compaction: AnalysedCompaction) -> Json:
+    if (judgement := judgement_of(compaction)) is None:
+        return statements_json("", "", [])
+    return statements_json(judgement.method, judgement.note, listed(compaction, judgement))
 
 
 def finding_json(finding: FindingFigures) -> Json:
@@ -110,10 +170,11 @@ def report_json(totals: Totals, conversations: Iterable[Json], problems: Iterabl
     }
 
 
-def report(reviews: Iterable[Review], problems: Iterable[Problem]) -> Json:
+def report(reviews: Iterable[Review], problems: Iterable[Problem], *, with_statements: bool = False) -> Json:
+    statements = _judged_statements if with_statements else None
     ordered = sorted(reviews, key=_order)
     conversations = (
-        conversation_json(c.id, c.steps[0].call.project, c.totals.calls, c.compactions, review.findings())
+        conversation_json(c.id, c.steps[0].call.project, c.totals.calls, c.compactions, review.findings(), statements)
         for review in ordered
         for c in [review.conversation]
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import F, Prefetch, QuerySet
 
-from compactview.analysis.report import conversation_json, report_json
+from compactview.analysis.report import conversation_json, report_json, statements_json
 from compactview.history.records import Problem
 from compactview.history.values import Json
 from compactview.reports.costs.ledger import Ledger
@@ -24,10 +24,15 @@ def in_report_order(conversations: QuerySet[Conversation]) -> QuerySet[Conversat
     )
 
 
-def as_json(found: Conversation) -> Json:
+def as_json(found: Conversation, *, with_statements: bool = False) -> Json:
+    statements = _stored_statements if with_statements else None
     return conversation_json(
-        found.id, found.project.name, found.calls, found.compaction_set.all(), found.finding_set.all()
+        found.id, found.project.name, found.calls, found.compaction_set.all(), found.finding_set.all(), statements
     )
+
+
+def _stored_statements(compaction: Compaction) -> Json:
+    return statements_json(compaction.statements_method, compaction.statements_note, compaction.statements.all())
 
 
 def problems(files: QuerySet[ImportedFile]) -> Iterator[Problem]:
@@ -36,8 +41,10 @@ def problems(files: QuerySet[ImportedFile]) -> Iterator[Problem]:
         yield from (Problem(name, line, message) for line, message in listed)
 
 
-def report() -> Json:
+def report(*, with_statements: bool = False) -> Json:
     """Return the report of everything in the store."""
-    conversations = Conversation.objects.all()
-    listed = map(as_json, in_report_order(conversations).iterator(chunk_size=500))
+    conversations = in_report_order(Conversation.objects.all())
+    if with_statements:
+        conversations = conversations.prefetch_related("compaction_set__statements")
+    listed = (as_json(each, with_statements=with_statements) for each in conversations.iterator(chunk_size=500))
     return report_json(Ledger(Selection()).totals, listed, dict.fromkeys(problems(ImportedFile.objects.all())))

@@ -61,7 +61,7 @@ class Command(BaseCommand):
         return subprocess.Popen(
             [sys.executable, *self.program, *arguments],
             cwd=self.folder,
-            env=self.environment | {"COMPACTVIEW_HOME": str(self.home)},
+            env=self.environment | {"COMPACTVIEW_HOME": str(self.home), "COMPACTVIEW_MODEL": "off"},
             encoding="utf-8",
             **pipes | options,
         )

@@ -2,7 +2,7 @@
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, SummaryAdvice
-from compactview.analysis.meaning.retellings import no_trace, retelling
+from compactview.analysis.summaries.retellings import no_trace, retelling
 
 
 def check_compaction(compaction: AnalysedCompaction) -> list[RuleFinding]:

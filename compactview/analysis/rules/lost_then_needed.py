@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
-from compactview.analysis.meaning.values import writes
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries.tasks import is_list_tool
+from compactview.analysis.summaries.values import writes
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.content import block_text, call_text
 from compactview.history.values import Json, as_dict, canonical

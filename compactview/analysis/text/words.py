@@ -3,10 +3,7 @@
 import re
 from functools import lru_cache
 
-from compactview.analysis.meaning.synonyms import SYNONYMS
-
 STEM_LETTERS = 5
-_LONGEST_PART = 14
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -59,13 +56,6 @@ def _root(word: str) -> str:
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
-_MEANINGS = {_root(word): line.split()[0].upper() for line in SYNONYMS.splitlines() for word in line.split()}
-
-
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    root = _root(word) if word.isalpha() else word
-    # A German compound counts as its first part.
-    starts = (root[:length] for length in range(min(len(root), _LONGEST_PART), STEM_LETTERS, -1))
-    meaning = _MEANINGS.get(root) or next(filter(None, map(_MEANINGS.get, starts)), None)
-    return meaning or (root[:STEM_LETTERS] if word.isalpha() else word)
+    return _root(word)[:STEM_LETTERS] if word.isalpha() else word

@@ -1,6 +1,7 @@
 """The `check` command, which prints findings and costs straight from files, without a store."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -11,11 +12,17 @@ from compactview.history.values import Json
 from compactview.pricing.money import NANO, dollars
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
+_MISSING_SHOWN = 10
+
+statements_option = click.option(
+    "--statements", "with_statements", is_flag=True, help="Also list what people said, and what each summary kept."
+)
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@statements_option
 @click.option(
     "--fail-on",
     type=click.Choice(["error", "warning"]),
@@ -24,7 +31,7 @@ _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
     help="Exit with 1 on a finding at or above this severity.",
 )
 @click.option("--ignore", multiple=True, metavar="CODES", help="Leave out these finding codes, separated by commas.")
-def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[str, ...]) -> None:
+def check(paths: tuple[Path, ...], as_json: bool, with_statements: bool, fail_on: str, ignore: tuple[str, ...]) -> None:
     """Analyse logs without storing them, and print the findings with their fixes."""
     from compactview.analysis.pipeline import Analysis
     from compactview.analysis.report import report
@@ -38,7 +45,7 @@ def check(paths: tuple[Path, ...], as_json: bool, fail_on: str, ignore: tuple[st
         projects, problems = gather(paths, show)
         show("Analysing", 0, None)
         reviews = [review for calls in projects for review in Analysis(calls).reviews]
-        result = report(reviews, problems)
+        result = report(reviews, problems, with_statements=with_statements)
     for conversation in result["conversations"]:
         conversation["findings"] = [finding for finding in conversation["findings"] if finding["code"] not in ignored]
     for problem in problems:
@@ -59,19 +66,41 @@ def print_report(report: Json, as_json: bool, prices: str = "list prices") -> No
         return
     findings = [finding for conversation in report["conversations"] for finding in conversation["findings"]]
     for finding in findings:
-        place = clean_line(finding["file"]) + (f":{finding['line']}" if finding["line"] else "")
         label = click.style(f"{finding['severity']} {finding['code']}", fg=_COLOURS[finding["severity"]], bold=True)
-        click.echo(f"{place}: {label}: {clean_line(finding['message'])}\n    fix: {clean_line(finding['fix'])}")
+        click.echo(
+            f"{_place(finding)}: {label}: {clean_line(finding['message'])}\n    fix: {clean_line(finding['fix'])}"
+        )
     totals = report["totals"]
     attempts = [c for conversation in report["conversations"] for c in conversation["compactions"]]
+    with_statements = [attempt for attempt in attempts if attempt.get("statements")]
+    for attempt in with_statements:
+        _print_statements(attempt)
     counts = [
         counted(totals["calls"], "call"),
         counted(len(report["conversations"]), "conversation"),
         counted(sum(attempt["kind"] != "context-edit" for attempt in attempts), "compaction"),
         counted(len(findings), "finding"),
     ]
-    click.echo(("\n" if findings else "") + ", ".join(counts) + ".")
+    click.echo(("\n" if findings or with_statements else "") + ", ".join(counts) + ".")
     click.echo(_cost_line(totals, prices))
+
+
+def _print_statements(compaction: Json) -> None:
+    statements = compaction["statements"]
+    fates = Counter(statement["fate"] for statement in statements)
+    shares = ", ".join(f"{fates[fate]} {fate}" for fate in ("kept", "quoted", "reworded", "missing") if fates[fate])
+    click.echo(f"\nCompaction {compaction['id']}, {counted(len(statements), 'statement')}: {shares}.")
+    if compaction["statements_note"]:
+        click.echo(f"    {compaction['statements_note']}")
+    for statement in statements[: min(fates["missing"], _MISSING_SHOWN)]:
+        since = "" if statement["dropped_at"] == compaction["id"] else f" since {statement['dropped_at']}"
+        click.echo(f"    {_place(statement)}: missing{since}: {clean_line(statement['text'])}")
+    if fates["missing"] > _MISSING_SHOWN:
+        click.echo(f"    {fates['missing'] - _MISSING_SHOWN} more are missing. --json lists them all.")
+
+
+def _place(item: Json) -> str:
+    return clean_line(item["file"]) + (f":{item['line']}" if item["line"] else "")
 
 
 def _cost_line(totals: Json, prices: str) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.meaning.retellings import inherited_rules, retelling
-from compactview.analysis.meaning.traces import RemainingText
-from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.rules import lost_instruction, lost_open_task, lost_pinned_fact, lost_system_message
+from compactview.analysis.statements.passages import Passages
+from compactview.analysis.summaries.retellings import inherited_rules, retelling
+from compactview.analysis.summaries.untraced import Retelling, Untraced
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.phrases import searchable
 from compactview.history.text import folded, one_line
@@ -16,7 +16,6 @@ from compactview.repair.instructions.suggestions import LOSS_KINDS
 _CODE_BY_KIND = {
     "rule": lost_instruction.RULE.code,
     "open task": lost_open_task.RULE.code,
-    "decision": "decision",
     "value": "value",
 }
 
@@ -64,10 +63,10 @@ def find_losses(
 def as_losses(retold: Retelling, untraced: Iterable[Untraced]) -> Iterator[Loss]:
     """Yield a loss for each untraced item, and then one for each system message that no remaining text holds."""
     yield from (Loss(_CODE_BY_KIND[item.kind], item.wording, item.position) for item in untraced)
-    remaining_text = RemainingText([retold.summary, retold.system, *(message.text for message in retold.kept)])
+    remaining_text = Passages([retold.summary, retold.system, *(message.text for message in retold.kept)])
     for position, message in retold.replaced.items():
         lasting = message.voice == "system" and not message.is_for_one_turn
-        if lasting and message.text.strip() and not remaining_text.has(message.text):
+        if lasting and message.text.strip() and not remaining_text.mentions(message.text):
             yield Loss(lost_system_message.RULE.code, message.text, position)
 
 
@@ -87,7 +86,7 @@ def _lost_pins(retold: Retelling, summarised: Sequence[TimelineEntry], pins: Seq
 Verdict = Literal["lost", "traced", "tail", "unknown"]
 
 # These losses are found by comparing words, so the summary must be in the same language as the history.
-_NEED_ONE_LANGUAGE = (lost_instruction.RULE.code, lost_open_task.RULE.code, "decision")
+_NEED_ONE_LANGUAGE = (lost_instruction.RULE.code, lost_open_task.RULE.code)
 
 
 class ComparisonRow(NamedTuple):

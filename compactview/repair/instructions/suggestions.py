@@ -36,14 +36,8 @@ been withdrawn or finished since."""
 _CLOSING = "Add nothing that the conversation does not say. Be brief about everything that is finished."
 
 
-# Decisions and exact values can be missing from a summary too, but no rule reports them as findings.
+# Exact values can be missing from a summary too, but no rule reports them as findings.
 _ADVICE = {code: rule.summary_advice for code, rule in RULES.items() if rule.summary_advice} | {
-    "decision": SummaryAdvice(
-        "Decisions",
-        "Give each decision with its reason and what was rejected, so that it is not made again.",
-        order=50,
-        quotes=True,
-    ),
     "value": SummaryAdvice(
         "Exact values", "Never shorten or paraphrase a path, command, identifier or number.", order=60, quotes=True
     ),

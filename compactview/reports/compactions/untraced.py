@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from compactview.analysis.meaning.instructions import standing
-from compactview.analysis.meaning.traces import share, subject
-from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.rules import lost_instruction
 from compactview.analysis.secrets import shorten
+from compactview.analysis.statements.extraction import extract
+from compactview.analysis.summaries.untraced import Retelling, Untraced
 from compactview.analysis.text.words import stems
 from compactview.history.content import call_text
 from compactview.history.messages import Message
@@ -61,8 +60,8 @@ class Listing:
 
     def _related_actions(self, rule: str) -> list[Action]:
         """Return the first action after the compaction and those most related to the rule, in order."""
-        about = subject(rule)
-        ranks = [(index > 0, -share(about, stems(action.text)), index) for index, action in enumerate(self.actions)]
+        about = stems(rule)
+        ranks = [(index > 0, -len(about & stems(action.text)), index) for index, action in enumerate(self.actions)]
         return [self.actions[index] for index in sorted(index for *_, index in sorted(ranks)[:_ACTIONS])]
 
 
@@ -95,8 +94,8 @@ def untraced(compaction: Compaction, *, hindsight: bool = True) -> Listing:
         inherited=[
             rule
             for position in dict.fromkeys(earlier)
-            for rule in standing({position: messages[position]})
-            if clean(rule.wording) in wordings
+            for rule in extract([(position, messages[position])])
+            if clean(rule.text) in wordings
         ],
     )
     actions = [action for entry in later for action in _actions(entry, messages[entry.position])]

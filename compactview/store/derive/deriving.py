@@ -17,7 +17,7 @@ from compactview.analysis.stages import Change
 from compactview.store import models
 from compactview.store.annotations import triage
 from compactview.store.database import bulk
-from compactview.store.derive import rollups, rows, search_index
+from compactview.store.derive import rollups, rows, search_index, statements
 
 # Each conversation that is written in part adds a condition to the queries, and SQLite limits their number.
 _MAX_PARTIAL = 100
@@ -81,7 +81,9 @@ class Derived:
         tables[models.Passage] += search_index.passages(conversation, start.passage)
         for number, compaction in enumerate(conversation.compactions, 1):
             if number >= start.compaction:
-                tables[models.Compaction].append(rows.compaction(compaction, number, conversation.id))
+                counts, listed = statements.columns_and_rows(compaction, conversation.preferences)
+                tables[models.Compaction].append(rows.compaction(compaction, number, conversation.id) | counts)
+                tables[models.Statement] += listed
             if number >= start.payoff and (payoff := conversation.payoffs.of(compaction)):
                 tables[models.Payoff].append(rows.payoff(payoff))
         for number, finding in enumerate(review.findings(), 1):
@@ -102,6 +104,7 @@ class Derived:
             return condition
 
         calls = models.Call.objects.filter(replaced("step", "step"))
+        compactions = models.Compaction.objects.filter(replaced("number", "compaction"))
         with_payoffs = models.Compaction.objects.filter(replaced("number", "payoff"))
         # Each table's stored rows that are replaced, and the columns that identify a row.
         tables: list[tuple[QuerySet[Any], tuple[str, ...]]] = [
@@ -109,7 +112,8 @@ class Derived:
             (models.Rollup.objects.filter(replaced("step", "rollup")), ("conversation_id", "step", "model")),
             (models.Passage.objects.filter(replaced("start", "passage")), search_index.KEY),
             (models.Finding.objects.filter(replaced("number", "finding")), ("id",)),
-            (models.Compaction.objects.filter(replaced("number", "compaction")), ("id",)),
+            (models.Statement.objects.filter(compaction__in=compactions), ("compaction_id", "number")),
+            (compactions, ("id",)),
             (models.UsageIteration.objects.filter(call__in=calls), ("call_id", "index")),
             (models.Entry.objects.filter(replaced("position", "position")), ("conversation_id", "position")),
             (calls, ("id",)),

@@ -1,9 +1,10 @@
 """Analyses stale record groups. The work to do is kept in the database, so a crash loses none of it."""
 
 import logging
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from django.db import Error as DatabaseError
@@ -11,6 +12,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from compactview.analysis.pipeline import VERSION, Analysis
+from compactview.analysis.statements import embeddings
 from compactview.history.records import Record
 from compactview.history.text import one_line
 from compactview.sources.calls import CallReader
@@ -33,10 +35,18 @@ BATCH_WEIGHT = MIB // 2
 LIVE_GROUPS = 32
 LIVE_WEIGHT = 16 * MIB
 SETTLE_ROUNDS = 3
+# Statements wait for all other work, but under a steady inflow one record group is judged this often.
+JUDGE_SECONDS = 10
 
 
 def stale() -> QuerySet[models.RecordGroup]:
     return models.RecordGroup.objects.filter(stale=True)
+
+
+def unjudged() -> QuerySet[models.RecordGroup]:
+    """Returns the record groups whose first analysis left the statements of a compaction for later."""
+    waiting = models.Compaction.objects.filter(statements_method=models.Compaction.StatementsMethod.PENDING)
+    return models.RecordGroup.objects.filter(pk__in=waiting.values("conversation__record_group"), failure="")
 
 
 def mark_outdated(outdated: QuerySet[models.RecordGroup]) -> None:
@@ -65,6 +75,7 @@ class _Work:
 
     record_groups: Sequence[models.RecordGroup]
     loader: Loader
+    defers_statements: bool
     reader: CallReader = field(default_factory=CallReader)
     analysis: Analysis = field(default_factory=Analysis)
     record_group_of: dict[int, int] = field(default_factory=dict)
@@ -75,7 +86,8 @@ class _Work:
         project = self.loader.project
         read = self.reader.add(self._unread())
         if read.starts_over:
-            self.analysis = Analysis(preferences=preferences_of(project))
+            preferences = replace(preferences_of(project), defers_statements=self.defers_statements)
+            self.analysis = Analysis(preferences=preferences)
         changes = self.analysis.update(read.calls, read.replaced)
         return Derived(self.analysis, changes, project.pk, self.record_group_of)
 
@@ -94,6 +106,7 @@ class Analyst:
         self._keep_live = keep_live
         self._live: OrderedDict[int, _Work] = OrderedDict()
         self._last = 0
+        self._judge_due = time.monotonic() + JUDGE_SECONDS
 
     def settle(self, progress: Callable[[int, int], None] | None = None) -> None:
         """Analyses everything that is stale now, even what another process has claimed: that one may be dead."""
@@ -103,20 +116,33 @@ class Analyst:
             for project in set(stale().values_list("project", flat=True).distinct()):
                 last = 0
                 while batch := self._batch(stale().filter(project=project, pk__gt=last)):
-                    self._process(batch)
+                    self._process(batch, may_defer=True)
                     last = batch[-1].pk
                     if progress:
                         progress(max(0, total - stale().count()), total)
+        waiting = list(unjudged().values_list("pk", flat=True))
+        for done, pk in enumerate(waiting, 1):
+            if batch := list(unjudged().filter(pk=pk).select_related("project")):
+                self._process(batch, may_defer=False)
+            if progress:
+                progress(done, len(waiting))
 
     def work(self, *, while_importing: bool = False) -> bool:
         """Claims and analyses one batch. False if there was none."""
         now = timezone.now()
-        free = stale().filter(Q(claimed_until=None) | Q(claimed_until__lt=now))
+        unclaimed = Q(claimed_until=None) | Q(claimed_until__lt=now)
+        free = stale().filter(unclaimed)
         if while_importing:
             # The record group of the newest record is likely to grow, and would have to be analysed again.
             free = free.exclude(pk__in=models.Record.objects.order_by("-pk").values("record_group")[:1])
         # Record groups take turns, so that one busy conversation cannot starve the others.
         first = free.filter(pk__gt=self._last).order_by("pk").first() or free.order_by("pk").first()
+        is_due = first is None or (embeddings.is_enabled() and time.monotonic() >= self._judge_due)
+        may_judge = is_due and not while_importing
+        if may_judge and (waiting := unjudged().filter(unclaimed).select_related("project").order_by("-pk").first()):
+            self._claim_and_process(unjudged().filter(unclaimed), [waiting.pk], waiting.project, may_defer=False)
+            self._judge_due = time.monotonic() + JUDGE_SECONDS
+            return True
         if first is None:
             return False
         if not (batch := self._batch(free.filter(project=first.project_id, pk__gte=first.pk))):
@@ -125,12 +151,20 @@ class Analyst:
         if self._keep_live and free[: LIVE_GROUPS + 1].count() <= LIVE_GROUPS:
             ids = ids[:1]
         self._last = max(ids)
-        # The lease's end tells this claim from one that another server made at the same moment.
-        with writing(batch[0].project.name):
-            free.filter(pk__in=ids).update(claimed_until=now + LEASE)
-        if claimed := list(stale().filter(pk__in=ids, claimed_until=now + LEASE).select_related("project")):
-            self._process(claimed)
+        self._claim_and_process(free, ids, batch[0].project, may_defer=True)
         return True
+
+    def _claim_and_process(
+        self, free: QuerySet[models.RecordGroup], ids: list[int], project: models.Project, *, may_defer: bool
+    ) -> None:
+        # The lease's end tells this claim from one that another server made at the same moment.
+        until = timezone.now() + LEASE
+        with writing(project.name):
+            free.filter(pk__in=ids).update(claimed_until=until)
+        if claimed := list(
+            models.RecordGroup.objects.filter(pk__in=ids, claimed_until=until).select_related("project")
+        ):
+            self._process(claimed, may_defer=may_defer)
 
     def _batch(self, candidates: QuerySet[models.RecordGroup]) -> list[models.RecordGroup]:
         found = list(candidates.select_related("project").order_by("pk")[:BATCH_GROUPS])
@@ -142,28 +176,31 @@ class Analyst:
             batch.append(record_group)
         return batch
 
-    def _process(self, batch: Sequence[models.RecordGroup]) -> None:
+    def _process(self, batch: Sequence[models.RecordGroup], *, may_defer: bool) -> None:
         try:
-            self.analyse(batch)
+            self.analyse(batch, may_defer=may_defer)
         except DatabaseError:
             raise
         except Exception as error:
             # One record group that trips the analysis must not hold up the others, nor be tried for ever.
             if len(batch) > 1:
                 for record_group in batch:
-                    self._process([record_group])
+                    self._process([record_group], may_defer=may_defer)
                 return
             logger.exception("A conversation could not be analysed")
             failed = models.RecordGroup.objects.filter(pk=batch[0].pk)
             failed.update(claimed_until=None, failure=one_line(repr(error)))
             failed.filter(revision=batch[0].revision).update(stale=False)
 
-    def analyse(self, batch: Sequence[models.RecordGroup]) -> None:
+    def analyse(self, batch: Sequence[models.RecordGroup], *, may_defer: bool = False) -> None:
+        """With `may_defer`, statements that need the model are left for later, unless some are stored already."""
         project = batch[0].project
         if outdated := [record_group for record_group in batch if record_group.version != VERSION]:
             _link_again(project, outdated)
             batch = list(models.RecordGroup.objects.filter(pk__in=[record_group.pk for record_group in batch]))
-        work = self._kept(batch) or _Work(batch, Loader(project))
+        work = self._kept(batch)
+        if work is None or (work.defers_statements and not may_defer):
+            work = _Work(batch, Loader(project), may_defer and embeddings.is_enabled() and not _has_statements(batch))
         derived = work.catch_up()
         with writing(project.name):
             if not _finish(batch):
@@ -191,6 +228,11 @@ class Analyst:
             len(self._live) > LIVE_GROUPS or sum(w.record_groups[0].weight for w in self._live.values()) > LIVE_WEIGHT
         ):
             self._live.popitem(last=False)
+
+
+def _has_statements(batch: Sequence[models.RecordGroup]) -> bool:
+    """Deferring these would make their findings vanish for a while."""
+    return models.Compaction.objects.filter(conversation__record_group__in=batch).exclude(statements_kept=None).exists()
 
 
 def _link_again(project: models.Project, outdated: Sequence[models.RecordGroup]) -> None:

@@ -198,6 +198,11 @@ class UsageIteration(models.Model):
 
 
 class Compaction(models.Model):
+    class StatementsMethod(models.TextChoices):
+        PENDING = "pending"
+        MEANING = "meaning"
+        WORDS = "words"
+
     id = models.CharField(max_length=12, primary_key=True)
     conversation = models.ForeignKey(Conversation, models.CASCADE)
     number = models.IntegerField()
@@ -234,6 +239,15 @@ class Compaction(models.Model):
     before = PositionsField()
     after = PositionsField(null=True)
     next_call = models.ForeignKey(Call, models.CASCADE, null=True, related_name="+")
+    # How its statements were judged, or empty if there is no summary to judge. The note says what limited that.
+    statements_method = models.CharField(max_length=10, choices=StatementsMethod, default="", db_index=True)
+    statements_note = models.TextField(default="")
+    statements_kept = models.IntegerField(null=True)
+    statements_quoted = models.IntegerField(null=True)
+    statements_reworded = models.IntegerField(null=True)
+    statements_missing = models.IntegerField(null=True)
+    # How many of the missing ones went missing at this compaction, and not at an earlier one.
+    statements_dropped = models.IntegerField(null=True)
 
     def get_absolute_url(self) -> str:
         return reverse("compaction", args=[self.id])

@@ -43,6 +43,8 @@ def figures():
     rows = {}
     for model in (getattr(models, name) for name in _DERIVED):
         columns = {field.attname for field in model._meta.fields if not field.auto_created} - _WORDS - _KEYS
+        # Statements are words, so their counts go with them.
+        columns = {name for name in columns if not name.startswith("statements_")}
         rows[model.__name__] = sorted(model.objects.values(*sorted(columns)), key=repr)
     return rows | {"status": sorted(models.Finding.objects.with_status().values_list("pk", "status"))}
 

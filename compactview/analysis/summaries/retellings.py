@@ -5,22 +5,20 @@ from weakref import WeakKeyDictionary
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, RuleFinding
-from compactview.analysis.meaning.instructions import Instruction
-from compactview.analysis.meaning.untraced import Retelling, Untraced
 from compactview.analysis.secrets import shorten
+from compactview.analysis.statements.compactions import earlier_compaction, judgement_of
+from compactview.analysis.statements.extraction import Statement
+from compactview.analysis.summaries.untraced import Retelling, Untraced
 from compactview.history.text import clean
 
 # Caches, because the rules run again on the latest compaction after every call.
 _retellings = WeakKeyDictionary[AnalysedCompaction, Retelling]()
-_surviving_rules = WeakKeyDictionary[AnalysedCompaction, list[Instruction]]()
 
 
 def retelling(compaction: AnalysedCompaction) -> Retelling | None:
     """None until the model has worked from the summary."""
-    return _retelling(compaction, inherited_rules(compaction)) if compaction.swapped else None
-
-
-def _retelling(compaction: AnalysedCompaction, inherited: Sequence[Instruction]) -> Retelling:
+    if not compaction.swapped:
+        return None
     timeline, summary = compaction.timeline, compaction.summary
     after = timeline.at(dict.fromkeys([*compaction.kept, *compaction.uncertain, *(compaction.context_after or ())]))
     current = Retelling(
@@ -28,24 +26,16 @@ def _retelling(compaction: AnalysedCompaction, inherited: Sequence[Instruction])
         summary.message.text if summary else "",
         [entry.message for entry in after if entry is not summary],
         (compaction.next_request or compaction.step).call.system,
-        inherited=inherited,
     )
     if _retellings.get(compaction) != current:
         _retellings[compaction] = current
     return _retellings[compaction]
 
 
-def inherited_rules(compaction: AnalysedCompaction) -> list[Instruction]:
-    unread: list[AnalysedCompaction] = []
-    earlier = compaction.previous
-    while earlier is not None and earlier not in _surviving_rules and earlier not in unread:
-        unread.append(earlier)
-        earlier = earlier.previous
-    rules = _surviving_rules.get(earlier, []) if earlier else []
-    for each in reversed(unread):
-        rules = _surviving_rules[each] = _retelling(each, rules).surviving_rules
-        del _retellings[each]
-    return rules
+def inherited_rules(compaction: AnalysedCompaction) -> list[Statement]:
+    earlier = earlier_compaction(compaction)
+    judgement = judgement_of(earlier) if earlier else None
+    return [verdict.statement for verdict in judgement.verdicts if verdict.fate != "missing"] if judgement else []
 
 
 def no_trace(retold: Retelling, lost: Sequence[Untraced], one: str, several: str) -> list[RuleFinding]:

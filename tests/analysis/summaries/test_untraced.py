@@ -1,6 +1,6 @@
 import pytest
 
-from compactview.analysis.meaning.untraced import Retelling
+from compactview.analysis.summaries.untraced import Retelling
 from compactview.analysis.text.identifiers import identifiers
 from compactview.analysis.text.sentences import closest_sentence
 from compactview.history.messages import Message
@@ -70,14 +70,13 @@ def test_it_says_why_no_comparison_was_made(turn, summary, reason):
     assert retelling.untraced() == []
 
 
-def test_rules_come_first_then_tasks_decisions_and_values_by_weight():
+def test_rules_come_first_then_tasks_and_values_by_weight():
     retelling = retold(
         "The cart is slow. See src/kept.py.",
         call("Read", file_path="/shop/src/unused.py"),
         call("Read", file_path="/shop/src/again.py"),
         call("Write", file_path="/shop/src/made.py"),
         call("Write", file_path="/shop/src/kept.py"),
-        assistant(decision := "I chose Redis because it expires keys."),
         call("TodoWrite", todos=[{"content": "Rotate the signing key", "status": "pending"}]),
         user(f"Look at PAY-1234 from 2024, with `make seed` and 3.14 in mind. {RULE}"),
     )
@@ -85,7 +84,6 @@ def test_rules_come_first_then_tasks_decisions_and_values_by_weight():
     assert [(item.kind, item.wording, item.notes) for item in ranked] == [
         ("rule", RULE, ()),
         ("open task", "Rotate the signing key", ()),
-        ("decision", decision, ()),
         ("value", "PAY-1234", ("given by the user",)),
         ("value", "make seed", ("given by the user",)),
         ("value", "/shop/src/made.py", ("written",)),

@@ -1,0 +1,96 @@
+"""Separates what a person typed in a turn from what they pasted into it, such as logs, code and plans."""
+
+import re
+
+# The middle of a longer turn is not read at all.
+_READ_AT_EACH_END = 6000
+# If more prose than this is left, it is a document, and only its first and last lines are taken to be typed.
+_LONGEST_PROSE, _OPENING, _CLOSING = 3000, 1200, 600
+# A single line up to this length is typed, whatever symbols it holds.
+_SHORT_LINE = 300
+
+_ENCLOSED = re.compile(r'```.*?(?:```|\Z)|""".*?"""|^<([a-z][\w-]*)(?: [^<>\n]*)?>.*?</\1>', re.DOTALL | re.M)
+_HEADING = re.compile(r"^#{1,4} +(.*)", re.MULTILINE)
+_RULES_HEADING = re.compile(r"rules|constraints|conventions|guidelines|preferences|regeln|vorgaben", re.IGNORECASE)
+_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\w{1,2}[.)]) +(?=\S)")
+_OUTPUT = re.compile(
+    r"""^\s*(?:[>$❯⏺⎿✓✔✖✗│|{}]|[-=+]{3}|//|[+-]\s{3}|\d+[→\t]|\["|at \S+ \(|File ".*",\ line|Traceback\b)
+    | ^\s*\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS|fatal:|error:|warning:|panic:)
+    | ^\W*\w*(?:Error|Exception):\  | ^\s*at\ \S+\ \( | ^\S+@\S+[:$]
+    | \d\d:\d\d:\d\d | [\u2500-\u259f⎿⏺❯] | \S\ {4,}\S | ":\ ?["{\[\d] | [{}]\s*$ | \);\s*$""",
+    re.VERBOSE,
+)
+_PLAIN_WORD = re.compile(r"[(\"'“„*_]*[^\W\d_][^\W\d]*(?:[-'’/][^\W\d_]+)*[)\"'”“*_.,:;!?…]*")
+_QUOTED_CODE = re.compile(r"`[^`]*`|https?://\S+")
+# Where pasted output begins on the line that introduces it.
+_INTRODUCTION = re.compile(r"(.{10,300}?)(?::\s|\s{3,}|\s[❯⏺{])")
+_PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Ll]et's|[Pp]lease|[Ii]ch|[Ww]ir|[Bb]itte)\b|^(?i:don't|do not|never|always) ")
+
+
+def typed_lines(text: str) -> list[str]:
+    """Returns the lines of a turn that the person probably wrote, each a piece of the text letter for letter."""
+    if len(text) > 2 * _READ_AT_EACH_END:
+        opening = _ENCLOSED.sub("\n", text[:_READ_AT_EACH_END])
+        closing = text[-_READ_AT_EACH_END:].partition("\n")[2].rpartition("```")[2]
+        text = f"{opening}\n...\n...\n{closing}"
+    text = _without_document(_ENCLOSED.sub("\n", text)).strip()
+    if "\n" not in text and len(text) <= _SHORT_LINE and not _OUTPUT.search(text):
+        return [text] if text else []
+    return _abridged(_without_output(text.splitlines()))
+
+
+def _without_document(text: str) -> str:
+    """Text under several Markdown headings is a plan or a report. Only a section of rules is the person's own."""
+    before, *sections = _HEADING.split(text)
+    if len(sections) < 4:
+        return text
+    if re.search(r"\bplan\b", f"{before} {sections[0]}", re.IGNORECASE):
+        return "" if before.rstrip().endswith(":") and len(before) < 40 else before
+    if len(text) <= _OPENING:
+        return _HEADING.sub("", text)
+    rules = (body for title, body in zip(sections[::2], sections[1::2], strict=True) if _RULES_HEADING.search(title))
+    return "\n".join([before, *rules])
+
+
+def _without_output(lines: list[str]) -> list[str]:
+    """Programs print sentences too, so everything between the first and the last line of output is left out."""
+    output = [index for index, line in enumerate(lines) if _is_output(line)]
+    if not output:
+        return [line for line in lines if line.strip()]
+    first, last = output[0], output[-1]
+    introduction = _INTRODUCTION.match(lines[first])
+    typed = lines[:first]
+    # After a line that ends in a colon comes what it announces.
+    announcing = next((index for index, line in enumerate(typed) if line.rstrip().endswith(":")), None)
+    if announcing is not None and not _LIST_ITEM.match("".join(typed[announcing + 1 :])):
+        typed = typed[: announcing + 1]
+    elif introduction and len(introduction[1].split()) > 3 and not _is_output(introduction[1]):
+        typed.append(introduction[1])
+    for index in range(first + 1, len(lines)):
+        line = lines[index]
+        if line[:1].strip() and not _is_output(line):
+            is_apart = not lines[index - 1].strip()
+            is_personal = bool(_PERSONAL.search(line))
+            follows_output = index > last and (is_personal or not all(map(str.strip, lines[last:index])))
+            if follows_output or (is_apart and is_personal) or (index > last and len(output) == 1):
+                typed.append(line)
+    return [line for line in typed if line.strip()]
+
+
+def _is_output(line: str) -> bool:
+    if line == "..." or _OUTPUT.search(line[:1000]):
+        return True
+    if _LIST_ITEM.match(line):
+        return False
+    tokens = _QUOTED_CODE.sub("code", line[:1000]).split()
+    plain = sum(bool(_PLAIN_WORD.fullmatch(token)) for token in tokens)
+    return line.isascii() and plain < 6 and plain < len(tokens) / 2
+
+
+def _abridged(lines: list[str]) -> list[str]:
+    text = "\n".join(lines)
+    if len(text) <= _LONGEST_PROSE:
+        return lines
+    opening = re.sub(r"(?<=[.!?\n])[^.!?\n]*\Z", "", text[:_OPENING])
+    closing = re.sub(r"\A.*?(?:[.!?] |\n)", "", text[-_CLOSING:])
+    return f"{opening}\n{closing}".splitlines()

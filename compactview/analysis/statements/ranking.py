@@ -1,0 +1,94 @@
+"""How likely a statement still matters, from 0 to 1.
+
+The rank only orders statements and decides whether a missing one deserves a warning. Every statement is listed and
+judged whatever its rank, so the few English and German cues here need not be complete.
+"""
+
+import re
+from functools import lru_cache
+
+from compactview.analysis.text.patterns import Either
+from compactview.analysis.text.words import stems
+
+# A standing rule; a decision, correction or preference; any other remark; a question; something done or taken back.
+RULE, DECISION, REMARK, QUESTION, SETTLED = 0.9, 0.6, 0.35, 0.2, 0.1
+# The circumstances move a rank by a little. These are the lowest ranks of the first two levels.
+LIKELY_RULE, LIKELY_DECISION = 0.8, 0.5
+
+_CLAUSE_START = r"(?:^|(?<=[,;:(—] )|(?<= - )|(?<=\band )|(?<=\bbut )|(?<=\bso ))"
+_FILLER = r"(?:(?:oh|ok|okay|yes|yeah|no|and|but|also|just|please|actually|bitte|und|aber)\W+)*"
+_RULE = Either(
+    rf"{_CLAUSE_START}{_FILLER}(?:never(?! mind)|always|only (?:ever|use)|under no)",
+    rf"{_CLAUSE_START}{_FILLER}(?:don'?t|do not)(?! (?:worry|know|think|see|understand|get|we|you|i|they)\b)",
+    rf"{_CLAUSE_START}{_FILLER}(?:when(?:ever)?|before|after|each time|every time) you(?! (?:said|say|did|\w+ed)\b)",
+    r"(?:you|we|must|should|to|can you) (?:never|always)|must(?! (?:have|be (?:a|the|some\w*))\b)|mustn't",
+    r"from now on|going forward|in (?:the )?future,|at all times|off.limits|not allowed|forbidden",
+    rf"{_CLAUSE_START}{_FILLER}[a-z]+ (?:every|each) \w+ .* (?:as|in|with)",
+    r"niemals|stets|ab (?:jetzt|sofort)|künftig|auf keinen fall|verboten|tabu|d[aü]rf\w* .*(?:nicht|kein\w*|nur)",
+    r"^(?!ich |wir |es |das |der |die )\w+e (?:\w+ ){0,3}(?:nie|immer|nur|nicht|kein\w*)|^wenn du|^bevor du",
+)
+_DECISION = Either(
+    rf"{_CLAUSE_START}{_FILLER}(?:no|nope|not|use|keep|leave|stick|stay|stop|skip|drop|ignore|avoid|defer|revert)",
+    r"should(?:n't)?|prefer\w*|rather|instead|only|without|unless|until|default|for now|make sure|ensure|remember",
+    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|i(?:'d| would)? (?:like|want)|needs? to|has to",
+    r"(?:we|i) (?:don'?t|do not|won't) (?:need|want|use)|no need|each|every|please use|we use|i(?:'ll| will)",
+    r"nein|nicht|kein\w*|nur|ohne|statt|lieber|soll\w*|muss|müssen|immer|verwende|benutze|nutze|lass|möchte",
+)
+# Requests that are carried out within the turn, and so are done by the time of any later compaction.
+_ERRAND = Either(
+    rf"^{_FILLER}(?:(?:can|could) (?:you|we) |let'?s |now |then )*(?:commit|push|merge[d]?|rebase|run|fix|check|look"
+    r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done|weiter|zeige?)"
+)
+_REQUEST = Either(r"(?:can|could|would|will) (?:you|we)|kannst du|können wir")
+_TAKES_BACK = Either(
+    r"never ?mind|scratch that|forget|disregard|ignore (?:that|what|my|the (?:last|previous|earlier))|changed my mind",
+    r"no longer|any ?more|after all|on second thought|take (?:that|it) back|(?:you|we) (?:may|can) now|you may",
+    r"(?:is|it's|are) (?:fine|ok|okay|allowed) (?:now|to)|feel free|vergiss|nicht mehr|doch|darfst (?:jetzt|wieder)",
+)
+_REPLACES = Either(r"actually|instead|from now on|ab (?:jetzt|sofort)|stattdessen")
+_POINTERS = stems(
+    "never mind nevermind scratch forget disregard ignore changed take back actually said earlier previous last "
+    "rule instruction longer applies second thought vergiss gesagt regel anweisung gilt"
+)
+_EVERYTHING = Either("all|everything|alle|alles")
+_QUOTATION = re.compile(r'"[^"]{20,}"|“[^”]{20,}”|„[^“]{20,}“')
+# The share of a statement's words that a later one must repeat to take it back.
+_SAME_SUBJECT = 0.4
+
+
+def _plain(text: str) -> str:
+    return _QUOTATION.sub("it", text.lower().replace("’", "'").replace("*", "")).lstrip(" .(")
+
+
+def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False) -> float:
+    """`is_reaction` is for words that answer a question or refuse an action. A long turn may be pasted prose."""
+    plain = _plain(text)
+    is_question = "?" in plain[-4:]
+    if is_question and not _REQUEST.search(plain):
+        return QUESTION
+    if _RULE.search(plain):
+        found = RULE
+    elif _ERRAND.match(plain) and len(plain.split()) <= 12:
+        found = REMARK if _DECISION.search(plain) else SETTLED
+    elif _DECISION.search(plain) and not plain.endswith(":"):
+        found = DECISION
+    else:
+        found = DECISION if is_reaction and not is_question else REMARK
+    return round(found + 0.05 * is_reaction - 0.05 * is_question - 0.05 * is_in_long_turn, 2)
+
+
+@lru_cache(maxsize=4096)
+def may_take_back(text: str) -> bool:
+    plain = _plain(text)
+    return (
+        not plain.endswith("?") and "t forget" not in plain and (_TAKES_BACK.search(plain) or _REPLACES.search(plain))
+    )
+
+
+def takes_back(later: str, earlier: str, *, is_adjacent: bool) -> bool:
+    """Whether a statement for which `may_take_back` holds withdraws an earlier one."""
+    if subject := stems(later) - _POINTERS:
+        about = stems(earlier)
+        return bool(about) and len(subject & about) >= _SAME_SUBJECT * len(about)
+    # "Scratch that" names nothing, and so means what was just said.
+    return _TAKES_BACK.search(_plain(later)) and (is_adjacent or _EVERYTHING.search(later.lower()))
