@@ -13,6 +13,7 @@ from compactview.analysis.preferences import Preferences
 from compactview.analysis.timeline.branches import continues
 from compactview.analysis.timeline.steps import Step
 from compactview.analysis.timeline.timeline import Timeline
+from compactview.analysis.titles import title_from
 
 
 class Overview(NamedTuple):
@@ -28,6 +29,11 @@ class Overview(NamedTuple):
     # How many calls have none of their text left, and whether any text at all is unavailable.
     textless_calls: int = 0
     lacks_text: bool = False
+    # The client's title, and the one made from the first prompt that says something.
+    own_title: str = ""
+    prompt_title: str = ""
+    sessions: tuple[str, ...] = ()
+    repository: str = ""
 
     def after(self, step: Step) -> "Overview":
         call, entries = step.call, step.entries
@@ -42,6 +48,10 @@ class Overview(NamedTuple):
             self.first_text or _first(texts),
             self.textless_calls + call.text_is_unavailable,
             self.lacks_text or bool(call.kept_results) or any(entry.message.is_missing for entry in entries),
+            call.title or self.own_title,
+            self.prompt_title or _first(title_from(e.message) for e in entries if not (e.is_summary or call.agent)),
+            tuple(dict.fromkeys([*self.sessions, *call.sessions])),
+            self.repository or call.repository,
         )
 
 
@@ -74,7 +84,8 @@ class AnalysedConversation:
 
     @property
     def title(self) -> str:
-        return secrets.shorten(self.overview.first_prompt or self.overview.first_text, 160)
+        found = self.overview
+        return secrets.shorten(found.own_title or found.prompt_title or found.first_prompt or found.first_text, 160)
 
     def starts_branch(self, step: Step) -> bool:
         """Whether an earlier step had already continued from the same reply, and no compaction explains the second."""

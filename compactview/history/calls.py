@@ -78,6 +78,10 @@ class Call:
     duration_ms: int | None = None
     label: str = ""
     user: str = ""
+    # The title that the client gave the conversation.
+    title: str = ""
+    # The repository that it was made in, if its project is named after a part of its working directory.
+    repository: str = ""
     tags: dict[str, str] = field(default_factory=dict)
     request_id: str = ""
     url: str = ""

@@ -143,6 +143,10 @@ class RecordFormat(Format):
         """Returns the session whose lines the record holds, if it holds any."""
         return ""
 
+    def working_directory(self, record: Record) -> str:
+        """Returns the folder in which the record's first lines were written, if they say."""
+        return ""
+
     def exported_session(self, record: Record) -> str:
         """Returns the session that an export must name for the record, because its lines do not."""
         return ""

@@ -4,17 +4,18 @@ from collections.abc import Callable
 
 from compactview.history.messages import MID_TURN, VOICE_KEY
 from compactview.history.values import Json, as_dict, as_text
+from compactview.sources.claude_code import names
 from compactview.sources.claude_code.lines import is_by_machine
 from compactview.sources.sessions.chunks import Extract
 
 # By the type of a line, the field whose text becomes its message.
-TEXT_FIELDS = {"queue-operation": "content"}
+TEXT_FIELDS = {"queue-operation": "content", **names.TITLE_FIELDS}
 _NOTHING = Extract({})
 
 
 def extract(line: Json) -> Extract:
     extractor = _EXTRACTORS.get(as_text(line.get("type")))
-    return extractor(line) if extractor else _NOTHING
+    return names.added_to(extractor(line) if extractor else _NOTHING, line)
 
 
 def _queue_operation(line: Json) -> Extract:

@@ -1,6 +1,5 @@
 """How the lines of Claude Code's transcripts are recognised, taken apart for the archive and put together again."""
 
-import re
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
@@ -8,16 +7,17 @@ from compactview.history.messages import VOICE_KEY, Message
 from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.usage import Usage
 from compactview.history.values import BadRecord, Json, as_text
-from compactview.sources.claude_code import extracts
+from compactview.sources.claude_code import extracts, names
 from compactview.sources.claude_code.builder import TranscriptBuilder
 from compactview.sources.claude_code.lines import HISTORY_TYPES, SYNTHETIC_MODEL, is_by_machine, line_id
 from compactview.sources.credentials import scrub
+from compactview.sources.interface import CallBuilder
 from compactview.sources.messages_api import exchange
 from compactview.sources.sessions.chunks import Extract, SplitLine
 from compactview.sources.sessions.format import SessionFormat
 
 # The kinds of line that can stand before any that names the session.
-_BOOKKEEPING = frozenset({"summary", "file-history-snapshot", "queue-operation", "last-prompt", "custom-title"})
+_BOOKKEEPING = frozenset({*names.TITLE_FIELDS, "file-history-snapshot", "queue-operation", "last-prompt"})
 _PROGRESS_FIELDS = ("type", "uuid", "parentUuid")
 _SUBAGENT_PROGRESS_FIELDS = (*_PROGRESS_FIELDS, "isSidechain", "agentId")
 # The fields that the replay reads. All others, such as the second copy of each tool result, are kept only for export.
@@ -30,7 +30,6 @@ _FIELDS = frozenset(
 _BOUNDARY_FIELDS = _FIELDS | {"version"}
 # An export needs these even after a purge, to say which session a line is in and whether a person wrote it.
 _KEPT_AFTER_PURGE = ("sessionId", "session_id", "isMeta", "isSynthetic")
-_PATH_SEPARATOR = re.compile(r"[/\\]")
 
 
 class ClaudeCode(SessionFormat):
@@ -60,14 +59,26 @@ class ClaudeCode(SessionFormat):
 
     def named_project(self, line: Json, file: str) -> str:
         folder = as_text(line.get("cwd"))
-        return folder and (project_name(folder, file) or DEFAULT_PROJECT)
+        return folder and (names.project_name(folder, file) or DEFAULT_PROJECT)
+
+    def project_of(self, first_chunk: Record) -> str:
+        return names.repository(first_chunk)
+
+    def working_directory(self, record: Record) -> str:
+        return names.working_directory(record)
+
+    def names_user(self, record: Record) -> bool:
+        return bool(names.user(record))
+
+    def call_builder(self) -> CallBuilder:
+        return names.NamedCalls(super().call_builder())
 
     def is_preliminary(self, line: Json) -> bool:
         return "cwd" not in line and "message" not in line
 
     def split_line(self, line: Json) -> SplitLine:
-        kind, names, rest = line.get("type"), _field_names(line), line.copy()
-        fields = {name: rest.pop(name) for name in line if name in names}
+        kind, wanted, rest = line.get("type"), _field_names(line), line.copy()
+        fields = {name: rest.pop(name) for name in line if name in wanted}
         message = None
         if kind in ("user", "assistant"):
             fields["message"], message = _split_message(rest.pop("message", None), line)
@@ -115,19 +126,6 @@ class ClaudeCode(SessionFormat):
 
     def session_builder(self, first_chunks: Sequence[Record]) -> TranscriptBuilder:
         return TranscriptBuilder(first_chunks)
-
-
-def project_name(working_directory: str, file: str) -> str:
-    """Returns the name of the folder in which the session started.
-
-    A subagent may start in a subfolder, but the client saves its file under a name made from the session's folder.
-    """
-    folders = set(_PATH_SEPARATOR.split(file))
-    parts = _PATH_SEPARATOR.split(working_directory.rstrip("/\\"))
-    for count in range(len(parts), 1, -1):
-        if re.sub(r"[^A-Za-z0-9]", "-", "-".join(parts[:count])) in folders:
-            return parts[count - 1]
-    return parts[-1]
 
 
 def _field_names(line: Json) -> Container[str]:

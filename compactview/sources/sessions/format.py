@@ -38,6 +38,10 @@ class SessionFormat(RecordFormat):
     def named_project(self, line: Json, file: str) -> str:
         """Returns the project that the line suggests, if any. The first suggestion holds for the whole session."""
 
+    def project_of(self, first_chunk: Record) -> str:
+        """Returns a better name than `named_project` gave, if the lines after that one show any."""
+        return ""
+
     def is_preliminary(self, line: Json) -> bool:
         """Whether the line may come before any that names a project. A growing file waits for one that may not."""
         return False
@@ -135,6 +139,8 @@ class SessionParser(Parser):
         self._format = format
         self._chunk = Chunk(reading.pool)
         self._session = ""
+        # Whether the chunk holds the line that named its session's project.
+        self._names_project = False
         # Whether any line so far was more than preliminary.
         self._has_begun = reading.resumed
 
@@ -155,7 +161,7 @@ class SessionParser(Parser):
         reading.sessions.add(session)
         self.can_resume = self._has_begun = self._has_begun or not format.is_preliminary(line)
         if session not in reading.session_projects and (project := format.named_project(line, origin.file)):
-            reading.session_projects[session] = project
+            reading.session_projects[session], self._names_project = project, True
         split, extract = format.split_line(line), format.extract(line)
         if (message := extract.message or split.message) and not reading.may_purge:
             reading.check_placeholders(blocks_of(message.get("content")))
@@ -170,4 +176,8 @@ class SessionParser(Parser):
         # Lines that belong to no session are not part of a conversation, and are dropped.
         if chunk and self._session:
             project = self.reading.session_projects.get(self._session, DEFAULT_PROJECT)
-            yield chunk.record(self._format.name, self._format.version, self._session, project)
+            record = chunk.record(self._format.name, self._format.version, self._session, project)
+            if self._names_project and (better := self._format.project_of(record)):
+                record.project = self.reading.session_projects[self._session] = better
+            self._names_project = False
+            yield record

@@ -1,6 +1,6 @@
 import pytest
 
-from compactview.sources.claude_code.format import project_name
+from compactview.sources.claude_code.names import project_name
 from tests.transcripts import Session, calls, conversation
 
 
