@@ -6,7 +6,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, SummaryAdvice, evidence
 from compactview.analysis.preferences import Preferences
 from compactview.analysis.secrets import shorten
-from compactview.history.phrases import searchable
+from compactview.history.phrases import normalised, searchable
 from compactview.history.text import folded
 
 
@@ -19,14 +19,14 @@ def check_with_preferences(compaction: AnalysedCompaction, preferences: Preferen
     left = {*(compaction.context_after or ()), *compaction.uncertain, *([summary.position] if summary else [])}
     texts = {entry.position: searchable(entry.message) for entry in compaction.timeline.at({*gone, *left})}
     reader = compaction.next_request or step
-    visible = [texts[position] for position in left if position not in step.cleared] + [folded(reader.call.system)]
+    visible = [texts[position] for position in left if position not in step.cleared] + [normalised(reader.call.system)]
     for pin in preferences.pins:
-        phrase = folded(pin)
+        phrase = normalised(pin)
         holders = [position for position in gone if phrase in texts[position]]
-        if holders and not any(phrase in text for text in visible):
+        if phrase and holders and not any(phrase in text for text in visible):
             yield RuleFinding(
                 message=f"The pinned phrase “{shorten(pin, 120)}” is no longer in the context, word for word.",
-                variant=phrase,
+                variant=folded(pin),
                 evidence=evidence(compaction.timeline.at(holders)),
             )
 

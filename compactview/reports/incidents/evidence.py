@@ -1,12 +1,11 @@
 """Writes the Evidence section of an incident report, which quotes the original messages."""
 
-import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 
 from compactview.history.content import items
 from compactview.history.messages import Message
-from compactview.history.phrases import wording
+from compactview.history.phrases import normalised, occurrences, wording
 from compactview.history.text import clean, counted, moment, one_line
 from compactview.reports.conversations.attachments import as_file, is_picture
 from compactview.reports.incidents.document import Heading, Paragraph, Part, Picture, Verbatim
@@ -51,7 +50,7 @@ def _excerpt(text: str, phrase: str) -> Iterator[Part]:
     if len(text) <= MAX_CHARACTERS:
         yield Verbatim(text)
         return
-    said = re.search(r"\s+".join(map(re.escape, phrase.split())), text, re.IGNORECASE)
-    start = min(max(0, (said.start() if said else 0) - MAX_CHARACTERS // 2), len(text) - MAX_CHARACTERS)
+    said, _ = next(occurrences(normalised(phrase), text), (0, 0))
+    start = min(max(0, said - MAX_CHARACTERS // 2), len(text) - MAX_CHARACTERS)
     yield Verbatim(text[start : start + MAX_CHARACTERS])
     yield Paragraph(f"These are characters {start + 1:,} to {start + MAX_CHARACTERS:,} of {len(text):,}.", tone="muted")

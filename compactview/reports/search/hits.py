@@ -13,8 +13,8 @@ from typing import NamedTuple
 from django.db.models import F, Prefetch, Q, prefetch_related_objects
 
 from compactview.history.messages import Message
-from compactview.history.phrases import occurrences, wording
-from compactview.history.text import clean, folded
+from compactview.history.phrases import normalised, occurrences, wording
+from compactview.history.text import clean
 from compactview.reports.conversations import visibility
 from compactview.reports.selection import Selection
 from compactview.store.archive.loading import Loader
@@ -45,7 +45,7 @@ class BadQuery(ValueError):
 
 @dataclass(frozen=True)
 class Query:
-    """What to search for. The text is taken literally, except that letter case and runs of white space are ignored."""
+    """What to search for. The text is taken literally, but for letter case, spacing and quotation marks."""
 
     text: str
     # One of `VOICES`, or empty for all.
@@ -54,14 +54,14 @@ class Query:
     any_order: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < len(" ".join(self.text.split())) <= MAX_QUERY_LENGTH:
-            raise BadQuery(f"A phrase has 1 to {MAX_QUERY_LENGTH} characters.")
+        if not self.phrase or len(" ".join(self.text.split())) > MAX_QUERY_LENGTH:
+            raise BadQuery(f"A phrase has 1 to {MAX_QUERY_LENGTH} characters, besides quotation marks.")
         if self.voice and self.voice not in VOICES:
             raise BadQuery(f"A voice is one of {', '.join(VOICES)}.")
 
-    @property
+    @cached_property
     def phrase(self) -> str:
-        return folded(self.text)
+        return normalised(self.text)
 
     @property
     def terms(self) -> list[str]:

@@ -7,7 +7,8 @@ from typing import Literal
 
 from compactview.analysis.text.sentences import closest_sentence
 from compactview.analysis.timeline.positions import NOWHERE, Positions
-from compactview.history.text import folded, one_line
+from compactview.history.phrases import normalised
+from compactview.history.text import one_line
 from compactview.history.values import Json
 from compactview.reports.conversations import visibility
 from compactview.reports.conversations.originals import system_prompts
@@ -170,7 +171,7 @@ def traces(
     for key, holders in agent_keys.items():
         if conversation := conversations.get(key[0]):
             seen = contexts.get(key)
-            in_prompt = seen is not None and query.phrase in folded(prompts.get(seen.call.id, ""))
+            in_prompt = seen is not None and query.phrase in normalised(prompts.get(seen.call.id, ""))
             found.append(traced := _build_trace(conversation, holders, seen, in_system_prompt=in_prompt))
             # A recording may end on a summary, before any call has read it.
             if at is None and traced.verdict == "unread" and holders[min(holders)] == "summary":

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from compactview.history.text import folded, one_line
+from compactview.history.phrases import normalised
+from compactview.history.text import one_line
 from compactview.store import models
 from compactview.store.database.locks import writing
 from compactview.store.derive import pending
@@ -20,11 +21,11 @@ class CannotPin(ValueError):
 
 def pin(project: models.Project, phrase: str, at: datetime | None = None) -> None:
     phrase = one_line(phrase, MAX_PIN_LENGTH + 1)
-    if not 0 < len(phrase) <= MAX_PIN_LENGTH:
-        raise CannotPin(f"A pinned phrase has 1 to {MAX_PIN_LENGTH} characters.")
+    if not normalised(phrase) or len(phrase) > MAX_PIN_LENGTH:
+        raise CannotPin(f"A pinned phrase has 1 to {MAX_PIN_LENGTH} characters, besides quotation marks.")
     with writing(project.name):
         pinned = list(project.pin_set.values_list("phrase", flat=True))
-        if folded(phrase) in map(folded, pinned):
+        if normalised(phrase) in map(normalised, pinned):
             return
         if len(pinned) >= MAX_PINS:
             raise CannotPin(f"A project has at most {MAX_PINS} pins. Remove one first.")

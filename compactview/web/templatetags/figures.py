@@ -27,9 +27,12 @@ register.simple_tag(price_basis)
 
 
 @register.simple_tag(takes_context=True)
-def phrase_query(context: template.RequestContext) -> str:
-    """Return the query string that passes the traced phrase on to the next page."""
+def phrase_query(context: template.RequestContext, phrase: str = "") -> str:
+    """Return the query string that passes the traced phrase, or the given one, on to the next page."""
     asked = context.request.GET
+    # While the reader searches for another message, the phrase that they are tracing is in `traced`.
+    if other := phrase or asked.get("traced"):
+        return "?" + urlencode({"q": other})
     return "?" + urlencode({name: asked[name] for name in ("q", "at") if asked.get(name)})
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from compactview.history.text import folded
+from compactview.history.phrases import normalised
 from compactview.reports.search.hits import BadQuery, Query, search, snippet
 from compactview.reports.selection import Selection
 from compactview.store.models import Compaction, Project
@@ -29,7 +29,12 @@ def marked(hit):
         ("Die Straße ist groß genug", "GROSS gen", "groß gen"),
         ("never\n\t  deploy", "never  deploy", "never deploy"),
         ("\x1b[31mFAILED\x1b[0m test_cart", "failed test_cart", "FAILED test_cart"),
-        ('say "x" OR y* NEAR 100%_\\', '"x" OR y* NEAR 100%_\\', '"x" OR y* NEAR 100%_\\'),
+        ('say "x" OR y* NEAR 100%_\\', '"x" OR y* NEAR 100%_\\', 'x" OR y* NEAR 100%_\\'),
+        ("Keep it on my laptop!", "“keep it on my laptop”", "Keep it on my laptop"),
+        ("Don’t push yet", "don't push", "Don’t push"),
+        ("Don't push yet", "'don’t push'", "Don't push"),
+        ("set the mode to 'quiet' first", 'to "quiet" first', "to 'quiet' first"),
+        ('run " make " and `lint`\'s check', "run make and lint's", 'run " make " and `lint`\'s'),
         ("odd \ud800 and \x00 bytes", "bytes", "bytes"),
     ],
 )
@@ -49,10 +54,18 @@ def test_nothing_is_syntax_and_no_match_spans_messages_or_lies_in_an_image(typed
     assert found(typed) == []
 
 
-@pytest.mark.parametrize("typed", [" \n", "x" * 501])
+@pytest.mark.parametrize("typed", [" \n", "x" * 501, "“ ”"])
 def test_an_empty_or_overlong_phrase_is_refused(typed):
     with pytest.raises(BadQuery):
         Query(typed)
+
+
+def test_an_apostrophe_inside_a_word_counts():
+    client = Client()
+    client.turn("It will do")
+    store(client.records)
+
+    assert found("I'll do") == []
 
 
 def test_every_voice_is_searched_and_can_be_chosen():
@@ -106,8 +119,10 @@ def test_only_what_the_viewer_may_read_is_searched(limit):
 
 
 @given(
-    st.text("aßİ \nﬁ中", max_size=400), st.text("aßİ \nﬁ中", min_size=1, max_size=4).filter(str.strip), st.text("ab ß")
+    st.text("aßİ \nﬁ中'’“", max_size=400),
+    st.text("aßİ \nﬁ中'’“", min_size=1, max_size=4).filter(normalised),
+    st.text("ab ß"),
 )
 def test_a_snippet_marks_the_phrase(before, phrase, after):
-    pieces = snippet([folded(phrase)], before + phrase + after)
-    assert folded(phrase) in folded(next(piece.text for piece in pieces if piece.is_match))
+    pieces = snippet([normalised(phrase)], before + phrase + after)
+    assert normalised(phrase) in normalised(next(piece.text for piece in pieces if piece.is_match))

@@ -3,6 +3,7 @@
 from django import forms
 from django.http import HttpRequest
 
+from compactview.history.phrases import normalised
 from compactview.reports.search.hits import MAX_QUERY_LENGTH, Query, matches_in
 from compactview.reports.search.traces import Trace, traces
 from compactview.store.models import Conversation
@@ -17,7 +18,7 @@ class PhraseForm(forms.Form):
 def traced_phrase(request: HttpRequest, conversation: Conversation) -> tuple[str, Trace | None]:
     """Return the phrase in the query string, and its trace at call number `at` or else at the last call."""
     asked = filters(request, PhraseForm).cleaned_data
-    if not asked["q"]:
+    if not normalised(asked["q"]):
         return "", None
     at = conversation.call_set.filter(is_recorded=True, number=asked["at"]).first() if asked["at"] else None
     query = Query(asked["q"])

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.history.text import folded
+from compactview.history.phrases import normalised
 from compactview.reports.conversations.visibility import FinalContexts
 from compactview.reports.search import hits as searching
 from compactview.reports.search.hits import MAX_QUERY_LENGTH, VOICES, Match, Query
@@ -37,7 +37,17 @@ class SearchForm(SelectionForm):
     at = forms.IntegerField(
         label="At call", required=False, min_value=1, max_value=10**9, widget=forms.NumberInput({"placeholder": "last"})
     )
+    # The phrase that the reader goes on tracing while they search for another message.
+    traced = forms.CharField(
+        label="Still tracing", required=False, max_length=MAX_QUERY_LENGTH, widget=forms.HiddenInput
+    )
+
     field_order = ["q", "match", "voice", "at"]
+    removable = (*SelectionForm.removable, "traced")
+
+    def clean_q(self) -> str:
+        """Nothing but quotation marks is no phrase."""
+        return self.cleaned_data["q"] if normalised(self.cleaned_data["q"]) else ""
 
 
 @require_safe
@@ -48,7 +58,7 @@ def search(request: HttpRequest) -> HttpResponse:
     form.fields["q"].widget.attrs["autofocus"] = not given["q"]
     if not selection.conversation:
         del form.fields["at"]
-    context: dict[str, Any] = {"form": form, "phrase": given["q"]}
+    context: dict[str, Any] = {"form": form, "phrase": given["q"], "traced": given["traced"]}
     if given["q"]:
         query = Query(given["q"], given["voice"], any_order=given["match"] == "words")
         results = searching.search(selection, query)
@@ -62,7 +72,7 @@ def search(request: HttpRequest) -> HttpResponse:
         context["purged"] = searching.purged(selection)
         context["managed_projects"] = viewer(request).projects(Role.ADMIN).filter(pk__in=selection.projects())
         pins = Pin.objects.filter(project__in=selection.projects()).values_list("project_id", "phrase")
-        context["pinned_in"] = {project for project, phrase in pins if folded(phrase) == query.phrase}
+        context["pinned_in"] = {project for project, phrase in pins if normalised(phrase) == query.phrase}
     return render(request, "search/results.html", context)
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from compactview.store.models import Entry
+from compactview.store.models import Entry, Finding, Pin
 from compactview.web.display.markup import markdown
 from tests.builders import archive, store
 from tests.web.pages import compacted
@@ -45,6 +45,21 @@ def test_it_never_says_never_of_what_it_did_not_search(client):
     assert "Never said" not in client.get("/search/?q=checkout&user=nobody").text
 
 
+def test_a_search_for_another_message_passes_the_traced_phrase_on(client, attempt):
+    page = client.get("/search/", {"q": "question", "traced": "checkout slow"}).text
+
+    assert set(re.findall(r'href="/messages/[^?"]*([^"]*)"', page)) == {"?q=checkout+slow"}
+
+
+def test_a_pin_is_the_same_in_any_quotation_marks(client, attempt):
+    for phrase in ("“checkout slow”", "checkout slow", '""'):
+        client.post("/pins/", {"project": "default", "phrase": phrase})
+    store([])
+
+    assert Pin.objects.count() == 1
+    assert Finding.objects.filter(code="lost-pinned-fact").count() == 1
+
+
 def test_a_trace_can_be_pinned_once(client, attempt):
     assert ">Pin</button>" in client.get("/search/?q=checkout").text
     assert (
@@ -58,7 +73,7 @@ def test_a_bad_query_is_a_bad_request(client, query):
     assert client.get(f"/search/?{query}").status_code == 400
 
 
-@pytest.mark.parametrize("query", ["", "q=%1F", "q=a&conversation=nothing", "q=a&page=99"])
+@pytest.mark.parametrize("query", ["", "q=%1F", "q=%22", "q=a&conversation=nothing", "q=a&page=99"])
 def test_an_idle_query_is_answered(client, attempt, query):
     assert client.get(f"/search/?{query}").status_code == 200
 
@@ -66,7 +81,7 @@ def test_an_idle_query_is_answered(client, attempt, query):
 def test_recorded_and_typed_text_stays_text(client):
     store(compacted('"><blink>x\ud800\x00</blink>').records)
     page = client.get("/search/", {"q": '"><blink>'}).text
-    assert "<mark>&quot;&gt;&lt;blink&gt;</mark>" in page
+    assert "&quot;<mark>&gt;&lt;blink&gt;</mark>" in page
     assert "<blink" not in page
 
 
