@@ -7,6 +7,7 @@ and the compaction's properties read it from there.
 from bisect import insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from compactview.analysis.compactions.estimates import Estimate, summary_estimate
@@ -216,11 +217,15 @@ class AnalysedCompaction:
 
     @property
     def estimate(self) -> Estimate | None:
-        boundary = self.step.call.boundary
+        call, boundary = self.step.call, self.step.call.boundary
         if boundary is None or self.summary is None or self.payer.call.is_recorded:
             return None
         prompt = boundary.tokens or self.tokens_before
-        return summary_estimate(self.before or self.step, prompt, self.summary.message.text_length) if prompt else None
+        if not prompt:
+            return None
+        # A client stamps its boundary when the summary has arrived.
+        asked_at = call.started_at and call.started_at - timedelta(milliseconds=call.duration_ms or 0)
+        return summary_estimate(self.before or self.step, prompt, self.summary.message.text_length, asked_at)
 
     @property
     def estimate_low(self) -> int | None:
@@ -229,6 +234,10 @@ class AnalysedCompaction:
     @property
     def estimate_high(self) -> int | None:
         return estimate.high if (estimate := self.estimate) else None
+
+    @property
+    def estimate_likely(self) -> int | None:
+        return estimate.likely if (estimate := self.estimate) else None
 
     @property
     def first_reading(self) -> tuple[Step, int] | None:

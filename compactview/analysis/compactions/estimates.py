@@ -1,7 +1,9 @@
 """What a summary probably cost, where its call was not recorded. Estimates are never added to recorded cost."""
 
+from datetime import datetime
 from typing import NamedTuple
 
+from compactview.analysis.costs import caches
 from compactview.analysis.timeline.steps import Step
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost, rates_for
@@ -13,9 +15,11 @@ class Estimate(NamedTuple):
     # The cost if the whole context was read from the cache, and if all of it had to be written there.
     low: int
     high: int
+    # The cost for the state that the cache was probably in.
+    likely: int
 
 
-def summary_estimate(like: Step, prompt: int, summary_length: int) -> Estimate | None:
+def summary_estimate(like: Step, prompt: int, summary_length: int, asked_at: datetime | None) -> Estimate | None:
     """Returns the cost of reading the prompt and writing the summary, at the rates of the step `like`.
 
     The output is a lower bound, because clients discard the analysis that the model writes before a summary.
@@ -26,4 +30,15 @@ def summary_estimate(like: Step, prompt: int, summary_length: int) -> Estimate |
     output = summary_length // CHARACTERS_PER_TOKEN
     hourly = prompt if like.tokens and like.tokens.cache_write_1h else 0
     warm, cold = Tokens(output=output, cache_read=prompt), Tokens(0, output, 0, prompt, hourly)
-    return Estimate(sum(Cost.of(warm, rates)), sum(Cost.of(cold, rates)))
+    likely = _likely_prompt(like, prompt, asked_at)._replace(output=output)
+    return Estimate(*(sum(Cost.of(tokens, rates)) for tokens in (warm, cold, likely)))
+
+
+def _likely_prompt(last: Step, prompt: int, asked_at: datetime | None) -> Tokens:
+    """Returns how the prompt was probably billed, going by what the last call cached and by the pause after it."""
+    cached = caches.cached_tokens(last)
+    if last.tokens is None or not cached:
+        return Tokens(input=prompt)
+    read = 0 if caches.is_alive(last, asked_at) is False else min(cached, prompt)
+    written = prompt - read
+    return Tokens(0, 0, read, written, written if last.tokens.cache_write_1h else 0)

@@ -26,8 +26,11 @@ def is_alive(step: Step, moment: datetime | None) -> bool | None:
     """Returns whether the step's cache was still there at that moment, or None if a time is unknown."""
     if step.call.started_at is None or moment is None:
         return None
-    life = LONG_LIFE if step.tokens and _writes_hourly(step.tokens) else SHORT_LIFE
-    return moment - step.call.started_at <= life
+    return moment - step.call.started_at <= life_of(step.tokens or Tokens())
+
+
+def life_of(tokens: Tokens) -> timedelta:
+    return LONG_LIFE if _writes_hourly(tokens) else SHORT_LIFE
 
 
 def rate_at(position: int, tokens: Tokens, rates: Rates) -> float:

@@ -153,7 +153,8 @@ def _start(
     compaction: AnalysedCompaction, earlier: AnalysedCompaction | None, reader: Step, index: int
 ) -> Payoff | None:
     """Returns the payoff before any saving. `reader` is the first step to work from the summary."""
-    charge, before, cost = reader.bill.charges[index], compaction.tokens_before, _summary_cost(compaction)
+    charge, before = reader.bill.charges[index], compaction.tokens_before
+    cost = compaction.estimate_likely or compaction.cost
     if before is None or cost is None or charge.cost is None or charge.rates is None:
         return None
     timeline, last = compaction.timeline, compaction.before
@@ -180,15 +181,6 @@ def _start(
         spared=instead - charge.cost.input - charge.cost.cache_read - charge.cost.cache_write,
     )
     return Payoff(compaction, earlier, before - floor, floor, floor - length // 2, cost, charge.cost.cache_write, swap)
-
-
-def _summary_cost(compaction: AnalysedCompaction) -> int | None:
-    """Returns the recorded cost or, failing that, the end of the estimate that fits the state of the cache."""
-    estimate, last = compaction.estimate, compaction.before
-    if estimate is None:
-        return compaction.cost
-    warm = last and caches.cached_tokens(last) and caches.is_alive(last, compaction.step.call.started_at) is not False
-    return estimate.low if warm else estimate.high
 
 
 def _without_swap(

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.costs import caches
+from compactview.analysis.costs.cache_breaks import request_changes
 from compactview.analysis.findings.definitions import Rule, RuleFinding
-from compactview.history.calls import Call
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
 from compactview.pricing.money import dollars
-
-_PARAMETERS = ("thinking", "tool_choice", "output_config", "speed")
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
@@ -34,7 +32,7 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         uncached = charge.tokens.input + charge.tokens.cache_write
         paid = (charge.cost.input + charge.cost.cache_write) * missed // uncached
         cost = max(0, paid - Cost.of(Tokens(cache_read=missed), rates).cache_read)
-    changes = " and ".join(_changes(last.call, payer.call))
+    changes = " and ".join(request_changes(last.call, payer.call))
     why = (
         f"It differs from the call before in its {changes}." if changes else "The recording does not show what changed."
     )
@@ -43,22 +41,6 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         message=f"The summary call read {charge.tokens.cache_read:,} of {readable:,} cached tokens{extra}. {why}",
         cost=cost,
         cause=changes,
-    )
-
-
-def _changes(earlier: Call, later: Call) -> Iterator[str]:
-    """Name the differences between two requests that keep the later from reading the earlier one's cache."""
-    if earlier.model != later.model:
-        yield "model"
-    if not earlier.parameters or not later.parameters:
-        return
-    if earlier.system != later.system:
-        yield "system prompt"
-    tools = [(call.preamble.body.get("tools") if call.preamble else None) or [] for call in (earlier, later)]
-    if tools[0] != tools[1]:
-        yield "tools"
-    yield from (
-        name for name in (*_PARAMETERS, "cache_control") if earlier.parameters.get(name) != later.parameters.get(name)
     )
 
 
