@@ -64,6 +64,9 @@ class Review:
     def _check(self, step: Step) -> list[RuleFinding]:
         conversation = self.conversation
         found = self._check_request(step)
+        for rule in RULES.values():
+            if rule.check_step:
+                found += (_complete(each, rule, step.id, step, None) for each in rule.check_step(step, conversation))
         for compaction in conversation.compactions.attempted_by(step):
             found += _check_compaction(compaction, conversation.preferences)
         return list(kept_findings.reconciled(step, found, conversation)) if conversation.overview.lacks_text else found

@@ -113,7 +113,7 @@ def provider_of(model: str) -> str:
 
 def _listed_as(call: Call, prices: PriceList, model: str) -> tuple[str, str]:
     """Return the model name and the provider under which to look up the price."""
-    if model in prices.aliases or model in prices.rates:
+    if prices.entry_for(model):
         return prices.priced_as(model), provider_of(prices.priced_as(model))
     asked = as_text(call.parameters.get("model"))
     provider = provider_of(asked + model)

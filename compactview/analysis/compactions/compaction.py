@@ -225,7 +225,9 @@ class AnalysedCompaction:
             return None
         # A client stamps its boundary when the summary has arrived.
         asked_at = call.started_at and call.started_at - timedelta(milliseconds=call.duration_ms or 0)
-        return summary_estimate(self.before or self.step, prompt, self.summary.message.text_length, asked_at)
+        last = self.before or self.step
+        output = self.timeline.tokens.estimate(self.summary.message.text_length, last)
+        return summary_estimate(last, prompt, output, asked_at)
 
     @property
     def estimate_low(self) -> int | None:

@@ -8,8 +8,6 @@ from compactview.analysis.timeline.steps import Step
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost, rates_for
 
-CHARACTERS_PER_TOKEN = 4
-
 
 class Estimate(NamedTuple):
     # The cost if the whole context was read from the cache, and if all of it had to be written there.
@@ -19,7 +17,7 @@ class Estimate(NamedTuple):
     likely: int
 
 
-def summary_estimate(like: Step, prompt: int, summary_length: int, asked_at: datetime | None) -> Estimate | None:
+def summary_estimate(like: Step, prompt: int, output: int, asked_at: datetime | None) -> Estimate | None:
     """Returns the cost of reading the prompt and writing the summary, at the rates of the step `like`.
 
     The output is a lower bound, because clients discard the analysis that the model writes before a summary.
@@ -27,7 +25,6 @@ def summary_estimate(like: Step, prompt: int, summary_length: int, asked_at: dat
     rates = rates_for(like.call, like.bill.prices, prompt)
     if rates is None:
         return None
-    output = summary_length // CHARACTERS_PER_TOKEN
     hourly = prompt if like.tokens and like.tokens.cache_write_1h else 0
     warm, cold = Tokens(output=output, cache_read=prompt), Tokens(0, output, 0, prompt, hourly)
     likely = _likely_prompt(like, prompt, asked_at)._replace(output=output)

@@ -151,7 +151,9 @@ def _explain(step: Step, charge: Charge, previous: Prompt | None, summary: Analy
     if summary is not None and (previous is None or previous.summary is not summary):
         # The summary has taken the place of the history, so only the preamble is sent again.
         repeated = previous.preamble if previous else 0
-        return Explained(_split(charge, repeated, repeated, tokens.prompt, "cache_rebuilds"), previous, follows_swap=True)
+        return Explained(
+            _split(charge, repeated, repeated, tokens.prompt, "cache_rebuilds"), previous, follows_swap=True
+        )
     if previous is None:
         return Explained(_without_previous(charge, is_first=step.complete and step.source is None))
 

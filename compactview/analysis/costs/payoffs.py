@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
-from compactview.analysis.compactions.estimates import CHARACTERS_PER_TOKEN
 from compactview.analysis.costs import caches
 from compactview.analysis.facts import Facts
 from compactview.analysis.timeline.branches import continues
 from compactview.analysis.timeline.steps import Step, TimelineEntry
-from compactview.history.content import full_text
+from compactview.analysis.timeline.token_counts import characters_in
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
 from compactview.pricing.rates import Rates, context_window
@@ -158,19 +157,23 @@ def _start(
     if before is None or cost is None or charge.cost is None or charge.rates is None:
         return None
     timeline, last = compaction.timeline, compaction.before
+
+    def tokens_in(entries: Iterable[TimelineEntry]) -> int:
+        return timeline.tokens.estimate(characters_in(entry.message for entry in entries), reader)
+
     measured = set(last.ending) if last else set(compaction.replaced)
     summariser = next((compaction.payer.bill.charges[paid].tokens for paid in compaction.charges), None)
     # The two measured contexts are a turn apart, and that turn would have been sent either way.
     if summariser and summariser.prompt >= before:
         before = summariser.prompt
     elif compaction.measured_before is None:
-        before += _tokens(timeline.at(p for p in compaction.replaced if p not in measured))
+        before += tokens_in(timeline.at(p for p in compaction.replaced if p not in measured))
     known = {*measured, *compaction.replaced, *compaction.kept}
     fresh = (entry for entry in timeline.at(reader.seen) if entry.position not in known and not entry.is_summary)
-    new_turn = 0 if reader is compaction.step else _tokens(e for e in fresh if e.message.voice != "notice")
+    new_turn = 0 if reader is compaction.step else tokens_in(e for e in fresh if e.message.voice != "notice")
     floor = max(0, charge.tokens.prompt - new_turn)
-    length = _tokens(filter(None, [compaction.summary]))
-    tail = before - summariser.prompt if summariser else _tokens(timeline.at(compaction.kept))
+    length = tokens_in(filter(None, [compaction.summary]))
+    tail = before - summariser.prompt if summariser else tokens_in(timeline.at(compaction.kept))
     rate, instead = _without_swap(compaction, reader, charge.tokens, charge.rates, before - floor)
     swap = Swap(
         step=reader.number,
@@ -223,7 +226,3 @@ def _rate(payoff: Payoff, tokens: Tokens, rates: Rates) -> float:
 
 def _price(tokens: int, rate: float) -> int:
     return round(1000 * tokens * rate)
-
-
-def _tokens(entries: Iterable[TimelineEntry]) -> int:
-    return sum(len(full_text(e.message)) + e.message.cut("full_text") for e in entries) // CHARACTERS_PER_TOKEN

@@ -91,12 +91,14 @@ class Rule:
     matters: str
     fix: str
 
-    # A rule sets at least one of these three functions. The first is given each compaction, with the calls after it.
+    # A rule sets at least one of these four functions. The first is given each compaction, with the calls after it.
     check_compaction: Callable[[AnalysedCompaction], Iterable[RuleFinding]] | None = None
     # The second is given each request that was recorded as it was sent.
     check_request: Callable[[Step, AnalysedConversation], Iterable[RuleFinding]] | None = None
     # The third is like the first, for a rule that needs the project's settings, such as its pinned phrases.
     check_with_preferences: Callable[[AnalysedCompaction, Preferences], Iterable[RuleFinding]] | None = None
+    # The fourth is given each step, whether its request was recorded or rebuilt from a transcript.
+    check_step: Callable[[Step, AnalysedConversation], Iterable[RuleFinding]] | None = None
     # The error codes, or parts of error messages, with which the API rejects this mistake.
     error_markers: tuple[str, ...] = ()
     # Whether the rule reports a rejected request only if no other rule explains the rejection.

@@ -27,6 +27,8 @@ class ModelRates(NamedTuple):
     source: str
     since: date | datetime | None
     own: OwnPrice | None
+    # Whether it is a price of the team's own that applies to no recorded call.
+    matches_nothing: bool
 
 
 def list_source() -> str:
@@ -43,7 +45,7 @@ def rates_in_use(selection: Selection, today: date) -> list[ModelRates]:
     )
     used = {row["model"]: (row["calls"], row["unpriced"]) for row in counts[:MAX_MODELS]}
     own, prices = OwnPrice.objects.in_bulk(field_name="model"), price_list()
-    found = []
+    matched, found = {name for model in used for name in (prices.entry_for(model), prices.priced_as(model))}, []
     for model in sorted(used.keys() | own.keys()):
         name, price = prices.priced_as(model), own.get(model)
         short, long = (list_rates(name, provider_of(name), today, prompt=size) for size in (0, _LONG_PROMPT))
@@ -51,7 +53,7 @@ def rates_in_use(selection: Selection, today: date) -> list[ModelRates]:
         if name in prices.rates:
             short, long, source = prices.rates[name], None, source if name != model else "your own"
         since = price.updated_at if price else in_force_since(name, provider_of(name), today)
-        found.append(
-            ModelRates(model, *used.get(model, (0, 0)), short, None if long == short else long, source, since, price)
-        )
+        long = None if long == short else long
+        unmatched = price is not None and model not in matched
+        found.append(ModelRates(model, *used.get(model, (0, 0)), short, long, source, since, price, unmatched))
     return sorted(found, key=lambda row: row.rates is not None)

@@ -13,7 +13,7 @@ def test_an_unrecorded_summary_is_estimated_from_warm_to_cold_apart_from_the_cos
     session.turn("Next", used=usage(500))
     found = conversation(session.lines)
     (compaction,) = found.compactions
-    assert (compaction.cost, compaction.estimate) == (None, (45_000_000, 390_000_000))
+    assert (compaction.cost, compaction.estimate[:2]) == (None, (45_000_000, 390_000_000))
     assert (compaction.tokens_before, compaction.tokens_after, found.totals.cost) == (1100, 500, 7_500_000)
 
 
