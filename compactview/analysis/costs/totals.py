@@ -52,7 +52,7 @@ class Totals:
 
     def add_estimate(self, compaction: AnalysedCompaction) -> None:
         if compaction.summary is not None and compaction.cost is None and not compaction.payer.bill.unpriced:
-            low, high = compaction.estimate or (0, 0)
+            low, high, _ = compaction.estimate or (0, 0, 0)
             self.unrecorded_summaries += 1
             self.estimate_low += low
             self.estimate_high += high
