@@ -7,6 +7,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.costs.totals import Totals
 from compactview.analysis.linking.duplicates import NEVER
 from compactview.analysis.review import Review
+from compactview.analysis.secrets import mask
 from compactview.analysis.statements.compactions import judgement_of
 from compactview.analysis.statements.listing import listed
 from compactview.history.records import Problem
@@ -94,10 +95,16 @@ def conversation_json(
     compactions: Iterable[_Compaction],
     findings: Iterable[FindingFigures],
     statements: Callable[[_Compaction], Json] | None = None,
+    *,
+    title: str,
+    user: str,
 ) -> Json:
     return {
         "id": id,
         "project": project,
+        # A report travels to CI logs, and a title may be a prompt.
+        "title": mask(title) or None,
+        "user": one_line(user) or None,
         "calls": calls,
         "compactions": [compaction_json(each) | (statements(each) if statements else {}) for each in compactions],
         "findings": [finding_json(finding) for finding in findings],
@@ -174,7 +181,16 @@ def report(reviews: Iterable[Review], problems: Iterable[Problem], *, with_state
     statements = _judged_statements if with_statements else None
     ordered = sorted(reviews, key=_order)
     conversations = (
-        conversation_json(c.id, c.steps[0].call.project, c.totals.calls, c.compactions, review.findings(), statements)
+        conversation_json(
+            c.id,
+            c.steps[0].call.project,
+            c.totals.calls,
+            c.compactions,
+            review.findings(),
+            statements,
+            title=c.title,
+            user=c.overview.user,
+        )
         for review in ordered
         for c in [review.conversation]
     )

@@ -27,7 +27,14 @@ def in_report_order(conversations: QuerySet[Conversation]) -> QuerySet[Conversat
 def as_json(found: Conversation, *, with_statements: bool = False) -> Json:
     statements = _stored_statements if with_statements else None
     return conversation_json(
-        found.id, found.project.name, found.calls, found.compaction_set.all(), found.finding_set.all(), statements
+        found.id,
+        found.project.name,
+        found.calls,
+        found.compaction_set.all(),
+        found.finding_set.all(),
+        statements,
+        title=found.title,
+        user=found.user,
     )
 
 

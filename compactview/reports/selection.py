@@ -23,6 +23,7 @@ from compactview.store.models import (
 )
 from compactview.store.models.derived import SLOT_SECONDS
 from compactview.store.models.triage import FindingQuerySet
+from compactview.store.projects.names import conversations_with_id
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Selection:
     """A set of filters. Empty values select everything."""
 
     project: str = ""
-    # The id of any of its calls.
+    # The id of any of its calls or sessions.
     conversation: str = ""
     # The values wanted for the other dimensions, by name. A tag is written as `name=value`.
     others: Mapping[str, str] = field(default_factory=dict)
@@ -132,7 +133,7 @@ class Selection:
         """Return the condition for every filter but the period, on a table that has a `conversation` field."""
         condition = self.owner("conversation__")
         if self.conversation:
-            condition &= Q(conversation__in=Call.objects.filter(pk=self.conversation).values("conversation"))
+            condition &= Q(conversation__in=conversations_with_id(self.conversation).values("pk"))
         for dimension, value in self._wanted("call").items():
             column = dimension.field if dimension.field in own_fields else path_to_call + dimension.field
             condition &= has_tag(column, value) if dimension.name == "tag" else Q(**{column: value})

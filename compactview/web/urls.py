@@ -17,25 +17,34 @@ from compactview.web.views.findings import listing as findings
 from compactview.web.views.findings import triage
 from compactview.web.views.repair import instructions, resume, trials
 from compactview.web.views.search import pins, results
-from compactview.web.views.team import accounts, alerts, audit, projects, signing_in, tokens
+from compactview.web.views.team import accounts, alerts, audit, merging, projects, signing_in, tokens
 
 
 class IdConverter(StringConverter):
     regex = "[a-z2-7]{12}"
 
 
+class ConversationConverter(StringConverter):
+    """The id of a call, or that of a session in its client."""
+
+    regex = "[A-Za-z0-9][A-Za-z0-9_:.-]{0,199}"
+
+
 register_converter(IdConverter, "id")
+register_converter(ConversationConverter, "conversation")
 
 urlpatterns = [
     path("", live.page(overview.overview, live.overview), name="overview"),
     path("conversations/", live.page(conversations.conversations, live.projects), name="conversations"),
-    path("conversations/<id:id>/", live.page(conversation.conversation, live.conversation), name="conversation"),
-    path("conversations/<id:id>/chart/", conversation.chart, name="conversation-chart"),
-    path("conversations/<id:id>/resume/", resume.resume, name="resume"),
-    path("conversations/<id:id>/resume/request/", resume.download, name="resume-download"),
-    path("conversations/<id:id>/delete/", conversation.delete, name="delete-conversation"),
-    path("conversations/<id:id>/incident/", incident.html, name="incident"),
-    path("conversations/<id:id>/incident.md", incident.markdown, name="incident-markdown"),
+    path(
+        "conversations/<conversation:id>/", live.page(conversation.conversation, live.conversation), name="conversation"
+    ),
+    path("conversations/<conversation:id>/chart/", conversation.chart, name="conversation-chart"),
+    path("conversations/<conversation:id>/resume/", resume.resume, name="resume"),
+    path("conversations/<conversation:id>/resume/request/", resume.download, name="resume-download"),
+    path("conversations/<conversation:id>/delete/", conversation.delete, name="delete-conversation"),
+    path("conversations/<conversation:id>/incident/", incident.html, name="incident"),
+    path("conversations/<conversation:id>/incident.md", incident.markdown, name="incident-markdown"),
     path("calls/<id:id>/", calls.call, name="call"),
     path("calls/<id:id>/request/", calls.parameters, name="call-parameters"),
     path("messages/<id:call>/<int:index>/", messages.message, name="message"),
@@ -87,6 +96,7 @@ urlpatterns = [
     path("projects/<int:id>/members/<int:account>/delete/", projects.remove_member, name="remove-member"),
     path("projects/<int:id>/retention/", purging.set_retention, name="retention"),
     path("projects/<int:id>/erase/", purging.erase_text, name="erase-text"),
+    path("projects/<int:id>/merge/", merging.merge, name="merge-project"),
     path("projects/<int:id>/delete/", projects.delete, name="delete-project"),
     path("audit/", audit.audit_log, name="audit-log"),
     path("accounts/", accounts.accounts, name="accounts"),

@@ -40,7 +40,7 @@ REVIEWER = {
     "api:openapi-json": "",
 }
 ADMIN = {
-    **dict.fromkeys(["project", "erase-text", "retention", "set-member", "delete-project"], "project"),
+    **dict.fromkeys(["project", "erase-text", "retention", "set-member", "delete-project", "merge-project"], "project"),
     "audit-log": "",
     "remove-member": "project account",
     "delete-conversation": "conversation",

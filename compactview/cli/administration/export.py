@@ -9,7 +9,9 @@ from compactview.cli.store import analyse_pending, open_store
 
 
 @click.command()
-@click.option("--conversation", metavar="ID", help="Only this conversation. The id of any of its calls will do.")
+@click.option(
+    "--conversation", metavar="ID", help="Only this conversation. The id of any of its calls or sessions will do."
+)
 def export(conversation: str | None) -> None:
     """Write the archive to standard output as JSON Lines, from which import restores it."""
     with open_store():
@@ -17,13 +19,13 @@ def export(conversation: str | None) -> None:
         from compactview.sources.exports.export import lines
         from compactview.store.annotations.annotations import exported
         from compactview.store.archive import exporting
-        from compactview.store.models import Conversation
+        from compactview.store.projects.names import conversations_with_id
 
         if conversation is None:
             found, records = None, exporting.all_records()
         else:
             analyse_pending()
-            found = Conversation.objects.filter(call=clean_line(conversation)).first()
+            found = conversations_with_id(clean_line(conversation)).first()
             if found is None:
                 raise CommandError(f"no conversation has the id {conversation!r}")
             records = exporting.conversation_records(found)

@@ -24,10 +24,10 @@ def purge(name: str, dry_run: bool) -> None:
         raise CommandError("the text on standard input is not UTF-8: it holds NUL bytes, as UTF-16 does")
     with open_store():
         from compactview.store import audit
-        from compactview.store.models import Project
+        from compactview.store.projects.names import projects_named
         from compactview.store.purge import erasing
 
-        project = Project.objects.filter(name=clean_line(name)).first()
+        project = projects_named(clean_line(name)).first()
         if project is None:
             raise CommandError(f"no project is named {name!r}")
         try:

@@ -67,7 +67,9 @@ def costs(
 
         from compactview.reports.costs import cost_review, ledger_exports
         from compactview.reports.costs.ledger import Ledger
+        from compactview.store.projects.names import current_name
 
+        filters["project"] = current_name(clean_line(filters["project"]))
         ledger = Ledger(_selection(month, since, until, zone, filters))
         analyse_pending()
         if format_ == "text":

@@ -18,10 +18,10 @@ def resume(conversation: str, message: str, after: str, restore: tuple[str, ...]
     with open_store():
         from compactview.repair.resume import CannotResume
         from compactview.reports.repair.resume import as_file, resumption
-        from compactview.store.models import Conversation
+        from compactview.store.projects.names import conversations_with_id
 
         analyse_pending()
-        found = Conversation.objects.filter(call=clean_line(conversation)).first()
+        found = conversations_with_id(clean_line(conversation)).first()
         if found is None:
             raise CommandError(f"no conversation has the id {conversation!r}")
         try:

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("phrase")
-@click.option("--conversation", metavar="ID", help="Only this conversation. The id of any of its calls will do.")
+@click.option(
+    "--conversation", metavar="ID", help="Only this conversation. The id of any of its calls or sessions will do."
+)
 @click.option("--call", metavar="ID", help="Give the verdict at this call, instead of at the end.")
 @click.option("--project", default="", help="Only this project.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
@@ -24,9 +26,10 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
     with open_store():
         from compactview.reports.search import hits, traces
         from compactview.reports.selection import Selection
+        from compactview.store.projects.names import current_name
 
         analyse_pending()
-        selection = Selection(project=clean_line(project), conversation=clean_line(conversation or ""))
+        selection = Selection(project=current_name(clean_line(project)), conversation=clean_line(conversation or ""))
         if conversation is not None and not (conversation and selection.conversations().exists()):
             raise CommandError(f"no conversation has the id {conversation!r}")
         try:

@@ -1,11 +1,12 @@
 """Reads marks, mutes, pins and trials for an export, and restores them from one."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from compactview.history.annotations import Annotation, Mark, Mute, Pin, Trial
 from compactview.store import models
 from compactview.store.annotations import pins, triage, trials
-from compactview.store.database.locks import writing
+from compactview.store.projects.names import current_ids, writing_to
 from compactview.store.purge.incoming import annotations_without_erased_texts
 
 
@@ -28,9 +29,9 @@ def restore(annotations: Sequence[Annotation]) -> list[str]:
     """Adds what is missing and overwrites nothing, so a later decision stands. Returns what could not be added."""
     refusals = []
     for name in dict.fromkeys(item.project for item in annotations):
-        with writing(name):
-            project = models.Project.objects.get_or_create(name=name)[0]
-        own = annotations_without_erased_texts(project, [item for item in annotations if item.project == name])
+        with writing_to(name) as project:
+            own = _with_current_ids(project, [item for item in annotations if item.project == name])
+        own = annotations_without_erased_texts(project, own)
         with triage.changing(project):
             marks = [models.Mark(**item._asdict() | {"project": project}) for item in own if isinstance(item, Mark)]
             mutes = [models.Mute(**item._asdict() | {"project": project}) for item in own if isinstance(item, Mute)]
@@ -43,3 +44,14 @@ def restore(annotations: Sequence[Annotation]) -> list[str]:
             except pins.CannotPin as error:
                 refusals.append(f"a pin was not restored: {error}")
     return list(dict.fromkeys(refusals))
+
+
+def _with_current_ids(project: models.Project, annotations: list[Annotation]) -> list[Annotation]:
+    """An export from before a merge names findings, compactions and calls by the ids that they had then."""
+    named = [
+        {name: getattr(item, name) for name in ("finding", "compaction", "call") if name in item._fields}
+        for item in annotations
+    ]
+    current = current_ids(project, {id for ids in named for id in ids.values()})
+    changes: list[dict[str, Any]] = [{name: current.get(id, id) for name, id in ids.items()} for ids in named]
+    return [item._replace(**changed) for item, changed in zip(annotations, changes, strict=True)]

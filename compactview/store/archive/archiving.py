@@ -18,7 +18,7 @@ from compactview.store import audit, models
 from compactview.store.archive import record_groups
 from compactview.store.archive.packing import pack
 from compactview.store.database import bulk
-from compactview.store.database.locks import writing
+from compactview.store.projects.names import writing_to
 from compactview.store.purge import incoming, tombstones
 
 # A request's history is nearly always stored already, except for at most this many messages at its end.
@@ -42,8 +42,9 @@ def archive(records: Iterable[Record], by: str = audit.COMMAND_LINE) -> Receipt:
     for record in records:
         by_project[record.project].append(record)
     for name, batch in by_project.items():
-        with writing(name):
-            project = models.Project.objects.get_or_create(name=name)[0]
+        with writing_to(name) as project:
+            for record in batch:
+                record.project = project.name
             added = _add(project, batch, by)
         receipt.projects.add(project.pk)
         receipt.added += len(added)

@@ -11,6 +11,7 @@ from compactview.analysis.costs.payoffs import Payoff
 from compactview.analysis.findings.definitions import SEVERITIES, RuleFinding
 from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import ApiError
+from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import clean, one_line
 from compactview.store.database.bulk import Row
 from compactview.store.derive import tags
@@ -27,6 +28,8 @@ def conversation(found: AnalysedConversation, project: int, record_group: int) -
         "title": found.title,
         "label": one_line(overview.label),
         "user": one_line(overview.user),
+        "sessions": tags.pack_lines(map(one_line, overview.sessions)),
+        "repository": one_line(overview.repository, MAX_PROJECT_NAME),
         "model": one_line(overview.model),
         "started_at": first.started_at,
         "last_call_at": overview.last_call_at,

@@ -1,6 +1,6 @@
 """A call's tags as one column: a `name=value` a line, with a break at either end so that each is matched whole."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from django.db.models import Q, Value
 from django.db.models.functions import StrIndex
@@ -10,7 +10,11 @@ from compactview.history.text import one_line
 
 
 def pack(tags: Mapping[str, str]) -> str:
-    lines = sorted(f"{one_line(name).replace('=', '%3D')}={one_line(value)}" for name, value in tags.items())
+    return pack_lines(f"{one_line(name).replace('=', '%3D')}={one_line(value)}" for name, value in tags.items())
+
+
+def pack_lines(values: Iterable[str]) -> str:
+    lines = sorted(values)
     return "\n".join(["", *lines, ""]) if lines else ""
 
 

@@ -12,6 +12,7 @@ from compactview.history.records import Problem, Record
 from compactview.history.text import clean
 from compactview.history.values import digest
 from compactview.sources import formats
+from compactview.sources.exports.format import LABEL as EXPORT
 from compactview.sources.files.following import Position, resume
 from compactview.sources.files.limits import MIB
 from compactview.sources.files.paths import Input
@@ -20,8 +21,9 @@ from compactview.store import audit
 from compactview.store.annotations import annotations
 from compactview.store.archive.archiving import Receipt, archive
 from compactview.store.database.locks import writing
-from compactview.store.ingest import progress
+from compactview.store.ingest import progress, users
 from compactview.store.models import ImportedFile
+from compactview.store.projects.routing import keep_sessions_together
 from compactview.store.wakeup import work_added
 
 # A batch is one transaction, and is held in memory until then.
@@ -45,6 +47,8 @@ class Importer:
     # Who imports, for the audit log, and whether they may restore the purges that an export holds.
     by: str = audit.COMMAND_LINE
     may_purge: bool = True
+    # Whether `user` also replaces the user of records that are already stored. A token's own name does not.
+    replaces_user: bool = True
     _session_projects: dict[str, str] = field(default_factory=dict)
 
     def read_path(self, source: Input) -> ImportedFile | None:
@@ -79,11 +83,11 @@ class Importer:
     def reader(self, stream: IO[bytes], name: str, **options: Any) -> Reader:
         return Reader(stream, name, project=self.project, user=self.user, may_purge=self.may_purge, **options)
 
-    def take(self, reader: Reader) -> Receipt:
+    def take(self, reader: Reader, *, is_export: bool = False) -> Receipt:
         """Archives records that came over the network. Annotations are refused there."""
         receipt = Receipt()
         for batch in self._batches(reader, None):
-            _store(batch, receipt, self.by)
+            self._store(batch, receipt, is_export=is_export)
         if reader.annotations:
             reader.problems.append(Problem(reader.name, None, ANNOTATIONS_NEED_FILE))
         return receipt
@@ -165,7 +169,7 @@ class Importer:
     def _archive(self, reader: Reader, imported: ImportedFile) -> None:
         imported.finished = False
         for batch in self._batches(reader, imported.size):
-            _store(batch, receipt := Receipt(), self.by)
+            self._store(batch, receipt := Receipt(), is_export=reader.format == EXPORT)
             imported.added += receipt.added
             imported.duplicates += receipt.duplicates
             if any(formats.of(record).unit == "line" for record in batch):
@@ -187,14 +191,18 @@ class Importer:
         if batch:
             yield batch
 
-
-def _store(batch: list[Record], total: Receipt, by: str) -> None:
-    for records, weight in _countable(batch):
-        receipt = archive(records, by)
-        total.added += receipt.added * weight
-        total.duplicates += receipt.duplicates * weight
-        total.projects |= receipt.projects
-    work_added.set()
+    def _store(self, batch: list[Record], total: Receipt, *, is_export: bool) -> None:
+        # An export names the project of each record, as `--project` does.
+        if not self.project and not is_export:
+            keep_sessions_together(batch)
+        for records, weight in _countable(batch):
+            receipt = archive(records, self.by)
+            total.added += receipt.added * weight
+            total.duplicates += receipt.duplicates * weight
+            total.projects |= receipt.projects
+        if self.user and self.replaces_user:
+            users.assign(batch, self.user)
+        work_added.set()
 
 
 def _countable(batch: list[Record]) -> Iterator[tuple[list[Record], int]]:

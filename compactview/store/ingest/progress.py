@@ -11,6 +11,7 @@ from compactview.sources.reader import Reader
 from compactview.store.archive.archiving import Receipt
 from compactview.store.database.locks import writing
 from compactview.store.models import ImportedFile, Project
+from compactview.store.projects.names import projects_named
 
 if TYPE_CHECKING:
     from compactview.sources.exports.parts import Part
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 def add_to_projects(imported: ImportedFile, receipt: Receipt, named: str = "") -> None:
     """Lists the file in the projects that it added to. Either may just have been deleted, which is no error."""
-    for project in Project.objects.filter(Q(pk__in=receipt.projects) | Q(name=named)).exclude(files=imported):
+    for project in Project.objects.filter(Q(pk__in=receipt.projects) | Q(pk__in=projects_named(named))).exclude(
+        files=imported
+    ):
         with writing(project.name):
             if Project.objects.filter(pk=project.pk).exists():
                 project.files.add(*ImportedFile.objects.filter(pk=imported.pk).only("pk"))

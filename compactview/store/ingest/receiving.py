@@ -26,6 +26,8 @@ class Receiver:
     project: str
     user: str
     may_purge: bool
+    # Whether the sender gave `--user`, rather than leaving the user to its token.
+    replaces_user: bool = False
 
     def bookmarks(self, keys: Iterable[str]) -> dict[str, Bookmark]:
         key_of = {self._identity(key): key for key in keys}
@@ -42,9 +44,11 @@ class Receiver:
         self._continued_file(part)
         # Starting past offset 0 keeps the reader from guessing another format from the first line.
         start = Position(offset=1, format="export", session=part.session)
-        importer = importing.Importer(self.project, self.user, by=self.account, may_purge=self.may_purge)
+        importer = importing.Importer(
+            self.project, self.user, by=self.account, may_purge=self.may_purge, replaces_user=self.replaces_user
+        )
         reader = importer.reader(lines, part.name, start=start)
-        receipt = importer.take(reader)
+        receipt = importer.take(reader, is_export=part.format == "export")
         refusals = [f"the server did not take a record: {problem.message}" for problem in reader.problems]
         listed = [*((line, message) for _, line, message in part.problems), *((None, each) for each in refusals)]
         part.problems = [Problem(part.name, line, one_line(message, 400)) for line, message in listed]

@@ -5,6 +5,7 @@ from compactview.store.models.archive import Blob, ImportedFile, Link, Node, Pro
 from compactview.store.models.audit import AuditEntry
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
 from compactview.store.models.erased import ErasedText
+from compactview.store.models.merged import FormerId, FormerName
 from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
@@ -25,6 +26,8 @@ __all__ = [
     "Entry",
     "ErasedText",
     "Finding",
+    "FormerId",
+    "FormerName",
     "ImportedFile",
     "Link",
     "Mark",

@@ -57,6 +57,10 @@ class Conversation(models.Model):
     record_group = models.ForeignKey(RecordGroup, models.CASCADE)
     title = models.TextField()
     label = models.TextField()
+    # The ids of its sessions, a line each, as `store.derive.tags` packs them.
+    sessions = models.TextField(default="")
+    # The repository that it was held in, if its project is named after a part of its working directory.
+    repository = models.TextField(default="")
     user = models.TextField()
     model = models.TextField()
     started_at = models.DateTimeField(null=True)

@@ -50,8 +50,7 @@ def delete_project(project: models.Project, by: str = "") -> None:
         )
         # Files that also fed other projects stay listed, but are read in full the next time.
         files = list(project.files.values_list("pk", flat=True))
-        for model in (models.Entry, models.UsageIteration, models.Finding, models.Compaction, models.Call):
-            model.objects.filter(conversation__project=project).delete()
+        delete_derived_rows(project)
         for chunk in bulk.chunks(list(project.record_set.values_list("pk", flat=True))):
             models.Record.objects.filter(pk__in=chunk).only("pk").delete()
         project.delete()
@@ -59,6 +58,12 @@ def delete_project(project: models.Project, by: str = "") -> None:
             models.ImportedFile.objects.filter(pk__in=chunk, projects=None).delete()
             models.ImportedFile.objects.filter(pk__in=chunk).update(fingerprint="")
     empty_write_ahead_log()
+
+
+def delete_derived_rows(project: models.Project) -> None:
+    for model in (models.Entry, models.UsageIteration, models.Finding, models.Compaction, models.Call):
+        model.objects.filter(conversation__project=project).delete()
+    project.conversation_set.all().delete()
 
 
 def delete_unused_messages(project: models.Project) -> None:

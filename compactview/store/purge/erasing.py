@@ -75,7 +75,7 @@ def apply(project: models.Project, fingerprint: Fingerprint) -> int:
         _keep_conclusions(record_group, results, fingerprint)
     for record_group in failed:
         record_group.conversation_set.all().delete()
-    _derive_again(project, list(before))
+    derive_now(project, list(before))
     tables.erase_from_unfiled_imports(Eraser([fingerprint]))
     project.erasedtext_set.get_or_create(**fingerprint._asdict())
     project.has_purges = True
@@ -150,7 +150,7 @@ def _outline(conversation: Sequence[KeptResults]) -> list[object]:
     return [(call.call, call.parents, [finding.id for finding in call.findings]) for call in conversation]
 
 
-def _derive_again(project: models.Project, record_groups: Sequence[models.RecordGroup]) -> None:
+def derive_now(project: models.Project, record_groups: Sequence[models.RecordGroup]) -> None:
     """Link keys are hashes of text, so they are made again too. That can merge a record group into another."""
     for chunk in bulk.chunks(record_group.pk for record_group in record_groups):
         pending.mark_outdated(project.recordgroup_set.filter(pk__in=chunk))

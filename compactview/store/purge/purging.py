@@ -36,27 +36,39 @@ class Analysed(NamedTuple):
 
 def purge_message(entry: models.Entry, by: str = "") -> int:
     """Purges every spelling and edit of a message in its project. Returns how many conversations held one."""
-    project, count = entry.conversation.project, 0
+    project = entry.conversation.project
     with writing(project.name):
         # Text that is still only in the remainder of an outdated record would be missed.
         for outdated in project.recordgroup_set.exclude(version=VERSION):
             upgrading.current_records(project, outdated.record_set.all())
         targets = _targets(entry)
-        placeholders = _placeholders(project, targets)
-        record_groups = list(project.recordgroup_set.filter(pk__in=record_groups_holding(project, set(placeholders))))
-        for record_group in record_groups:
-            count += _prepare(project, record_group, set(placeholders), set(targets))
-        tombstones.add_purged(project, targets)
-        for keys in bulk.chunks(placeholders):
-            project.blob_set.filter(key__in=keys).delete()
-        archiving.save_messages(project, placeholders.values())
-        for record_group in record_groups:
-            derive_again(record_group)
-        deleting.delete_unused_messages(project)
+        count = _purge(project, _placeholders(project, targets), set(targets))
         done = f"Purged message #{entry.origin} from {counted(count, 'conversation')}."
         audit.record(project, by, done, conversation=entry.conversation_id)
         project.count_write()
     deleting.empty_write_ahead_log()
+    return count
+
+
+def purge_by_tombstones(project: models.Project, keys: set[int]) -> None:
+    """Purges the messages that another project's tombstones stand for. The caller holds the write lock."""
+    if placeholders := _placeholders(project, dict.fromkeys(keys, b"")):
+        messages = Loader(project).by_key(list(placeholders))
+        _purge(project, placeholders, keys & {message_key(part) for message in messages for part in message.parts})
+
+
+def _purge(project: models.Project, placeholders: dict[bytes, Message], targets: set[int]) -> int:
+    count = 0
+    record_groups = list(project.recordgroup_set.filter(pk__in=record_groups_holding(project, set(placeholders))))
+    for record_group in record_groups:
+        count += _prepare(project, record_group, set(placeholders), targets)
+    tombstones.add_purged(project, targets)
+    for keys in bulk.chunks(placeholders):
+        project.blob_set.filter(key__in=keys).delete()
+    archiving.save_messages(project, placeholders.values())
+    for record_group in record_groups:
+        derive_again(record_group)
+    deleting.delete_unused_messages(project)
     return count
 
 

@@ -16,7 +16,7 @@ from compactview.store.purge.eraser import Eraser
 _PACKED: dict[type[Model], tuple[str, ...]] = {models.Blob: ("data",), models.Record: ("envelope", "remainder")}
 # Conversations are derived again, with all the tables below them. The others hold nothing that was recorded, and a
 # project's admin must neither rewrite the audit log nor use the count to guess at a webhook's address.
-_SKIPPED = (models.Conversation, models.AuditEntry, models.ErasedText, models.Webhook)
+_SKIPPED = (models.Conversation, models.AuditEntry, models.ErasedText, models.FormerName, models.Webhook)
 # Shorter columns hold ids and codes.
 _FREE_TEXT_LENGTH = 100
 _ROWS_IN_MEMORY = 50

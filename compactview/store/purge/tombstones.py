@@ -132,7 +132,11 @@ def _deleted_keys(keyed: KeyedRecord) -> set[int]:
     """Returns the tombstones of which any one says that the record was deleted."""
     if keyed.call is not None:
         return {key("deleted", keyed.call.name, request) for request in (keyed.call.request_meaning, _ANY_REQUEST)}
-    shared = formats.of(keyed.record).link_keys(keyed.record)
+    return deleted_keys(formats.of(keyed.record).link_keys(keyed.record))
+
+
+def deleted_keys(shared: set[tuple[str, str]]) -> set[int]:
+    """Returns the tombstones of which any one says that a record with these link keys was deleted."""
     return {key("deleted", name, request) for _, name in shared for request in (_NO_REQUEST, _ANY_REQUEST)}
 
 

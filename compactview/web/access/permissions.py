@@ -36,6 +36,11 @@ def may_import_purges(requester: Viewer, project: Project | None = None) -> bool
     return requester.has(Role.ADMIN, project.pk) if project else requester.is_admin
 
 
+def may_merge_into(requester: Viewer, target: Project) -> bool:
+    """A merge changes who sees either project, so it needs an admin of both. Only the server's admins make new ones."""
+    return requester.has(Role.ADMIN, target.pk) if target.pk else requester.is_admin
+
+
 def may_send_as(requester: Viewer, project: Project, user: str) -> bool:
     """Return whether the viewer may make a token that files calls under the name `user`."""
     return user == requester.name or requester.has(Role.ADMIN, project.pk)

@@ -34,7 +34,7 @@ READING: dict[Need | Role, str] = {
         api:report api:conversations api:conversation api:messages api:message api:search
         api:compactions api:compaction api:findings api:finding api:openapi-json
     """,
-    Role.ADMIN: "audit-log purge-message erase-text retention delete-conversation project delete-project",
+    Role.ADMIN: "audit-log purge-message erase-text retention delete-conversation project delete-project merge-project",
 }
 # For requests of any other method.
 CHANGING: dict[Need | Role, str] = {
@@ -42,7 +42,9 @@ CHANGING: dict[Need | Role, str] = {
     Need.ACCOUNT: "password",
     Need.WRITE_TOKEN: "api:exchanges api:files api:bookmarks",
     Role.REVIEWER: "upload pins unpin mark mute try-again tokens revoke-token",
-    Role.ADMIN: "purge-message erase-text retention delete-conversation delete-project set-member remove-member",
+    Role.ADMIN: """
+        purge-message erase-text retention delete-conversation delete-project merge-project set-member remove-member
+    """,
 }
 
 _READING, _CHANGING = (

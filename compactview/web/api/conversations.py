@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
@@ -11,6 +11,7 @@ from ninja import Field, Query, Router, Schema
 from compactview.history.text import one_line
 from compactview.pricing.money import to_usd
 from compactview.store import models
+from compactview.store.projects.names import has_session
 from compactview.web.access.viewers import viewer
 from compactview.web.api.paging import Page, paged
 from compactview.web.api.parameters import Filters, selection_of
@@ -42,7 +43,7 @@ class Conversations(Page[Conversation]):
 
 
 class ConversationFilters(Filters):
-    label: str = Field("", description="Matched exactly.")
+    label: str = Field("", description="Matched exactly. Any of a resumed session's ids will do.")
 
 
 @router.get("conversations", response=Conversations, url_name="conversations", operation_id="conversations")
@@ -50,15 +51,17 @@ def conversations(request: HttpRequest, params: Query[ConversationFilters]) -> d
     """Latest first."""
     found = _selected(request).order_by(F("last_call_at").desc(nulls_last=True), "-sequence", "id")
     if params.label:
-        found = found.filter(label=one_line(params.label))
+        found = found.filter(Q(label=one_line(params.label)) | has_session(one_line(params.label)))
     token = viewer(request).token
     own = token.project.name if token and token.project else None
     return paged(found, params, lambda rows: map(_as_schema, rows)) | {"token_project": own}
 
 
-@router.get("conversations/{id:id}", response=Conversation, url_name="conversation", operation_id="conversation")
+@router.get(
+    "conversations/{conversation:id}", response=Conversation, url_name="conversation", operation_id="conversation"
+)
 def conversation(request: HttpRequest, id: str) -> Conversation:
-    """By its own id or that of any of its calls."""
+    """By its own id or that of any of its calls or sessions."""
     return _as_schema(find(request, id))
 
 

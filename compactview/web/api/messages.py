@@ -72,7 +72,9 @@ class SearchFilters(Filters):
     any_order: bool = Field(False, description="Its words may stand anywhere in a message.")
 
 
-@router.get("conversations/{id:id}/messages", response=Page[Message], url_name="messages", operation_id="messages")
+@router.get(
+    "conversations/{conversation:id}/messages", response=Page[Message], url_name="messages", operation_id="messages"
+)
 def messages(request: HttpRequest, id: str, params: Query[Paging]) -> dict[str, Any]:
     """In order, each once, with those of branches and subagents."""
     found = find(request, id)
@@ -81,7 +83,10 @@ def messages(request: HttpRequest, id: str, params: Query[Paging]) -> dict[str, 
 
 
 @router.get(
-    "conversations/{id:id}/messages/{int:position}", response=Original, url_name="message", operation_id="message"
+    "conversations/{conversation:id}/messages/{int:position}",
+    response=Original,
+    url_name="message",
+    operation_id="message",
 )
 def message(request: HttpRequest, id: str, position: int, params: Query[Surroundings]) -> dict[str, Any]:
     """The exact original, with previews of the same agent's messages on either side."""

@@ -19,7 +19,7 @@ class Filters(Paging):
     user: str = ""
     model: str = ""
     tag: str = Field("", description="As `name=value`.")
-    conversation: str = Field("", description="Its id, or that of any of its calls.")
+    conversation: str = Field("", description="Its id, or that of any of its calls or sessions.")
     since: date | None = None
     until: date | None = Field(None, description="Included.")
     zone: str = Field("", description="Of those days, such as `Europe/Berlin`. UTC by default.")

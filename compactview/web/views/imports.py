@@ -17,6 +17,7 @@ from compactview.store.derive import pending
 from compactview.store.ingest import demo
 from compactview.store.ingest.importing import SENDER, Importer
 from compactview.store.models import ImportedFile, RecordGroup
+from compactview.store.projects.names import projects_named
 from compactview.web.access.permissions import may_import_purges, may_upload, permitted
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import page_of
@@ -56,7 +57,7 @@ def problems(request: HttpRequest, id: int) -> HttpResponse:
 def upload(request: HttpRequest) -> HttpResponse:
     """Import the files within the request. A raw upload may hold API keys, so it must not be stored for later."""
     name, requester = request.POST.get("project", "").strip(), viewer(request)
-    project = permitted(request).projects().filter(name=one_line(name, MAX_PROJECT_NAME)).first()
+    project = (permitted(request).projects() & projects_named(one_line(name, MAX_PROJECT_NAME))).first()
     if not may_upload(requester, project):
         raise BadRequest("Name a project in which you are a reviewer.")
     importer = Importer(project=name, by=requester.name, may_purge=may_import_purges(requester, project))

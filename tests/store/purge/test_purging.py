@@ -32,7 +32,7 @@ MARK = "xylophone"
 SUMMARY = "The work so far, in short. " + " ".join(
     f"Step {n} of the plan is done and needs no review." for n in range(9)
 )
-_WORDS = {"title", "instructions", "files", "error", "message", "fix", "evidence", "blobs", "purged"}
+_WORDS = {"title", "instructions", "files", "error", "message", "fix", "evidence", "blobs", "purged", "repository"}
 _KEYS = {"record_group_id", "record_id", "project_id", "sequence"}
 _DERIVED = ("Conversation", "Call", "Entry", "UsageIteration", "Compaction", "Finding", "Payoff", "Rollup")
 
@@ -47,6 +47,11 @@ def figures():
         columns = {name for name in columns if not name.startswith("statements_")}
         rows[model.__name__] = sorted(model.objects.values(*sorted(columns)), key=repr)
     return rows | {"status": sorted(models.Finding.objects.with_status().values_list("pk", "status"))}
+
+
+def untitled(report):
+    """A title goes with the text that it was made from."""
+    return report | {"conversations": [each | {"title": None} for each in report["conversations"]]}
 
 
 def holding(word=MARK):
@@ -198,7 +203,7 @@ def test_undated_conversations_age_from_their_arrival_and_keep_their_order():
     models.RecordGroup.objects.update(received_at=timezone.now() - timedelta(days=2))
     assert retention.due(models.Project.objects.get(), 1).count() == 2
     expire()
-    assert (json_report.report(), holding("question")) == (before, set())
+    assert (json_report.report(), holding("question")) == (untitled(before), set())
 
 
 def test_a_prompt_that_was_never_answered_goes_too():
@@ -219,7 +224,7 @@ def test_new_calls_continue_a_purged_conversation_without_a_false_alarm():
     expire()
     client.now = timezone.now()
     client.swap(client.talk(4).compact(summary="Never deploy on Fridays. The ticket is SHOP-4711."))
-    assert store(client.talk(1).records) == check(client.records)
+    assert untitled(store(client.talk(1).records)) == untitled(check(client.records))
     expire()
     assert models.Conversation.objects.get().purged == "part"
     assert holding() == {"Blob.data"}
@@ -277,7 +282,7 @@ def test_a_purged_message_goes_in_every_spelling_and_does_not_come_back():
         client.messages[2]["content"][0]["text"] += " "
         store(client.talk(1).records)
         assert holding() == set()
-    assert json_report.report() == check([*client.records, *other.records])
+    assert untitled(json_report.report()) == untitled(check([*client.records, *other.records]))
 
 
 def sources():

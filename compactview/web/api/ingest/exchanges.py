@@ -39,7 +39,9 @@ def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
     """Stores a batch of exchange log lines. Safe to repeat."""
     refuse_other_sites(request)
     requester, sender = viewer(request), _sender(request)
-    importer = Importer(project=project.strip(), by=requester.name, may_purge=may_import_purges(requester))
+    importer = Importer(
+        project=project.strip(), by=requester.name, may_purge=may_import_purges(requester), replaces_user=False
+    )
     if token := requester.token:
         importer.project, importer.user = token.project.name if token.project else importer.project, token.sends_as
         sender = f"{token.name} ({token.owner.username}): {sender}"

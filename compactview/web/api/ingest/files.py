@@ -50,12 +50,20 @@ def _receiver(request: HttpRequest, project: str, user: str) -> Receiver:
     project, user = one_line(project, MAX_PROJECT_NAME), one_line(user)
     may_purge = may_import_purges(viewer(request))
     if (token := viewer(request).token) is None:
-        return Receiver("", project, user, may_purge=may_purge)
+        return Receiver("", project, user, may_purge=may_purge, replaces_user=bool(user))
     own_project = token.project.name if token.project else ""
+    if project and token.project and token.project.former_names.filter(name=project).exists():
+        project = own_project
     for option, asked, fixed in (("project", project, own_project), ("user", user, token.sends_as)):
         if asked and fixed and asked != fixed:
             raise HttpError(403, f"This token files everything under the {option} {fixed}. Leave out --{option}.")
-    return Receiver(token.owner.username, own_project or project, token.sends_as or user, may_purge=may_purge)
+    return Receiver(
+        token.owner.username,
+        own_project or project,
+        token.sends_as or user,
+        may_purge=may_purge,
+        replaces_user=bool(user),
+    )
 
 
 def _head(body: IO[bytes], kind: type[Head]) -> Head:

@@ -23,7 +23,7 @@ def conversations(request: HttpRequest) -> HttpResponse:
     form = filters(request, ConversationFilters)
     found = form.selection.conversations().annotate(errors=_findings("error"), warnings=_findings("warning"))
     if title := form.cleaned_data["title"]:
-        found = found.filter(Q(title__icontains=title) | Q(label__icontains=title))
+        found = found.filter(Q(title__icontains=title) | Q(label__icontains=title) | Q(sessions__icontains=title))
     if form.cleaned_data["having"] == "compactions":
         found = found.filter(compaction_count__gt=0)
     elif form.cleaned_data["having"] == "findings":

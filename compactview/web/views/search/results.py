@@ -15,6 +15,7 @@ from compactview.reports.search.traces import Trace, traces
 from compactview.reports.selection import Selection
 from compactview.store.accounts.models import Role
 from compactview.store.models import Call, Pin
+from compactview.store.projects.names import has_session
 from compactview.web.access.viewers import viewer
 from compactview.web.filters import SelectionForm, filters, page_of
 
@@ -68,6 +69,7 @@ def search(request: HttpRequest) -> HttpResponse:
             if selection.conversation
             else _results_in_all(request, results)
         )
+        context["sessions"] = selection.with_text().conversations().filter(has_session(given["q"]))
         context["is_pending"] = selection.waiting().exists()
         context["purged"] = searching.purged(selection)
         context["managed_projects"] = viewer(request).projects(Role.ADMIN).filter(pk__in=selection.projects())

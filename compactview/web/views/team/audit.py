@@ -1,5 +1,6 @@
 """The audit log: who removed what, and when."""
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -15,7 +16,7 @@ from compactview.web.filters import page_of
 def audit_log(request: HttpRequest) -> HttpResponse:
     entries = visible_audit_entries(viewer(request)).order_by("-at", "-pk")
     if name := one_line(request.GET.get("project", "")):
-        entries = entries.filter(project_name=name)
+        entries = entries.filter(Q(project_name=name) | Q(project__name=name))
     page = page_of(request, entries)
     # A conversation is found by the id of any of its calls. Those that were deleted get no link.
     existing = Call.objects.filter(pk__in=[entry.conversation for entry in page]).values_list("pk", flat=True)

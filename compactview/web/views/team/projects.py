@@ -11,8 +11,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import one_line
 from compactview.store.accounts.models import Membership, Role
-from compactview.store.database.locks import writing
-from compactview.store.models import Project
+from compactview.store.projects.names import writing_to
+from compactview.store.projects.previews import suggested_merges
 from compactview.store.purge import deleting
 from compactview.web.access.permissions import permitted
 from compactview.web.access.viewers import viewer
@@ -38,7 +38,10 @@ def projects(request: HttpRequest) -> HttpResponse:
     sizes = {"conversations": Count("conversation"), "calls": Sum("conversation__calls", default=0)}
     page = page_of(request, permitted(request).projects().annotate(**sizes).order_by("name"))
     requester = viewer(request)
-    rows = [(project, Role(requester.everywhere or requester.roles[project.pk])) for project in page]
+    merges = suggested_merges(requester.projects(Role.ADMIN))
+    rows = [
+        (project, Role(requester.everywhere or requester.roles[project.pk]), merges.get(project.pk)) for project in page
+    ]
     return render(request, "team/projects.html", {"page": page, "rows": rows})
 
 
@@ -47,8 +50,10 @@ def _add(request: HttpRequest) -> HttpResponse:
     if not name or name != one_line(name, MAX_PROJECT_NAME):
         messages.error(request, f"A project's name is one line of at most {MAX_PROJECT_NAME} characters.")
         return redirect("projects")
-    with writing(name):
-        return redirect("project", Project.objects.get_or_create(name=name)[0].pk)
+    with writing_to(name) as found:
+        if found.name != name:
+            messages.error(request, f"The project {name} was merged into {found.name}, and its name leads here.")
+        return redirect("project", found.pk)
 
 
 @require_safe

@@ -1,0 +1,1 @@
+"""Which project a record belongs to, and merging projects."""
