@@ -122,7 +122,7 @@ class Message:
         if self.role == "system":
             return "system"
         if self.tool_results:
-            return "tool"
+            return "human" if any(part.kind in ("rejection", "answer") for part in self.typed) else "tool"
         only_notices = self.text.strip() and not self.words and all(b.get("type") == "text" for b in self.blocks)
         return "notice" if only_notices or self.body.get(VOICE_KEY) == "notice" else "human"
 

@@ -4,7 +4,7 @@ The access middleware has already checked that the viewer may see a conversation
 does not check numeric ids, so `find_project` does.
 """
 
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from compactview.store.models import Compaction, Conversation, Entry, Project
@@ -23,7 +23,14 @@ def find_conversation(id: str) -> Conversation:
 def find_entry(call: str, index: int) -> Entry:
     entries = Entry.objects.select_related("conversation__project")
     # Naming the conversation as well lets the database use its index.
-    return get_object_or_404(entries, conversation__call=call, call=call, index=index)
+    own = entries.filter(conversation__call=call, call=call)
+    if last := own.filter(index__lte=index).order_by("-index").first():
+        if last.index == index:
+            return last
+        # A message after the last reply passes to the next call when that arrives, and its old address still works.
+        following = entries.filter(conversation=last.conversation_id, agent=last.agent, is_reply=False)
+        return get_object_or_404(following, position=last.position + index - last.index, index=index - last.index - 1)
+    raise Http404
 
 
 def find_summary_attempt(id: str) -> Compaction:

@@ -35,8 +35,9 @@ def file_fates(compaction: AnalysedCompaction) -> list[FileUse]:
         if attached := attached_file(entry.message):
             fates[attached.path] = "attached again" if attached.with_content else "attached by name only"
     uses: dict[str, FileUse] = {}
+    failed = {call for entry in timeline.at(compaction.step.seen) for call in entry.message.failed_calls}
     for entry in timeline.at(compaction.step.seen):
-        for path, written in _files(entry):
+        for path, written in _files(entry, failed):
             if entry.position in compaction.kept:
                 fates[path] = "kept"
             elif entry.position in compaction.uncertain:
@@ -47,8 +48,9 @@ def file_fates(compaction: AnalysedCompaction) -> list[FileUse]:
     return sorted(uses.values(), key=lambda use: (not use["written"], -use["position"]))[:MAX_FILES]
 
 
-def _files(entry: TimelineEntry) -> Iterator[tuple[str, bool]]:
-    for call in entry.message.tool_calls.values():
+def _files(entry: TimelineEntry, failed: set[str]) -> Iterator[tuple[str, bool]]:
+    """Yields each path, and whether it was written. A call that was rejected or failed neither read nor wrote."""
+    for call in (call for id_, call in entry.message.tool_calls.items() if id_ not in failed):
         given = as_dict(call.get("input"))
         if path := as_text(given.get("file_path") or given.get("notebook_path")):
             yield path, call.get("name") in _WRITING_TOOLS

@@ -18,7 +18,7 @@ from compactview.history.text import one_line
 from compactview.sources.calls import CallReader
 from compactview.sources.files.limits import MIB
 from compactview.store import models
-from compactview.store.archive import record_groups
+from compactview.store.archive import record_groups, upgrading
 from compactview.store.archive.loading import Loader
 from compactview.store.database.locks import writing, writing_everywhere
 from compactview.store.database.snapshots import snapshot
@@ -239,7 +239,7 @@ def _link_again(project: models.Project, outdated: Sequence[models.RecordGroup])
     with writing(project.name):
         stored = models.Record.objects.filter(record_group__in=outdated)
         record_group_of = dict(stored.values_list("pk", "record_group_id"))
-        records = [record_groups.KeyedRecord.of(record) for record in Loader(project).records(stored)]
+        records = [record_groups.KeyedRecord.of(record) for record in upgrading.current_records(project, stored)]
         for keyed in records:
             keyed.record_group = record_group_of[keyed.record.sequence]
         models.Link.objects.filter(record_group__in=outdated).delete()

@@ -10,6 +10,7 @@ from django.urls import reverse
 from compactview.history.content import Item, block_text, full_text, items
 from compactview.history.messages import TOOL_CALLS, Message, block_type
 from compactview.history.text import clean, one_line
+from compactview.history.typed import Typed
 from compactview.history.values import Json, as_text
 from compactview.reports.conversations.attachments import is_picture
 from compactview.reports.conversations.originals import entries_at
@@ -40,7 +41,7 @@ class Attachment(NamedTuple):
 class Block(NamedTuple):
     """One part of a message as the page shows it."""
 
-    # One of prose, plain, thinking, call, diff, output and other.
+    # One of prose, plain, thinking, call, diff, output, typed and other.
     kind: str
     text: str
     heading: str = ""
@@ -66,7 +67,8 @@ class DisplayedMessage:
 
     @property
     def speaker(self) -> str:
-        return speaker(self.entry.voice)
+        is_mid_turn = [part.kind for part in self.message.typed] == ["mid-turn"] and self.entry.voice == "human"
+        return "user, mid-turn" if is_mid_turn else speaker(self.entry.voice)
 
     @cached_property
     def items(self) -> list[Item]:
@@ -93,6 +95,8 @@ class DisplayedMessage:
     @property
     def line(self) -> str:
         """A preview of the message on one line."""
+        if self.message.tool_results and self.message.words:
+            return one_line(self.message.words, 220)
         if self.tool is not None and self.entry.voice == "tool":
             output = full_text(self.message)[:2000]
             return one_line(f"{one_line(_file_name(self.tool.subject), 40)} → {output or 'no text'}", 220)
@@ -152,7 +156,7 @@ class DisplayedMessage:
                     heading=attached.name, subject=attached.subject
                 )
             elif kind.endswith("tool_result"):
-                yield self._output(block)
+                yield from self._result(block)
             elif kind not in ("image", "document", "container_upload"):
                 yield self._folded("other", pretty_json(block), FOLD_OUTPUT)._replace(heading=one_line(kind))
 
@@ -164,6 +168,21 @@ class DisplayedMessage:
             return block
         sources_in = self.entry.conversation_id if self.entry.voice == "summary" else ""
         return block._replace(kind="prose", text=markdown(block.text, sources_in))
+
+    def _result(self, block: Json) -> Iterator[Block]:
+        """Yield a tool's output and what the user typed into it. Around a rejection or an answer there is no output."""
+        output = self._output(block)
+        typed = [part for part in self.message.typed if part.tool_use_id == block.get("tool_use_id")]
+        if self.whole or not typed:
+            yield output
+        for part in typed:
+            yield self._typed(part, output)
+
+    def _typed(self, part: Typed, output: Block) -> Block:
+        block = self._folded("typed", part.text, FOLD_PROSE)
+        if part.kind == "rejection":
+            return block._replace(heading=f"Rejected {output.heading}", subject=output.subject)
+        return block._replace(heading=one_line(f"Answer to: {part.question}", 400) if part.question else "Answer")
 
     def _output(self, block: Json) -> Block:
         call = self.calls.get(as_text(block.get("tool_use_id")))
@@ -211,7 +230,7 @@ def load_for_display(
     The replies just before a tool result are loaded too, so that the result can name the call that it answers.
     """
     wanted = {entry.position: entry for entry in entries}
-    results = [entry for entry in wanted.values() if entry.voice == "tool"]
+    results = [entry for entry in wanted.values() if entry.voice in ("tool", "human")]
     near = {position for entry in results for position in range(entry.origin - _CALL_DISTANCE, entry.origin)}
     replies = [entry for entry in entries_at(conversation, near - wanted.keys()).values() if entry.voice == "assistant"]
     messages = Loader(conversation.project).messages([*wanted.values(), *replies])

@@ -32,7 +32,7 @@ def transcript(found: Conversation, agent: str, entries: list[Entry], *, is_last
         call = calls.get(entry.call_id)
         if call and call.branches and not entry.index:
             rows.append({"branch": call, "after": max((p for p in call.sent if p < entry.position), default=0)})
-        ends_call = following is None or following.call_id != entry.call_id
+        ends_call = following is None or following.call_id != entry.call_id or following.is_reply < entry.is_reply
         rows.append(
             {
                 "displayed": by_position[entry.position],

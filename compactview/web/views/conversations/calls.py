@@ -26,7 +26,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
     found = _find(id)
     conversation = found.conversation
     if not found.is_recorded:
-        return redirect(get_object_or_404(found.compactions))
+        return redirect(found.compactions.first() or conversation)
     page = page_of(request, list(found.seen), 100)
     entries = entries_at(conversation, page, found.reply)
     fates = {position: Fate.CLEARED if position in found.cleared else Fate.UNCHANGED for position in page}
