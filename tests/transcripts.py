@@ -87,6 +87,12 @@ class Session:
         agent.now = self.now
         return agent
 
+    def report_progress(self, line, tool):
+        """A `progress` line that repeats a line of the subagent which this tool call started."""
+        inner = {name: line[name] for name in ("type", "uuid", "timestamp", "message")}
+        data = {"type": "agent_progress", "agentId": line["agentId"], "message": inner}
+        return self.add("progress", data=data, parentToolUseID=tool)
+
     def end_turn(self, own, total, model=MODEL):
         """A stream's `result` line. `total` is the running input and output."""
         totals = {model: {"inputTokens": total[0], "outputTokens": total[1]}}

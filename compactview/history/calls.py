@@ -18,6 +18,12 @@ class Origin(NamedTuple):
     line: int | None
 
 
+class ToolCall(NamedTuple):
+    # The name of the call whose reply holds it, and the id of its `tool_use` block.
+    call: str
+    id: str
+
+
 class ApiError(NamedTuple):
     status: int | None
     type: str
@@ -61,6 +67,8 @@ class Boundary:
     records_attachments: bool = False
     # The name of the call that wrote the summary, if that was recorded.
     writer: str = ""
+    # True if the summary's usage is unknown, but is part of an `UNLISTED` iteration and so of the total.
+    is_in_unlisted_usage: bool = False
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -109,6 +117,10 @@ class Call:
     sessions: tuple[str, ...] = ()
     # The subagent that made the call, if it was not the main agent.
     agent: str = ""
+    # On a subagent's first call, the tool call that started the subagent.
+    started_by: ToolCall | None = None
+    # How many subagents its reply started whose calls were not recorded.
+    unrecorded_subagents: int = 0
     # True if the source says which call this one continues, so that it need not be inferred from the messages.
     names_parent: bool = False
     # The name of that call. It is empty for the first call of an agent.

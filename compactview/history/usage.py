@@ -6,6 +6,8 @@ from typing import NamedTuple
 from compactview.history.values import BadRecord, Json, as_count, as_dict, as_dicts, as_text
 
 REPLY_TYPES = ("message", "fallback_message")
+# The type of an iteration that holds what a client's totals state beyond the calls that it wrote down.
+UNLISTED = "unlisted"
 
 
 class Tokens(NamedTuple):

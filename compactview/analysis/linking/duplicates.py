@@ -103,6 +103,8 @@ def _with_traffic(transcribed: Call, traffic: list[Call]) -> Call:
     merged = replace(
         transcribed, records=(*transcribed.records, *wire.records), preamble=wire.preamble, parameters=wire.parameters
     )
+    # The subagents' calls went the same way as this one, so the traffic has them.
+    merged.unrecorded_subagents = 0
     for name in (*_DETAILS, "response", "exchange"):
         if getattr(wire, name) not in (None, "", {}) and (wire.finished or name != "usage"):
             setattr(merged, name, getattr(wire, name))

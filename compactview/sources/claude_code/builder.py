@@ -1,4 +1,4 @@
-"""Keeps a session's calls up to date as its files grow, at a cost that does not depend on the session's length.
+"""Keeps a session's calls up to date as its files grow, without replaying them from their start.
 
 A new line can change what an earlier one meant: it may be a further block of a reply, a tool result, or the summary
 for a boundary. The replay is then rolled back to that earlier line, which is nearly always close to the end.
@@ -14,11 +14,13 @@ from operator import attrgetter
 
 from compactview.history.calls import Call
 from compactview.history.records import Record
-from compactview.sources.claude_code import boundaries
+from compactview.sources.claude_code import boundaries, progress
 from compactview.sources.claude_code.boundaries import Summaries
+from compactview.sources.claude_code.cost_states import CostStates
 from compactview.sources.claude_code.lines import File, Line
 from compactview.sources.claude_code.replay import Replay
 from compactview.sources.claude_code.replies import Replies
+from compactview.sources.claude_code.subagents import Subagents
 from compactview.sources.claude_code.summary_costs import match_writers
 from compactview.sources.interface import CallChanges
 from compactview.sources.sessions.chunks import session_of
@@ -33,10 +35,12 @@ class TranscriptBuilder(SessionBuilder):
         self._log = UndoLog()
         self._replies = Replies()
         self._summaries = Summaries()
+        self._subagents = Subagents(self._replies)
+        self._cost_states = CostStates(self._replies)
         sessions = tuple(sorted(set(map(session_of, first_chunks))))
         self._replay = Replay(self._log, self._replies, self._summaries, sessions, first_chunks[0].sequence)
-        # By session and file name.
-        self._files: dict[tuple[str, str], File] = {}
+        # By session, file name and `File.is_nested`.
+        self._files: dict[tuple[str, str, bool], File] = {}
         # The lines in the order of their replay, the savepoint before each, and the first index of each uuid.
         self._lines: list[Line] = []
         self._savepoints: list[int] = []
@@ -47,6 +51,8 @@ class TranscriptBuilder(SessionBuilder):
         # By key: the calls as they were returned, and the name of the call that wrote each summary.
         self._calls: dict[str, Call] = {}
         self._writers: dict[str, str] = {}
+        # The keys of the calls that were returned with more than the replay gave them.
+        self._amended: list[str] = []
 
     def calls(self) -> Iterable[Call]:
         return self._calls.values()
@@ -56,8 +62,13 @@ class TranscriptBuilder(SessionBuilder):
         without_attachments = {file for file in ranked_before if not file.has_attachments}
         new: dict[File, list[Line]] = defaultdict(list)
         for chunk in chunks:
-            file = self._files.setdefault((session_of(chunk), chunk.origin.file), File(chunk))
-            new[file] += file.add(chunk)
+            name = session_of(chunk), chunk.origin.file
+            file = self._files.setdefault((*name, False), File(chunk))
+            new[file] += (lines := file.add(chunk))
+            nested = self._files.get((*name, True)) or File(chunk, is_nested=True)
+            if inner := progress.inner_lines(lines, nested):
+                self._files[*name, True] = nested
+                new[nested] += nested.add_lines(inner)
         ranked = sorted(self._files.values(), key=File.rank)
         if ranked_before and not self._can_append(new, ranked_before, ranked):
             return None
@@ -77,7 +88,8 @@ class TranscriptBuilder(SessionBuilder):
                 self._collect_ids()
                 ids = {mentioned for line in lines for mentioned in _mentioned_ids(line)}
                 # A stream repeats some of its transcript's lines without any id in common.
-                if any(later.first_line.is_streamed or not ids.isdisjoint(self._ids[later]) for later in later_files):
+                has_stream = any(later.first_line.is_streamed and not later.is_nested for later in later_files)
+                if has_stream or any(not ids.isdisjoint(self._ids[later]) for later in later_files):
                     return False
         return True
 
@@ -92,6 +104,8 @@ class TranscriptBuilder(SessionBuilder):
         if line.file.lines[line.uuid] is line:
             self._indexes.setdefault(line.uuid, len(self._lines))
             self._lines.append(line)
+            self._subagents.add(line)
+            self._cost_states.add(line)
         for reply in self._replies.add(line):
             yield from (reply.first_line.uuid, line.uuid)
         if boundary := self._summaries.add(line):
@@ -116,9 +130,11 @@ class TranscriptBuilder(SessionBuilder):
         if any(replay.calls[key].boundary or replay.calls[key].writes_summary for key in keys):
             before, self._writers = self._writers, match_writers(replay.compaction_times, replay.summary_call_times)
             keys = [*keys, *(key for key, _ in sorted(before.items() ^ self._writers.items()))]
+        amended = self._amend(keys)
+        keys, self._amended = [*keys, *self._amended, *amended], list(amended)
         changes = CallChanges([], [], starts_over=False)
         for key in dict.fromkeys(keys):
-            call, earlier = replay.calls[key], self._calls.get(key)
+            call, earlier = amended.get(key) or replay.calls[key], self._calls.get(key)
             if call.boundary and key in self._writers:
                 call = replace(call, boundary=replace(call.boundary, writer=self._writers[key]))
             if earlier and earlier.name != call.name:
@@ -128,6 +144,16 @@ class TranscriptBuilder(SessionBuilder):
                 changes.calls.append(call)
                 changes.replaced.extend([earlier] if earlier else [])
         return changes
+
+    def _amend(self, changed: list[str]) -> dict[str, Call]:
+        """Returns the calls with what depends on several files, and so cannot be known while one is replayed."""
+        calls = self._replay.calls
+        amended = {key: replace(calls[key], **new) for key, new in self._subagents.amendments(calls, changed).items()}
+        if not self._cost_states:
+            return amended
+        settled = calls | amended
+        self._cost_states.settle(settled)
+        return {key: call for key, call in settled.items() if call is not calls[key]}
 
 
 def _mentioned_ids(line: Line) -> Iterator[object]:

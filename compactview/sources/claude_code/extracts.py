@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from compactview.history.messages import MID_TURN, VOICE_KEY
 from compactview.history.values import Json, as_dict, as_text
-from compactview.sources.claude_code import names
+from compactview.sources.claude_code import names, progress, subagents
 from compactview.sources.claude_code.lines import is_by_machine
 from compactview.sources.sessions.chunks import Extract
 
@@ -39,5 +39,7 @@ def _typed_mid_turn(content: object) -> Json | None:
 
 _EXTRACTORS: dict[str, Callable[[Json], Extract]] = {
     "attachment": _attachment,
+    "progress": progress.extract,
     "queue-operation": _queue_operation,
+    "user": subagents.extract,
 }

@@ -7,14 +7,16 @@ from compactview.history.messages import VOICE_KEY, Message
 from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.usage import Usage
 from compactview.history.values import BadRecord, Json, as_text
-from compactview.sources.claude_code import extracts, names
+from compactview.sources.claude_code import extracts, names, progress
 from compactview.sources.claude_code.builder import TranscriptBuilder
 from compactview.sources.claude_code.lines import HISTORY_TYPES, SYNTHETIC_MODEL, is_by_machine, line_id
+from compactview.sources.claude_code.replies import block_identity
 from compactview.sources.credentials import scrub
 from compactview.sources.interface import CallBuilder
 from compactview.sources.messages_api import exchange
-from compactview.sources.sessions.chunks import Extract, SplitLine
+from compactview.sources.sessions.chunks import Extract, SplitLine, lines_of
 from compactview.sources.sessions.format import SessionFormat
+from compactview.sources.sessions.grouping import SessionGroups
 
 # The kinds of line that can stand before any that names the session.
 _BOOKKEEPING = frozenset({*names.TITLE_FIELDS, "file-history-snapshot", "queue-operation", "last-prompt"})
@@ -71,7 +73,7 @@ class ClaudeCode(SessionFormat):
         return bool(names.user(record))
 
     def call_builder(self) -> CallBuilder:
-        return names.NamedCalls(super().call_builder())
+        return names.NamedCalls(SessionGroups(self._copied_line_keys, self.session_builder))
 
     def is_preliminary(self, line: Json) -> bool:
         return "cwd" not in line and "message" not in line
@@ -95,7 +97,8 @@ class ClaudeCode(SessionFormat):
         return extracts.extract(line)
 
     def is_side_copy(self, fields: Json) -> bool:
-        return fields.get("type") not in HISTORY_TYPES
+        """The message in a `progress` line is part of a subagent's history."""
+        return fields.get("type") not in (*HISTORY_TYPES, "progress")
 
     def join_line(self, fields: Json, message: Message | None, rest: Json) -> Json:
         line = fields | rest
@@ -105,6 +108,8 @@ class ClaudeCode(SessionFormat):
             line["attachment"] = _as_attachment(message)
         elif message and fields["type"] == "system":
             line.setdefault("content", message.text)
+        elif message and fields["type"] == "progress":
+            line = progress.with_content(line, message.body["content"])
         elif message and fields["type"] in extracts.TEXT_FIELDS:
             line.setdefault(extracts.TEXT_FIELDS[fields["type"]], message.body["content"])
         return line
@@ -118,11 +123,22 @@ class ClaudeCode(SessionFormat):
 
     def line_link_keys(self, fields: Json) -> Iterable[tuple[str, str]]:
         """A fork repeats its session's replies and compactions, and API traffic has the same response ids."""
+        if fields["type"] == "progress" and "data" in fields:
+            fields = progress.inner_fields(fields)
         if fields["type"] == "assistant" and fields["message"].get("model") != SYNTHETIC_MODEL:
             return [("call", as_text(fields["message"].get("id")))]
         if fields.get("isCompactSummary") or fields.get("subtype") == "compact_boundary":
             return [("line", as_text(fields.get("uuid")))]
         return ()
+
+    def _copied_line_keys(self, chunk: Record) -> set[tuple[str, str]]:
+        """Returns what the chunk shares with a fork. A response id is not enough: a relay may give one to all."""
+        keys = {key for key in self.link_keys(chunk) if key[0] != "call"}
+        for _, fields, message in lines_of(chunk):
+            if fields["type"] == "assistant" and message and fields["message"].get("model") != SYNTHETIC_MODEL:
+                keys.add(("block", repr(block_identity(fields["message"], message))))
+                keys.update([("line", uuid)] if (uuid := as_text(fields.get("uuid"))) else [])
+        return keys
 
     def session_builder(self, first_chunks: Sequence[Record]) -> TranscriptBuilder:
         return TranscriptBuilder(first_chunks)

@@ -81,9 +81,10 @@ class Line:
 
 
 class File:
-    """The lines that one file holds of one session."""
+    """The lines that one file holds of one session. Those inside its `progress` lines count as a file of their own."""
 
-    def __init__(self, first_chunk: Record) -> None:
+    def __init__(self, first_chunk: Record, *, is_nested: bool = False) -> None:
+        self.is_nested = is_nested
         self.session = session_of(first_chunk)
         # By uuid. Of a line that the file repeats, only the first copy is here.
         self.lines: dict[str, Line] = {}
@@ -92,7 +93,9 @@ class File:
 
     def add(self, chunk: Record) -> list[Line]:
         """Returns all of the chunk's lines, including repeated ones."""
-        lines = [Line(self, chunk, *line) for line in lines_of(chunk)]
+        return self.add_lines([Line(self, chunk, *line) for line in lines_of(chunk)])
+
+    def add_lines(self, lines: list[Line]) -> list[Line]:
         for line in lines:
             self.lines.setdefault(line.uuid, line)
             self.has_attachments = self.has_attachments or line.kind == "attachment"

@@ -18,6 +18,7 @@ from compactview.sources.claude_code.commands import Commands
 from compactview.sources.claude_code.lines import File, Line
 from compactview.sources.claude_code.replies import Replies, Reply
 from compactview.sources.claude_code.summary_costs import TurnTotals
+from compactview.sources.claude_code.system_prompts import preamble_in
 from compactview.sources.sessions.undo import UndoableDict, UndoLog
 
 # The ids of the subagents that write summaries start with this.
@@ -34,6 +35,8 @@ class State(NamedTuple):
     # False if the context is known to lack messages.
     complete: bool = True
     agent: str = ""
+    # The system prompt, if the client has written it down.
+    preamble: Message | None = None
 
 
 class Replay:
@@ -140,6 +143,8 @@ class Replay:
         # A synthetic reply is the client's own notice, and is never sent to the model.
         if line.message is None or line.kind == "synthetic":
             return state
+        if line.kind == "attachment" and (preamble := preamble_in(line.message)):
+            return state._replace(preamble=preamble)
         added = self._messages[line.uuid] = {line.uuid: line.message}
         return state._replace(context=self._extended(state.context, added))
 
@@ -212,7 +217,9 @@ class Replay:
         )
         if started_at := self.calls[line.uuid].started_at:
             self.compaction_times[line.uuid] = started_at
-        after = State(context, line.uuid, line.uuid, bool(written) and not boundary.unresolved, state.agent)
+        after = State(
+            context, line.uuid, line.uuid, bool(written) and not boundary.unresolved, state.agent, state.preamble
+        )
         if identity:
             self._after_summary[identity] = after
         return after
@@ -228,6 +235,7 @@ class Replay:
             started_at=time or line.time or (previous.started_at if previous else None),
             user=line.record.user,
             context=state.context,
+            preamble=state.preamble,
             reconstructed=True,
             sessions=self._sessions,
             agent=state.agent,

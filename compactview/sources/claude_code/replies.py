@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
+from compactview.history.content import full_text
 from compactview.history.messages import Message
 from compactview.history.usage import Iteration, Tokens, Usage
 from compactview.history.values import Json, as_count, as_dict, as_text
 from compactview.sources.claude_code.lines import Line
+
+_LARGEST_OPENING_COUNT = 100
+# No text has this many characters for each token.
+_MOST_CHARACTERS = 20
 
 
 @dataclass
@@ -70,7 +75,7 @@ class Reply:
         response = self.response()
         if not isinstance(response.get("usage"), dict):
             return None
-        final = any(other.get("stop_reason") for other in self.responses)
+        final = any(other.get("stop_reason") for other in self.responses) and not self._is_undercounted(response)
         usage = Usage.parse(response["usage"], final=final)
         if len(usage.iterations) > 1:
             return usage
@@ -81,6 +86,16 @@ class Reply:
         for other in others:
             tokens = Tokens(*map(max, tokens, Usage.parse(other).top_level))
         return replace(usage, top_level=tokens, iterations=(Iteration("message", "", tokens),))
+
+    def _is_undercounted(self, response: Json) -> bool:
+        """A few replies have a stop reason and still the opening count, which is far too low for their text."""
+        output = _progress(response)[0]
+        return output < _LARGEST_OPENING_COUNT and len(full_text(self.message())) > _MOST_CHARACTERS * (output + 50)
+
+
+def block_identity(response: Json, block: Message) -> tuple[str, bytes, int]:
+    """Returns what a reply's line has in common with its copy in a resumed session, which may have another uuid."""
+    return as_text(response.get("id")), block.key, _prompt_size(response)
 
 
 def _prompt_size(response: Json) -> int:
@@ -115,10 +130,12 @@ class Replies:
         reply.results[line.uuid] = line
         return [reply]
 
+    def calling(self, tool: str) -> Reply | None:
+        return self._by_tool.get(tool)
+
     def _add_block(self, line: Line, message: Message) -> list[Reply]:
         changed = []
-        # A resumed session may copy a line under a new uuid.
-        block = (line.response_id, message.key, _prompt_size(line.fields["message"]))
+        block = block_identity(line.fields["message"] | {"id": line.response_id}, message)
         reply = self.by_line.get(line.uuid) or self._by_block.get(block)
         if reply is None:
             parent = self.by_line.get(line.parent)

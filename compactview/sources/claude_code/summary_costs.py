@@ -1,4 +1,4 @@
-"""The two cases in which the cost of a summary is known, although the client does not record the call for it.
+"""Two cases in which the cost of a summary is known although its call has no line. `cost_states` has the third.
 
 An SDK stream ends each turn with running totals that include the summary call. And some versions of the client have a
 subagent write the summary, whose file holds the call.
@@ -10,16 +10,15 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from compactview.history.calls import Call
-from compactview.history.usage import Iteration, Tokens, Usage
-from compactview.history.values import BadRecord, Json, as_count, as_dict
+from compactview.history.usage import Tokens, Usage
+from compactview.history.values import BadRecord, Json, as_dict
+from compactview.sources.claude_code import stated_usage
 from compactview.sources.claude_code.lines import File, Line
+from compactview.sources.claude_code.stated_usage import PLAUSIBLE, remainder
 from compactview.sources.sessions.undo import UndoableDict, UndoLog
 
-_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 # A summary call's reply is stamped at about the time of its boundary.
 _SAME_MOMENT = timedelta(seconds=30)
-# A remainder of more than this many times the context holds other calls too.
-_PLAUSIBLE = 2
 
 
 class _Turn(NamedTuple):
@@ -31,13 +30,15 @@ class _Turn(NamedTuple):
     attempts: int = 0
     last_attempt: str = ""
     has_subagents: bool = False
+    # The keys of the main agent's replies.
+    replies: tuple[str, ...] = ()
 
 
 _FIRST_TURN = _Turn()
 
 
 class TurnTotals:
-    """Gives a summary in `calls` the usage that the `result` line of its turn leaves unexplained."""
+    """Gives the replies in `calls` their final counts from the `result` line of their turn, and a summary the rest."""
 
     def __init__(self, log: UndoLog, calls: UndoableDict[str, Call]) -> None:
         self._calls = calls
@@ -51,6 +52,7 @@ class TurnTotals:
             return
         turn = self._turns.get(line.file, _FIRST_TURN)
         if call is None:
+            self._complete_replies(turn, line)
             # The remainder cannot be shared out between several attempts, or told from what subagents used.
             if turn.attempts == 1 and not turn.has_subagents:
                 self._ended[turn.last_attempt] = turn, line
@@ -60,7 +62,18 @@ class TurnTotals:
             turn = turn._replace(attempts=turn.attempts + 1, last_attempt=line.uuid)
         elif call.usage:
             turn = turn._replace(context=max(turn.context, call.usage.top_level.prompt))
+        if call and line.is_streamed and not (call.boundary or call.agent):
+            turn = turn._replace(replies=(*turn.replies, line.uuid))
         self._turns[line.file] = turn._replace(has_subagents=True) if call and call.agent else turn
+
+    def _complete_replies(self, turn: _Turn, result: Line) -> None:
+        replies = {key: self._calls[key] for key in turn.replies}
+        recorded = stated_usage.total(call.usage.top_level for call in replies.values() if call.usage)
+        if (own := _own_usage(result.fields)) and (rest := remainder(own, recorded)) and any(rest):
+            shared, left = stated_usage.share_out(replies, rest)
+            # Input that none of these replies can have used shows that the turn had others.
+            for key, usage in ({} if left.prompt else shared).items():
+                self._calls[key] = replace(replies[key], usage=usage)
 
     def charge(self, key: str) -> None:
         """The totals are by model, so call this again if the boundary's model becomes known only later."""
@@ -68,32 +81,27 @@ class TurnTotals:
         if key not in self._ended or call.boundary is None or call.boundary.kind != "summary":
             return
         turn, result = self._ended[key]
-        usage = _remainder(result.fields, turn.previous_result.fields if turn.previous_result else {}, call.model)
+        usage = _summary_usage(result.fields, turn.previous_result.fields if turn.previous_result else {}, call.model)
         # A resumed client's first totals may include turns that this stream does not show.
-        if usage and usage.top_level.prompt <= _PLAUSIBLE * max(turn.context, call.boundary.tokens or 0):
+        if usage and usage.top_level.prompt <= PLAUSIBLE * max(turn.context, call.boundary.tokens or 0):
             self._calls[key] = replace(call, usage=usage)
 
 
-def _running_totals(result: Json, model: str) -> Json:
-    """A model's name may have a suffix here, such as `[1m]`, that its replies lack."""
-    models = as_dict(result.get("modelUsage"))
-    return as_dict(next((counts for name, counts in models.items() if name.partition("[")[0] == model), None))
-
-
-def _remainder(result: Json, earlier: Json, model: str) -> Usage | None:
-    """Returns what a turn used beyond its replies: the growth of the running totals, less the turn's own usage."""
-    now, before = _running_totals(result, model), _running_totals(earlier, model)
-    totals, start = ([as_count(counts.get(name)) or 0 for name in _FIELDS] for counts in (now, before))
-    if any(total < first for total, first in zip(totals, start, strict=True)):
-        start = [0] * len(_FIELDS)  # The client was started again.
+def _own_usage(result: Json) -> Tokens | None:
+    """Returns what the main agent's replies in the turn used."""
     try:
-        own = Usage.parse(as_dict(result.get("usage"))).top_level
+        return Usage.parse(as_dict(result.get("usage"))).top_level
     except BadRecord:
         return None
-    rest = Tokens(*(total - first - used for total, first, used in zip(totals, start, own, strict=False)))
-    if min(rest) < 0 or not rest.output:
-        return None
-    return Usage(rest, (Iteration("compaction", "", rest),))
+
+
+def _summary_usage(result: Json, earlier: Json, model: str) -> Usage | None:
+    """Returns what a turn used beyond its replies: the growth of the running totals, less the turn's own usage."""
+    now, before = (stated_usage.running_totals(fields).get(model, Tokens()) for fields in (result, earlier))
+    # If the totals have fallen, the client was started again.
+    growth, own = remainder(now, before) or now, _own_usage(result)
+    rest = remainder(growth, own) if own else None
+    return stated_usage.summary_usage(rest) if rest and rest.output else None
 
 
 def match_writers(boundaries: Mapping[str, datetime], summary_calls: Mapping[str, datetime]) -> dict[str, str]:
