@@ -12,7 +12,7 @@ from compactview.history.content import full_text
 from compactview.history.messages import Message
 
 # This holds until a conversation has measured `_ENOUGH_TOKENS`.
-DEFAULT_CHARACTERS_PER_TOKEN = 4.0
+DEFAULT_CHARACTERS_PER_TOKEN = 4
 _ENOUGH_TOKENS = 1000
 # A shorter addition measures mostly the markup around its messages.
 _SHORTEST_SAMPLE = 500

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
-from compactview.analysis.compactions.estimates import CHARACTERS_PER_TOKEN
 from compactview.analysis.rules.beta_missing import ON_DEMAND
 from compactview.analysis.timeline.steps import TimelineEntry
+from compactview.analysis.timeline.token_counts import DEFAULT_CHARACTERS_PER_TOKEN
 from compactview.history.calls import Call
 from compactview.history.content import full_text, items
 from compactview.history.messages import Message
@@ -138,12 +138,12 @@ class TrialBuilder:
 
         Asking the API to count would send it the history before the user has agreed.
         """
-        fixed = len(encode(self._system_and_tools())) // CHARACTERS_PER_TOKEN
+        fixed = len(encode(self._system_and_tools())) // DEFAULT_CHARACTERS_PER_TOKEN
         sizes = [_estimated_tokens(self._as_sent(entry, choices)) for entry in self.history]
         by_text = fixed + sum(sizes[: choices.cut])
         # The recorded token count is more exact than counting characters. Scale it to the part that is sent.
         by_usage = (self.compaction.tokens_before or 0) * by_text // max(1, fixed + sum(sizes))
-        prompt = max(by_text, by_usage) + len(choices.instructions) // CHARACTERS_PER_TOKEN
+        prompt = max(by_text, by_usage) + len(choices.instructions) // DEFAULT_CHARACTERS_PER_TOKEN
         usage = Usage(Tokens(), (), inference_geo=as_text(self.call.parameters.get("inference_geo")))
         today = replace(
             self.call, model=choices.model, parameters={}, url="", usage=usage, started_at=datetime.now(UTC)
@@ -213,7 +213,7 @@ def _without_cache_control(part: Json) -> Json:
 
 def _estimated_tokens(message: Message) -> int:
     files = sum(item.kind in ("image", "document") for item in items(message))
-    return len(full_text(message)) // CHARACTERS_PER_TOKEN + files * _TOKENS_PER_FILE
+    return len(full_text(message)) // DEFAULT_CHARACTERS_PER_TOKEN + files * _TOKENS_PER_FILE
 
 
 def cut_points(history: Sequence[Message]) -> list[int]:
