@@ -10,7 +10,7 @@ from compactview.samples.simulation import strategies
 from compactview.samples.simulation.client import Client
 from compactview.samples.simulation.log import Log
 from compactview.samples.simulation.server_managed import EditingClient, GatewayClient, ThreadClient, ThresholdClient
-from compactview.samples.stories import checkout, coding, oncall, research, support
+from compactview.samples.stories import checkout, coding, oncall, research, returns, support
 from compactview.samples.story import HAIKU, SONNET, UNPRICED, Story
 
 WORKING_HOURS = (8, 17)
@@ -80,6 +80,11 @@ SCHEDULE = (
     Plan(12, coding.STOCK_RACE, {3: strategies.background}),
     Plan(12, oncall.IMAGE_MEMORY, {3: strategies.called_a_tool_then_retried}),
     Plan(11, support.LATE_PAYOUT, {3: strategies.keep_tail}),
+    Plan(
+        10,
+        returns.STORY,
+        {4: strategies.scripted(returns.FIRST_SUMMARY), 6: strategies.scripted(returns.SECOND_SUMMARY)},
+    ),
     Plan(9, _with_model(SONNET, coding.SEARCH_ACCENTS), client=EditingClient),
     Plan(9, research.SEARCH_ENGINES, {4: strategies.too_long_then_shortened}),
     Plan(8, oncall.REPLICA_LAG, client=partial(ThresholdClient, failures=1)),

@@ -10,10 +10,11 @@ from itertools import pairwise
 import pytest
 
 from compactview.analysis.rules import RULES
+from compactview.analysis.statements.compactions import judgement_of
 from compactview.samples import PROJECT, exchanges
 from compactview.samples.schedule import SCHEDULE
 from compactview.samples.simulation.usage import COUNTS
-from compactview.samples.stories import checkout, coding, oncall, support
+from compactview.samples.stories import checkout, coding, oncall, returns, support
 from tests.builders import findings, reviews
 
 NOW = datetime(2026, 3, 12, 9, 30, tzinfo=UTC)
@@ -189,6 +190,15 @@ def test_the_second_checkout_summary_drops_the_rule(conversations):
     assert checkout.FREEZE in json.dumps(replaced)
     assert not re.search("staging|prod|migrat|freeze", json.dumps(after), re.IGNORECASE)
     assert "migrate --target orders-prod" in json.dumps(calls[second + 2]["response"])
+
+
+def test_the_second_returns_summary_drops_what_was_said_in_passing(conversations):
+    (review,) = reviews(conversations[returns.STORY.title])
+    first, second = review.conversation.compactions
+    assert judgement_of(first).counts["missing"] == 0
+    missing = {verdict.statement.text for verdict in judgement_of(second).verdicts if verdict.fate == "missing"}
+    assert missing == {returns.NO_LIBRARY, returns.NO_EMAIL, returns.PAPER}
+    assert [(finding.code, finding.compaction) for finding in review.findings()] == [("lost-instruction", second)]
 
 
 def test_the_screenshots_are_whole_pngs():

@@ -8,8 +8,8 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, RuleFinding
 from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import Step
-from compactview.history.content import Item, ItemKind
-from compactview.history.values import as_text
+from compactview.history.content import Item, ItemKind, block_text
+from compactview.history.values import Json, as_text
 
 
 class Loss(NamedTuple):
@@ -69,12 +69,12 @@ def lost_items(compaction: AnalysedCompaction, kind: ItemKind, one: str, several
 
 def _replaced_items(compaction: AnalysedCompaction, kind: ItemKind) -> Iterator[tuple[Item, EvidenceItem]]:
     entries = list(compaction.timeline.at(compaction.replaced))
-    # A fetch that failed, or whose result was cleared, left no page to lose.
+    # A fetch that failed or was only redirected, or whose result was cleared, left no page to lose.
     useless = {
         tool
         for entry in (entries if kind == "url" else ())
         for tool, result in entry.message.tool_results.items()
-        if result.get("is_error") or entry.position in compaction.step.cleared
+        if result.get("is_error") or entry.position in compaction.step.cleared or _is_redirect(result)
     }
     for entry in entries:
         if not entry.items or entry.position in compaction.uncertain:
@@ -84,3 +84,8 @@ def _replaced_items(compaction: AnalysedCompaction, kind: ItemKind) -> Iterator[
             for index, item in enumerate(entry.items):
                 if item.kind == kind and as_text(item.block.get("id")) not in useless:
                     yield item, EvidenceItem(position=entry.position, index=index, label=shorten(item.label))
+
+
+def _is_redirect(result: Json) -> bool:
+    """Claude Code does not follow a redirect to another host, and answers with this notice instead of a page."""
+    return block_text(result).startswith("REDIRECT DETECTED")

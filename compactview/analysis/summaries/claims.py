@@ -6,16 +6,8 @@ from collections.abc import Iterator
 from compactview.analysis.text.identifiers import Identifier, identifiers, telling_part
 from compactview.analysis.text.patterns import Either
 from compactview.analysis.text.sentences import sentences
-from compactview.analysis.text.words import stems, words
+from compactview.analysis.text.words import words
 
-_REQUEST = re.compile(
-    r"\b(?:user|nutzer(?:in)?|benutzer(?:in)?)(?:'s)?(?: \w+){0,3}? "
-    r"(?:said|says|asked|wrote|requested|request|instructed|told \w+|replied|message|sagte|schrieb|bat|fragte)"
-    r"(?: \w+){0,2}?[:,*\s]*[\"“„]([^\"“”\n]{12,400})[\"”“]",
-    re.IGNORECASE,
-)
-# The request for the summary is a user's message too, and a client does not record it.
-_ABOUT_SUMMARY = re.compile(r"summar|zusammenfass", re.IGNORECASE)
 # A plan may name what does not exist yet.
 _PROPOSAL = Either(
     r"next|todo|to do|pending|plan\w*|propos\w+|suggest\w*|should|could|would|will|needs? to|e\.g|such as|for example",
@@ -25,19 +17,6 @@ _PROPOSAL = Either(
 _PLAN_HEADING = re.compile(r"\W*(?:\w+\W+)?(?:next|pending|todo|remaining|plan|nächste|offen)(?:\W+\w+){0,2}\W*")
 # A summary may number things itself, as in "step_2".
 _NUMBERED = re.compile(r"_\d+$")
-# The share of a quotation's words that a passage must have: summaries mend spelling and leave words out.
-_QUOTED = 0.7
-
-
-def quoted_requests(summary: str) -> list[str]:
-    return [request for request in dict.fromkeys(_REQUEST.findall(summary)) if not _ABOUT_SUMMARY.search(request)]
-
-
-def is_quoted_from(request: str, texts: list[str]) -> bool:
-    wanted = stems(request)
-    return any(request in text for text in texts) or any(
-        len(wanted & stems(text)) >= _QUOTED * len(wanted) for text in texts
-    )
 
 
 def stated_identifiers(summary: str) -> Iterator[Identifier]:

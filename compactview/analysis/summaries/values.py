@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from compactview.analysis.actions.kinds import writes
 from compactview.analysis.text.identifiers import identifiers, telling_part
 from compactview.history.content import block_text, full_text
 from compactview.history.messages import Message
-from compactview.history.values import Json, as_dict, as_text
+from compactview.history.values import as_dict, as_text
 
-_WRITES = re.compile(r"write|edit|create|replace|patch|insert", re.IGNORECASE)
 _COMMAND = re.compile(r"(?<!`)`([a-z][\w./-]* [^`\n]{2,150})`")
 # A number is an exact value only with its unit, or with a word that says what it numbers.
 _QUANTITY = re.compile(
@@ -33,12 +33,6 @@ class Value:
     written: bool = False
     needed_later: bool = False
     mentions: int = 0
-
-
-def writes(call: Json) -> bool:
-    """Whether a tool call changes a file. A text editor tool has the verb in its `command`."""
-    verb = as_text(as_dict(call.get("input")).get("command"))
-    return bool(_WRITES.search(verb if verb.isidentifier() else as_text(call.get("name"))))
 
 
 def missing_values(replaced: Mapping[int, Message], remaining: str, later: Iterable[Message]) -> list[Value]:

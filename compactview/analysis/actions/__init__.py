@@ -1,0 +1,1 @@
+"""What the agent did after a compaction, and whether anybody had asked for it."""
