@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from compactview.history.calls import Call
-from compactview.history.records import Problem, Record
+from compactview.history.records import DEFAULT_PROJECT, Problem, Record
+from compactview.sources import formats
 from compactview.sources.calls import read_calls
 from compactview.sources.files.paths import inputs
 from compactview.sources.pool import Pool
@@ -40,5 +41,15 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
             continue
         if reader.is_log or source.named:
             problems += reader.problems
+    _move_traffic_to_transcripts(projects)
     calls = [read_calls(list(records.values())) for records in projects.values()]
     return Gathered(calls, list(dict.fromkeys(problems)))
+
+
+def _move_traffic_to_transcripts(projects: dict[str, dict[bytes, Record]]) -> None:
+    """Calls are merged only within a project, and API traffic seldom names one."""
+    sessions = {formats.of(each).session(each): name for name, records in projects.items() for each in records.values()}
+    for record in list(projects.get(DEFAULT_PROJECT, {}).values()):
+        if (session := formats.of(record).client_session(record)) and session in sessions:
+            record.project = sessions[session]
+            projects[record.project][record.key] = projects[DEFAULT_PROJECT].pop(record.key)

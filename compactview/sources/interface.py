@@ -147,6 +147,10 @@ class RecordFormat(Format):
         """Returns the folder in which the record's first lines were written, if they say."""
         return ""
 
+    def client_session(self, record: Record) -> str:
+        """Returns the session that a recorded request says it belongs to. Its transcript may be recorded too."""
+        return ""
+
     def exported_session(self, record: Record) -> str:
         """Returns the session that an export must name for the record, because its lines do not."""
         return ""

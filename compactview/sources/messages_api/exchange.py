@@ -124,11 +124,15 @@ def remainder_without_text(record: Record) -> bytes:
     return encode(event_stream.as_stream([{"type": "message_start", "message": message}]))
 
 
+def parameters_of(record: Record) -> Json:
+    return as_dict(_body(record.envelope["record"], "request"))
+
+
 def call(record: Record) -> Call:
     value = record.envelope["record"]
     messages = dict(zip(record.envelope["messages"], record.messages, strict=True))
     sent, received = _wrapper(value, "request"), _wrapper(value, "response")
-    parameters, body = as_dict(_body(value, "request")), _body(value, "response")
+    parameters, body = parameters_of(record), _body(value, "response")
     response, url = as_dict(body), wrappers.url_of(sent or value)
     if url and "model" not in parameters:
         parameters = parameters | {"model": wrappers.model_in(url)}

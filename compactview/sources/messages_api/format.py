@@ -9,7 +9,7 @@ from compactview.history.values import Json, as_text
 from compactview.sources.files.json_values import Value
 from compactview.sources.files.limits import MAX_CASSETTE, MAX_RECORD, MIB, BadFile
 from compactview.sources.interface import CallBuilder, CallChanges, OpenFile, Parser, RecordFormat
-from compactview.sources.messages_api import batches, cassette, event_stream, exchange, har, wrappers
+from compactview.sources.messages_api import batches, cassette, client_sessions, event_stream, exchange, har, wrappers
 from compactview.sources.reading import Reading
 
 _STREAM_START = re.compile(
@@ -36,6 +36,9 @@ class MessagesApi(RecordFormat):
 
     def calls_in(self, record: Record) -> list[Call]:
         return [exchange.call(record)]
+
+    def client_session(self, record: Record) -> str:
+        return client_sessions.session_in(exchange.parameters_of(record))
 
     def names_user(self, record: Record) -> bool:
         return bool(record.envelope["record"].get("user"))

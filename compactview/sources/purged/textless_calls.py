@@ -20,6 +20,8 @@ _PLAIN = (
     *("name", "duration_ms", "label", "user", "tags", "model", "response_id", "finished"),
     *("sessions", "agent", "follows", "complete", "writes_summary"),
 )
+# Purge records of version 1 may lack these.
+_OPTIONAL = ("started_by", "unrecorded_subagents")
 _PLAIN_BOUNDARY = ("kind", "trigger", "tokens", "unresolved", "records_attachments", "writer")
 # The price depends on the region.
 _REGION = re.compile(r"/locations/[^?#]*")
@@ -45,7 +47,7 @@ class Writer:
 
     def call(self, call: Call) -> Json:
         region = _REGION.search(call.url)
-        return {name: getattr(call, name) for name in _PLAIN} | {
+        return {name: getattr(call, name) for name in (*_PLAIN, *_OPTIONAL)} | {
             "origin": call.origin,
             "started_at": call.started_at and call.started_at.isoformat(),
             "url": region[0] if region else "",
@@ -66,6 +68,7 @@ class Writer:
             "after": self._context(boundary.after),
             "kept": [self._message(message) for message in boundary.kept],
             "cleared": sorted(boundary.cleared),
+            "is_in_unlisted_usage": boundary.is_in_unlisted_usage,
         }
 
     def _message(self, message: Message) -> int:
@@ -130,6 +133,7 @@ def calls(record: Record) -> list[Call]:
 def _call(record: Record, value: Json, messages: list[Message], contexts: list[Context]) -> Call:
     call = Call(
         **_fields(value, Call, (*_PLAIN, "origin", "url", "parameters", "response", "error")),
+        **_fields(value, Call, tuple(name for name in _OPTIONAL if name in value)),
         project=record.project,
         records=(record.sequence,),
         started_at=parse_time(value["started_at"]),
@@ -144,6 +148,7 @@ def _call(record: Record, value: Json, messages: list[Message], contexts: list[C
     if boundary := value["boundary"]:
         call.boundary = Boundary(
             **_fields(boundary, Boundary, (*_PLAIN_BOUNDARY, "instructions", "cleared")),
+            is_in_unlisted_usage=boundary.get("is_in_unlisted_usage") is True,
             after=None if boundary["after"] is None else contexts[boundary["after"]],
             kept=tuple(messages[index] for index in boundary["kept"]),
         )

@@ -54,7 +54,13 @@ class KeyedRecord:
             return cls(record, None, {key for call in calls for key in link_keys.provided(call)}, shared, [])
         (call,) = calls
         chains = [(link_key.key for link_key in chain) for chain in link_keys.referenced(call)]
-        return cls(record, call, set(link_keys.provided(call)), link_keys.shared(call), list(chains))
+        traffic = [traffic_key(session)] if (session := format.client_session(record)) else []
+        return cls(record, call, set(link_keys.provided(call)), [*link_keys.shared(call), *traffic], list(chains))
+
+
+def traffic_key(session: str) -> int:
+    """Returns the link key that all recorded requests of a client's session share."""
+    return link_keys.key("traffic", session)
 
 
 def assign(project: models.Project, records: Sequence[KeyedRecord]) -> list[int]:

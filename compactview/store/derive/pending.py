@@ -66,7 +66,13 @@ def analyse_again(chosen: QuerySet[models.RecordGroup]) -> None:
 
 
 def notice_upgrade() -> None:
-    rebuild(models.RecordGroup.objects.filter(version__lt=VERSION).exclude(version=0, stale=True))
+    outdated = models.RecordGroup.objects.filter(version__lt=VERSION).exclude(version=0, stale=True)
+    if outdated.exists():
+        # Imported here because moving records goes through `purge.deleting`, which imports this module.
+        from compactview.store.projects import traffic
+
+        traffic.move_after_upgrade(outdated)
+        rebuild(outdated)
 
 
 @dataclass

@@ -23,6 +23,7 @@ from compactview.store.archive.archiving import Receipt, archive
 from compactview.store.database.locks import writing
 from compactview.store.ingest import progress, users
 from compactview.store.models import ImportedFile
+from compactview.store.projects import traffic
 from compactview.store.projects.routing import keep_sessions_together
 from compactview.store.wakeup import work_added
 
@@ -195,11 +196,15 @@ class Importer:
         # An export names the project of each record, as `--project` does.
         if not self.project and not is_export:
             keep_sessions_together(batch)
+            traffic.route_to_transcripts(batch)
         for records, weight in _countable(batch):
             receipt = archive(records, self.by)
             total.added += receipt.added * weight
             total.duplicates += receipt.duplicates * weight
             total.projects |= receipt.projects
+        # A sender that is confined to one project may not move calls out of another, or into it.
+        if not is_export and (not self.project or self.by == audit.COMMAND_LINE):
+            traffic.move_to_transcripts(batch)
         if self.user and self.replaces_user:
             users.assign(batch, self.user)
         work_added.set()

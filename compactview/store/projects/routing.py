@@ -33,17 +33,18 @@ def keep_sessions_together(records: Sequence[Record]) -> None:
 def _holders(session: str, chunks: list[Record]) -> list[str]:
     """Returns the names of the projects that have the session or had it, oldest first."""
     first, projects = chunks[0], models.Project.objects.all()
-    if holders := _knowing(projects, {("session", session)}, tombstones.session_keys(first)):
+    if holders := projects_knowing(projects, {("session", session)}, tombstones.session_keys(first)):
         return holders
     # A resumed session has a new id and repeats the old one's calls. So may an API log, which is no reason to move.
     format = formats.of(first)
     named_after_folder = projects_named(first.project, *folders.parts_of(format.working_directory(first))[-50:])
     if not named_after_folder.exclude(name=first.project).exists():
         return []
-    return _knowing(named_after_folder, format.link_keys(first), set(tombstones.line_keys(first)))
+    return projects_knowing(named_after_folder, format.link_keys(first), set(tombstones.line_keys(first)))
 
 
-def _knowing(projects: QuerySet[models.Project], shared: set[tuple[str, str]], purged: set[int]) -> list[str]:
+def projects_knowing(projects: QuerySet[models.Project], shared: set[tuple[str, str]], purged: set[int]) -> list[str]:
+    """Returns the names of the projects that have one of the link keys or a tombstone for it, oldest first."""
     # Naming the projects lets the database use its indexes, which start with the project.
     links = models.Link.objects.filter(project__in=projects)
     removed = models.Tombstone.objects.filter(project__in=projects)

@@ -78,6 +78,12 @@ def message_key(part: Message) -> int:
     return key("purged message", part.key if part.meaning == digest(part.role) else part.meaning)
 
 
+def has_any(project: models.Project, records: list[Record]) -> bool:
+    """Whether any of the records was deleted or purged from the project."""
+    keys = (each for record in records for each in (*_purged_keys(record), *_deleted_keys(KeyedRecord.of(record))))
+    return project.tombstone_set.exists() and bool(_stored(project, set(keys)))
+
+
 def without_deleted(project: models.Project, records: list[KeyedRecord]) -> list[KeyedRecord]:
     """Returns the records that are not part of a deleted conversation."""
     if not project.tombstone_set.exists():
