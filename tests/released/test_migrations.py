@@ -21,6 +21,7 @@ def test_a_released_migration_is_unchanged_and_can_be_imported(module):
     assert hashlib.sha256(source.encode()).hexdigest() == RELEASED[module]
 
 
+@pytest.mark.slow
 def test_manage_py_migrates_its_own_store_and_refuses_a_newer_one(tmp_path):
     manage = Command(tmp_path)
     manage("report")

@@ -18,6 +18,7 @@ def open_to_others(folder):
     return [path.name for path in folder.rglob("*") if path.stat().st_mode & 0o077]
 
 
+@pytest.mark.slow
 def test_files_are_private_in_a_data_folder_that_is_not(tmp_path):
     command = Command(tmp_path)
     command.home.mkdir(mode=0o755)

@@ -74,6 +74,7 @@ def test_recorded_text_stays_text(client):
     assert [route for route in shown if route.endswith("chart")] == []
 
 
+@pytest.mark.slow
 def test_queries_do_not_grow_with_the_data(client):
     def queries(project):
         for route, address in views(things_in(project)):

@@ -110,6 +110,7 @@ def as_bytes(data):
 
 
 @pytest.mark.parametrize("records_a_part", [2, 1000])
+@pytest.mark.slow
 def test_the_server_reports_what_a_local_import_would(send, logs, monkeypatch, records_a_part):
     monkeypatch.setattr(parts, "PART_RECORDS", records_a_part)
     for name, data in WHOLE_CALLS.items():

@@ -56,6 +56,7 @@ def test_a_message_is_purged_after_a_confirmation(client):
 
 
 @pytest.mark.parametrize("how", ["retention", "every message"])
+@pytest.mark.slow
 def test_no_page_fails_or_shows_what_was_purged(client, how):
     store(marked_log())
     store(marked_session().lines)

@@ -3,7 +3,6 @@ import pytest
 from compactview.analysis.secrets import mask, shorten
 from compactview.web.views.costs.ledger import VIEWS
 from tests.builders import Client, log, store
-from tests.cli.running import Command
 
 VALUE = "q7Zk2Lm9Xw4Rt8Bn3Vc6Hy1Jd5Fg0Ps2Ua7Ei4Oo9Tl"
 KEY = f"sk-ant-api03-{VALUE}"
@@ -36,8 +35,7 @@ def test_cost_exports_and_the_review_are_masked(client):
     assert "Use [masked]" in client.get("/costs/csv/?by=conversation").getvalue().decode()
 
 
-def test_the_costs_command_is_masked(tmp_path):
-    command = Command(tmp_path)
+def test_the_costs_command_is_masked(command):
     command("import", command.write("calls.jsonl", log(leaky()).decode()))
     printed = command("costs").stdout
     assert "Use [masked]" in printed
