@@ -60,6 +60,11 @@ class Session:
     def attach(self, type, **attachment):
         return self.add("attachment", attachment={"type": type} | attachment)
 
+    def queue(self, operation, content=None):
+        self.now += timedelta(seconds=1)
+        line = {"type": "queue-operation", "operation": operation, "timestamp": self.now.isoformat()}
+        self.lines.append(line | {"sessionId": self.fields["sessionId"]} | ({"content": content} if content else {}))
+
     def boundary(self, *, keep=(), trigger="auto", **metadata):
         if keep:
             metadata["preservedMessages"] = {"uuids": [line["uuid"] for line in keep]}

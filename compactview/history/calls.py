@@ -128,6 +128,8 @@ class Call:
     # False if `context` is known to lack messages.
     complete: bool = True
     writes_summary: bool = False
+    # The messages that a client wrote down after this call, if it is the last: no call has read them.
+    trailing: tuple[Message, ...] = ()
     # Set if this stands for a compaction that a client wrote down without its API call. The reply is the summary.
     boundary: Boundary | None = None
 
@@ -147,9 +149,14 @@ class Call:
         return self.original_request_meaning is not None
 
     @property
+    def is_unanswered(self) -> bool:
+        """Whether this is no call at all, but only holds the messages of a session that got no reply."""
+        return self.reconstructed and not (self.reply or self.boundary or self.usage or self.error or self.response_id)
+
+    @property
     def is_recorded(self) -> bool:
-        """False for a client's compaction whose API call left no usage behind."""
-        return self.boundary is None or self.usage is not None
+        """False for a client's compaction whose API call left no usage behind, and for a session without a reply."""
+        return self.usage is not None or not (self.boundary or self.is_unanswered)
 
     @property
     def id(self) -> str:

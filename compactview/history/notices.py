@@ -62,6 +62,12 @@ def own_words(text: str) -> str:
     return "" if _CLIENT_OPENING.match(text) else text
 
 
+def is_client_command(text: str) -> bool:
+    """Whether the text, as it was typed, is a slash command with nothing in it for the model."""
+    command = re.fullmatch(r"/([\w:-]+)(\s+\S.*)?", text.strip(), re.DOTALL)
+    return command is not None and (not command[2] or command[1] in _CLIENT_COMMANDS)
+
+
 def _is_returned_plan(text: str) -> bool:
     """Whether it is the agent's own plan, which the client hands back. A person can start with the same words."""
     plan = text.removeprefix(_PLAN_OPENING)

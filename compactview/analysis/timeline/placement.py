@@ -96,6 +96,9 @@ def place_reply(
         entries=[*request.new_entries, *replies],
         summarises=summarises,
     )
+    if call.trailing:
+        unread = _place_after(timeline, call, step.ending, call.trailing).without(step.ending)
+        step = replace(step, trailing=list(timeline.at(unread)))
     timeline.add_step(step)
     return step
 

@@ -65,6 +65,8 @@ class Step:
     # If the step is a client's own compaction, the messages that the client kept after the summary.
     kept: Positions | None
     entries: Sequence[TimelineEntry]
+    # The entries after the reply that no call has read. They are not among `entries`.
+    trailing: Sequence[TimelineEntry] = ()
     # Whether its only purpose was to get a summary.
     summarises: bool
 
@@ -75,7 +77,7 @@ class Step:
     @property
     def ordinary(self) -> bool:
         """Whether it is a turn of the conversation: it neither failed nor only asked for a summary."""
-        return self.accepted and not self.summarises
+        return self.accepted and not self.summarises and not self.call.is_unanswered
 
     @property
     def tokens(self) -> Tokens | None:

@@ -13,6 +13,8 @@ from compactview.repair.resume.lost_items import TOOL_CHANGES
 from compactview.repair.resume.turns import blocks
 
 DEFAULT_MAX_TOKENS = 16_000
+# For a session that got no reply, since only replies name their model.
+DEFAULT_MODEL = "claude-sonnet-5-5"
 _THREADS_BETA = "message-threads-"
 # These concern one call or its transport, or name something that the server has since forgotten.
 _NOT_REUSED = frozenset(
@@ -35,12 +37,12 @@ def parameters_of(step: Step, *, signed: bool) -> tuple[Json, list[str]]:
     """
     call, preamble = step.call, preamble_step(step).call.preamble
     given = {name: value for name, value in call.parameters.items() if name not in _NOT_REUSED and value is not None}
-    model = as_text(given.get("model")) or call.model
+    model = as_text(given.get("model")) or call.model or (DEFAULT_MODEL if call.is_unanswered else "")
     if not model:
         raise CannotResume("The recording does not say which model was used.")
     result = {"model": model, "max_tokens": DEFAULT_MAX_TOKENS} | given | {"model": model}
     result |= preamble.body if preamble else {}
-    notes = []
+    notes = [f"The session got no reply and names no model, so {model} is filled in."] if call.is_unanswered else []
     if call.exchange is None:
         notes.append("A transcript holds neither the system prompt nor the tools. Add your own, and set max_tokens.")
     container_id = ("container",) if isinstance(given.get("container"), str) else ("container", "id")

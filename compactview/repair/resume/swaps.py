@@ -40,7 +40,7 @@ def swap_at(step: Step, last: Step, index: CompactionIndex, findings: Sequence[R
     `last` is the same step, or a later one that asked for a summary of it.
     """
     timeline, notes = index.timeline, []
-    positions = step.ending
+    positions = step.ending.plus(entry.position for entry in step.trailing)
     if step.reply and not step.call.finished:
         positions = step.sent
         notes.append("The last reply was cut short, and is left out.")

@@ -13,11 +13,14 @@ from dataclasses import fields, replace
 from operator import attrgetter
 
 from compactview.history.calls import Call
+from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.sources.claude_code import boundaries, progress
 from compactview.sources.claude_code.boundaries import Summaries
 from compactview.sources.claude_code.cost_states import CostStates
+from compactview.sources.claude_code.endings import trailing_messages
 from compactview.sources.claude_code.lines import File, Line
+from compactview.sources.claude_code.ordering import ReplayOrder
 from compactview.sources.claude_code.replay import Replay
 from compactview.sources.claude_code.replies import Replies
 from compactview.sources.claude_code.subagents import Subagents
@@ -41,16 +44,19 @@ class TranscriptBuilder(SessionBuilder):
         self._replay = Replay(self._log, self._replies, self._summaries, sessions, first_chunks[0].sequence)
         # By session, file name and `File.is_nested`.
         self._files: dict[tuple[str, str, bool], File] = {}
-        # The lines in the order of their replay, the savepoint before each, and the first index of each uuid.
-        self._lines: list[Line] = []
+        # The lines in the order of their replay, and the savepoint before each.
+        self._order = ReplayOrder()
+        self._lines = self._order.lines
         self._savepoints: list[int] = []
-        self._indexes: dict[str, int] = {}
         # The ids that each file's lines mention, for the first `_ids_collected` lines.
         self._ids: dict[File, set[object]] = defaultdict(set)
         self._ids_collected = 0
         # By key: the calls as they were returned, and the name of the call that wrote each summary.
         self._calls: dict[str, Call] = {}
         self._writers: dict[str, str] = {}
+        self._trailing: dict[str, tuple[Message, ...]] = {}
+        # The key of the stand-in for a session without a reply, if one was returned.
+        self._unanswered = ""
         # The keys of the calls that were returned with more than the replay gave them.
         self._amended: list[str] = []
 
@@ -76,7 +82,8 @@ class TranscriptBuilder(SessionBuilder):
         changed = [uuid for file in ranked for line in new.get(file, ()) for uuid in self._take(line)]
         # A file's first attachment shows that its client records them, which all of its boundaries state.
         changed += [next(iter(file.lines)) for file in without_attachments if file.has_attachments]
-        return self._publish(self._replay_from(min([start, *(self._indexes[uuid] for uuid in changed)])))
+        start = min([start, *(self._order.indexes[uuid] for uuid in changed)])
+        return self._publish(self._replay_from(start), ranked)
 
     def _can_append(self, new: dict[File, list[Line]], ranked_before: list[File], ranked: list[File]) -> bool:
         """Whether replaying the new lines last gives the same result as replaying each at the end of its own file."""
@@ -102,12 +109,13 @@ class TranscriptBuilder(SessionBuilder):
     def _take(self, line: Line) -> Iterator[str]:
         """Queues the line for the replay, and yields the uuids of the lines whose meaning it changes."""
         if line.file.lines[line.uuid] is line:
-            self._indexes.setdefault(line.uuid, len(self._lines))
-            self._lines.append(line)
+            if (index := self._order.add(line)) < len(self._lines) - 1:
+                self._ids_collected = min(self._ids_collected, index)
+                yield self._lines[index].uuid
             self._subagents.add(line)
             self._cost_states.add(line)
         for reply in self._replies.add(line):
-            yield from (reply.first_line.uuid, line.uuid)
+            yield from (*reply.lines, line.uuid)
         if boundary := self._summaries.add(line):
             yield from (boundary, line.uuid)
 
@@ -122,19 +130,26 @@ class TranscriptBuilder(SessionBuilder):
             self._replay.read(line)
         return [*self._log.keys_assigned(self._replay.calls, savepoint), *undone]
 
-    def _publish(self, keys: list[str]) -> CallChanges | None:
+    def _publish(self, keys: list[str], ranked: list[File]) -> CallChanges | None:
         """Returns those of the calls that differ from what was returned before, or None if one no longer exists."""
         replay = self._replay
-        if any(key not in replay.calls for key in keys):
+        unanswered = replay.unanswered(ranked)
+        stand_in = {unanswered.name: unanswered} if unanswered else {}
+        if any(key not in replay.calls for key in keys) or self._unanswered not in ("", *stand_in):
             return None
+        self._unanswered = next(iter(stand_in), "")
         if any(replay.calls[key].boundary or replay.calls[key].writes_summary for key in keys):
             before, self._writers = self._writers, match_writers(replay.compaction_times, replay.summary_call_times)
             keys = [*keys, *(key for key, _ in sorted(before.items() ^ self._writers.items()))]
         amended = self._amend(keys)
         keys, self._amended = [*keys, *self._amended, *amended], list(amended)
+        ended, self._trailing = self._trailing, trailing_messages(replay.endings(ranked))
+        keys += [key for key in ended | self._trailing if ended.get(key) != self._trailing.get(key)]
         changes = CallChanges([], [], starts_over=False)
-        for key in dict.fromkeys(keys):
-            call, earlier = amended.get(key) or replay.calls[key], self._calls.get(key)
+        for key in dict.fromkeys([*keys, *stand_in]):
+            call, earlier = stand_in.get(key) or amended.get(key) or replay.calls[key], self._calls.get(key)
+            if key in self._trailing:
+                call = replace(call, trailing=self._trailing[key])
             if call.boundary and key in self._writers:
                 call = replace(call, boundary=replace(call.boundary, writer=self._writers[key]))
             if earlier and earlier.name != call.name:

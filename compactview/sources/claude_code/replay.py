@@ -3,7 +3,7 @@
 Everything that the walk remembers is in an `UndoableDict`, so that `builder` can take it back to an earlier line.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -15,7 +15,9 @@ from compactview.history.values import as_count, as_dict, as_text
 from compactview.sources.claude_code import boundaries
 from compactview.sources.claude_code.boundaries import Summaries
 from compactview.sources.claude_code.commands import Commands
+from compactview.sources.claude_code.endings import Ending
 from compactview.sources.claude_code.lines import File, Line
+from compactview.sources.claude_code.queue import Queues
 from compactview.sources.claude_code.replies import Replies, Reply
 from compactview.sources.claude_code.summary_costs import TurnTotals
 from compactview.sources.claude_code.system_prompts import preamble_in
@@ -37,6 +39,8 @@ class State(NamedTuple):
     agent: str = ""
     # The system prompt, if the client has written it down.
     preamble: Message | None = None
+    # The key of its latest failed compaction, which later calls do not continue.
+    failure: str = ""
 
 
 class Replay:
@@ -55,6 +59,7 @@ class Replay:
         self.compaction_times = UndoableDict[str, datetime](log)
         self.summary_call_times = UndoableDict[str, datetime](log)
         self._commands = Commands(log, self.calls)
+        self._queues = Queues(log)
         self._turn_totals = TurnTotals(log, self.calls)
         # By uuid: the state after each line, its parent, and the messages that stay if a compaction keeps it.
         self._states = UndoableDict[str, State](log)
@@ -76,14 +81,46 @@ class Replay:
         known = self._states.get(line.uuid)
         agent = known.agent if known else self._agent(line)
         current = self._current.get((line.file, agent)) or State(complete=False, agent=agent)
+        starts_call = self._is_compaction(line) or self._starts_reply(line, is_copy=known is not None)
+        typed_meanwhile = {} if agent else self._queues.read(line, starts_call=starts_call)
         if known is not None:
             self._read_copy(line, known, current)
         else:
-            state = self._states[line.uuid] = self._advance(line, self._state_before(line, current))
+            state = self._state_before(line, current)
+            if typed_meanwhile:
+                state = state._replace(context=self._extended(state.context, typed_meanwhile))
+            state = self._states[line.uuid] = self._advance(line, state)
             self._parents[line.uuid] = line.parent
             if _is_in_history(line):
                 self._current[line.file, agent] = state
         self._turn_totals.read(line)
+
+    def endings(self, files: Sequence[File]) -> list[Ending]:
+        """Returns where each agent stands at the end of each file, in the order of `files`."""
+        ranks = {file: rank for rank, file in enumerate(files)}
+        found = []
+        for (file, agent), state in sorted(self._current.items(), key=lambda item: ranks[item[0][0]]):
+            last, failed = self.calls.get(state.last_call), self.calls.get(state.failure)
+            key = state.failure if failed and failed.follows == (last.name if last else "") else state.last_call
+            if key in self.calls:
+                found.append(Ending(key, self.calls[key], state.context, () if agent else self._queues.left_in(file)))
+        return found
+
+    def unanswered(self, files: Sequence[File]) -> Call | None:
+        """Returns a stand-in for the first call, if a person typed something and the main agent never made one."""
+        if not all(call.agent for call in self.calls.values()):
+            return None
+        ends = []
+        for file in files:
+            state = self._current.get((file, ""), State())
+            ends.append((file.first_line, state._replace(context=state.context.extended(self._queues.left_in(file)))))
+        line, state = max(ends, key=lambda end: end[1].context.length)
+        is_typed = any(message.voice == "human" for message in state.context.messages())
+        return self._new_call(line, state) if is_typed else None
+
+    def _starts_reply(self, line: Line, *, is_copy: bool) -> bool:
+        reply = self._replies.by_line.get(line.uuid) if line.kind == "assistant" else None
+        return reply is not None and (is_copy or reply.first_line.uuid not in self._after_reply)
 
     def _read_copy(self, line: Line, known: State, current: State) -> None:
         """Follows a line that an earlier file had too, as a fork has its session's lines."""
@@ -138,6 +175,7 @@ class Replay:
             return state._replace(last_call=line.uuid)
         if (failure := self._commands.read(line, state.agent)) and self._is_new_failure(line, state):
             self._add_call(line, state, boundary=failure)
+            state = state._replace(failure=line.uuid)
         if reply := self._replies.by_line.get(line.uuid):
             return self._reply(reply, state)
         # A synthetic reply is the client's own notice, and is never sent to the model.
@@ -224,11 +262,14 @@ class Replay:
             self._after_summary[identity] = after
         return after
 
-    def _add_call(self, line: Line, state: State, *, time: datetime | None = None, **fields: Any) -> None:
+    def _add_call(self, line: Line, state: State, **fields: Any) -> None:
+        self.calls[line.uuid] = self._new_call(line, state, **fields)
+
+    def _new_call(self, line: Line, state: State, *, time: datetime | None = None, **fields: Any) -> Call:
         """Unless `fields` say otherwise, the call is named after its line and has the model of the call before."""
         previous = self.calls.get(state.last_call)
         defaults: dict[str, Any] = {"name": line.uuid, "model": previous.model if previous else ""}
-        self.calls[line.uuid] = Call(
+        return Call(
             project=line.record.project,
             origin=line.origin,
             records=self._records,

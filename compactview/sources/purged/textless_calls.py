@@ -56,6 +56,7 @@ class Writer:
             "preamble": call.preamble and (call.preamble.key.hex(), call.preamble.size),
             "parameters": _parameters(call),
             "reply": call.reply and self._message(call.reply),
+            "trailing": [self._message(message) for message in call.trailing],
             "response": _response(call),
             "usage": call.usage and asdict(call.usage),
             "error": call.error and call.error._replace(message=""),
@@ -141,6 +142,7 @@ def _call(record: Record, value: Json, messages: list[Message], contexts: list[C
         context=None if value["context"] is None else contexts[value["context"]],
         preamble=_preamble(*value["preamble"]) if value["preamble"] else None,
         reply=None if value["reply"] is None else messages[value["reply"]],
+        trailing=tuple(messages[index] for index in value.get("trailing", ())),
         usage=conforming(value["usage"], Usage | None),
     )
     call.user = record.user or call.user

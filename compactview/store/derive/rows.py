@@ -76,7 +76,8 @@ def call(step: Step, found: AnalysedConversation) -> Row:
 
 def entries(step: Step, conversation_id: str) -> Iterator[Row]:
     agent = one_line(step.call.agent)
-    for index, entry in enumerate(step.entries):
+    unread = (entry for entry in step.trailing if entry.step_number == step.number)
+    for index, entry in enumerate([*step.entries, *unread]):
         yield {
             "conversation_id": conversation_id,
             "position": entry.position,

@@ -87,7 +87,18 @@ def compact_in_subagent(session):
 
 
 def rewind(session):
-    session.tip = session.lines[len(session.lines) // 2]["uuid"] if session.lines else None
+    session.tip = session.lines[len(session.lines) // 2].get("uuid") if session.lines else None
+
+
+def type_mid_turn(session):
+    session.queue("enqueue", f"Also {session.tip}")
+    use_tools(session)
+    session.queue("remove")
+
+
+def write_parent_late(session):
+    session.talk(1)
+    session.lines[-2:] = reversed(session.lines[-2:])
 
 
 ACTIONS = [
@@ -97,9 +108,11 @@ ACTIONS = [
     fail_to_compact,
     compact_in_subagent,
     rewind,
+    type_mid_turn,
+    write_parent_late,
     lambda session: session.talk(1),
     lambda session: session.attach("file", filename="plan.md"),
-    lambda session: session.compact(keep=session.lines[-2:]),
+    lambda session: session.compact(keep=[line for line in session.lines[-2:] if "uuid" in line]),
     lambda session: session.boundary(),
     lambda session: session.say("Old summary", isCompactSummary=True),
     lambda session: session.lines.extend(session.lines[-3:]),
@@ -137,15 +150,17 @@ def test_a_line_appended_to_a_long_session_with_a_subagent_replays_only_the_last
         changes = follower.append("main.jsonl", [line])
         assert not changes.starts_over
         assert 1 <= len(replayed) <= 5
-        assert len(changes.calls) <= 1
+        assert len(changes.calls) <= 2
     follower.assert_agrees()
 
 
-def test_a_tool_result_leaves_the_call_that_asked_for_it_as_it_was():
+def test_a_tool_result_trails_the_call_that_asked_for_it_until_the_next_one():
     session, follower = Session().talk(1), Follower()
     session.call_tool("toolu_1")
     follower.append("main.jsonl", session.lines)
-    assert follower.append("main.jsonl", [session.result("toolu_1")]) == ([], [], False)
+    (asked,) = follower.append("main.jsonl", [session.result("toolu_1")]).calls
+    assert [list(message.tool_results) for message in asked.trailing] == [["toolu_1"]]
+    assert [call.trailing for call in follower.append("main.jsonl", [session.reply()]).calls] == [(), ()]
 
 
 def test_the_file_of_a_fork_starts_over():

@@ -40,7 +40,7 @@ def test_line_by_line_gives_the_same():
     for number, line in enumerate(lines):
         (record,) = read([line])
         record.envelope["lines"][0][0] = number + 1
-        current |= {call.name: call.usage for call in reader.add([record]).calls}
+        current |= {call.name: call.usage for call in reader.add([record]).calls if not call.is_unanswered}
     assert current == {call.name: call.usage for call in calls(lines)}
 
 

@@ -66,8 +66,9 @@ def test_a_growing_session_is_not_read_again_for_its_progress_lines():
     lines, reader, current = delegating()[0].lines, CallReader(), {}
     for number, line in enumerate(lines):
         changes = reader.add(read([line]))
-        assert not (number and changes.starts_over)
-        current |= {call.name: call for call in changes.calls}
+        # The first reply takes the place of the stand-in for a session without one.
+        assert not (number > 1 and changes.starts_over)
+        current |= {call.name: call for call in changes.calls if not call.is_unanswered}
     describe = lambda call: (outline(call), call.follows, call.started_by, call.unrecorded_subagents, call.usage)  # noqa: E731
     assert {name: describe(call) for name, call in current.items()} == {
         name: describe(call) for name, call in by_name(lines).items()
