@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from compactview.analysis import secrets
 from compactview.analysis.compactions.compaction import CompactionIndex
+from compactview.analysis.costs.causes import CauseIndex
+from compactview.analysis.costs.clearings import Clearings
 from compactview.analysis.costs.payoffs import Payoffs
 from compactview.analysis.costs.totals import Totals
 from compactview.analysis.linking.linker import LinkedCall
@@ -68,6 +70,8 @@ class AnalysedConversation:
         self.timeline = Timeline()
         self.compactions = CompactionIndex(self.timeline)
         self.payoffs = Payoffs()
+        self.causes = CauseIndex()
+        self.clearings = Clearings()
         self.totals = Totals()
 
     @property

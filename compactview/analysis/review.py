@@ -38,6 +38,7 @@ class Review:
             range(change.first_step, len(conversation.steps) + 1),
             (each.step.number for each in conversation.compactions if each.step.number >= change.first_compaction_step),
             change.retried_steps,
+            change.clearing_steps,
         )
 
     def findings(self) -> list[RuleFinding]:

@@ -26,6 +26,8 @@ class Change(NamedTuple):
     first_compaction_step: int = 1
     first_payoff_step: int = 1
     retried_steps: frozenset[int] = frozenset()
+    # The steps with a thread's first clearing, if the balance of that thread's clearings may have changed.
+    clearing_steps: frozenset[int] = frozenset()
 
 
 def continue_from(conversation: AnalysedConversation, number: int, calls: Sequence[LinkedCall]) -> Change:
@@ -49,6 +51,7 @@ def continue_from(conversation: AnalysedConversation, number: int, calls: Sequen
         min(removed.first_compaction_step, added.first_compaction_step),
         min(removed.first_payoff_step, added.first_payoff_step),
         removed.retried_steps | added.retried_steps,
+        removed.clearing_steps | added.clearing_steps,
     )
 
 
@@ -66,6 +69,8 @@ def _add_step(conversation: AnalysedConversation, linked: LinkedCall, *, wrote_s
 
     tracking.track_compactions(compactions, step)
     conversation.payoffs.add(step, compactions)
+    conversation.causes.add(step, compactions)
+    conversation.clearings.add(step, conversation.causes, timeline)
     conversation.overviews.append(conversation.overview.after(step))
     conversation.calls.append(linked)
 
@@ -73,7 +78,13 @@ def _add_step(conversation: AnalysedConversation, linked: LinkedCall, *, wrote_s
 def _cut_back(conversation: AnalysedConversation, number: int) -> None:
     conversation.totals -= totals_of(conversation.steps[number - 1 :], conversation.compactions)
     del conversation.calls[number - 1 :], conversation.overviews[number - 1 :]
-    for results in (conversation.payoffs, conversation.compactions, conversation.timeline):
+    for results in (
+        conversation.clearings,
+        conversation.causes,
+        conversation.payoffs,
+        conversation.compactions,
+        conversation.timeline,
+    ):
         results.cut_back(number)
 
 
@@ -92,4 +103,5 @@ def _change_from(conversation: AnalysedConversation, number: int) -> Change:
         first_step([*compactions.followed_from(number), *continued]),
         first_step(conversation.payoffs.changed_by_steps_from(number)),
         frozenset(step.number for step in retried),
+        frozenset(step.number for step in conversation.clearings.changed_by_steps_from(number)),
     )
