@@ -41,6 +41,8 @@ class CompactionFigures(Protocol):
     def estimate_low(self) -> int | None: ...
     @property
     def estimate_high(self) -> int | None: ...
+    @property
+    def estimate_likely(self) -> int | None: ...
 
 
 class FindingFigures(Protocol):
@@ -122,7 +124,7 @@ def compaction_json(compaction: CompactionFigures) -> Json:
         "tokens_before": compaction.tokens_before,
         "tokens_after": compaction.tokens_after,
         "cost_usd": to_usd(compaction.cost),
-        "estimated_cost_usd": usd_range(compaction.estimate_low, compaction.estimate_high),
+        "estimated_cost_usd": usd_range(compaction.estimate_low, compaction.estimate_high, compaction.estimate_likely),
     }
 
 

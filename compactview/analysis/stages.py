@@ -44,7 +44,7 @@ def continue_from(conversation: AnalysedConversation, number: int, calls: Sequen
     names = writer_names(calls)
     for linked in calls:
         _add_step(conversation, linked, wrote_summary=linked.call.name in names)
-    conversation.totals += totals_of(timeline.steps[first - 1 :], conversation.compactions)
+    conversation.totals += totals_of(timeline.steps[first - 1 :], conversation.compactions, conversation.causes)
     added = _change_from(conversation, first)
     return Change(
         first,
@@ -76,7 +76,7 @@ def _add_step(conversation: AnalysedConversation, linked: LinkedCall, *, wrote_s
 
 
 def _cut_back(conversation: AnalysedConversation, number: int) -> None:
-    conversation.totals -= totals_of(conversation.steps[number - 1 :], conversation.compactions)
+    conversation.totals -= totals_of(conversation.steps[number - 1 :], conversation.compactions, conversation.causes)
     del conversation.calls[number - 1 :], conversation.overviews[number - 1 :]
     for results in (
         conversation.clearings,

@@ -7,8 +7,8 @@ def to_usd(nano: int | None) -> float | None:
     return None if nano is None else nano / NANO
 
 
-def usd_range(low: int | None, high: int | None) -> dict[str, float | None] | None:
-    return {"low": to_usd(low), "high": to_usd(high)} if high else None
+def usd_range(low: int | None, high: int | None, likely: int | None) -> dict[str, float | None] | None:
+    return {"low": to_usd(low), "high": to_usd(high), "likely": to_usd(likely)} if high else None
 
 
 def dollars(nano: int | None) -> str:

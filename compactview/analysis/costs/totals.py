@@ -1,10 +1,11 @@
 """Sums over calls that keep the unknown apart from zero."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import add, sub
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
+from compactview.analysis.costs.causes import CAUSE_COLUMNS, CauseIndex, Causes
 from compactview.analysis.timeline.steps import Step
 from compactview.history.values import Json
 from compactview.pricing.money import to_usd, usd_range
@@ -27,6 +28,9 @@ class Totals:
     unrecorded_summaries: int = 0
     estimate_low: int = 0
     estimate_high: int = 0
+    estimate_likely: int = 0
+    # The priced cost, split by cause.
+    causes: Causes = field(default_factory=Causes)
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(add, vars(self).values(), vars(other).values()))
@@ -52,10 +56,11 @@ class Totals:
 
     def add_estimate(self, compaction: AnalysedCompaction) -> None:
         if compaction.summary is not None and compaction.cost is None and not compaction.payer.bill.unpriced:
-            low, high, _ = compaction.estimate or (0, 0, 0)
+            low, high, likely = compaction.estimate or (0, 0, 0)
             self.unrecorded_summaries += 1
             self.estimate_low += low
             self.estimate_high += high
+            self.estimate_likely += likely
 
     @property
     def unknown_calls(self) -> int:
@@ -73,24 +78,34 @@ class Totals:
     def hidden_cost(self) -> int | None:
         return None if self.cost is None else self.priced_cost - self.priced_top_level_cost
 
+    def columns(self) -> dict[str, int]:
+        """Returns the sums by the names of the columns that store them."""
+        return {name: value for name, value in vars(self).items() if name != "causes"} | self.causes.columns()
+
     def as_json(self) -> Json:
         return {
             "calls": self.calls,
             "tokens": {name: getattr(self, name) for name in ("input", "output", "cache_read", "cache_write")},
             "cost_usd": to_usd(self.cost),
             "top_level_cost_usd": to_usd(self.top_level_cost),
+            "causes_usd": {
+                name: None if self.cost is None else to_usd(amount)
+                for name, amount in zip(CAUSE_COLUMNS, self.causes, strict=True)
+            },
             "unpriced_calls": self.unpriced_calls,
             "calls_without_usage": self.calls_without_usage,
             "lower_bound_calls": self.lower_bound_calls,
             "unrecorded_summaries": self.unrecorded_summaries,
-            "estimated_cost_usd": usd_range(self.estimate_low, self.estimate_high),
+            "estimated_cost_usd": usd_range(self.estimate_low, self.estimate_high, self.estimate_likely),
         }
 
 
-def totals_of(steps: Iterable[Step], compactions: CompactionIndex) -> Totals:
+def totals_of(steps: Iterable[Step], compactions: CompactionIndex, causes: CauseIndex) -> Totals:
     totals = Totals()
     for step in steps:
         totals.add(step)
+        for explained in causes.of(step):
+            totals.causes += explained.causes
         for compaction in compactions.attempted_by(step):
             totals.add_estimate(compaction)
     return totals

@@ -84,6 +84,8 @@ class Ledger:
             unrecorded_summaries=unrecorded["all"],
             estimate_low=int(unrecorded["low"] or 0),
             estimate_high=int(unrecorded["high"] or 0),
+            estimate_likely=int(unrecorded["likely"] or 0),
+            causes=spent.causes,
         )
 
     @property
@@ -196,11 +198,15 @@ class Ledger:
 
     @cached_property
     def _unrecorded_summaries(self) -> dict[str, Any]:
-        """How many summaries have no recorded usage, how many of those have an estimate, and its two ends."""
+        """How many summaries have no recorded usage, how many of those have an estimate, and its three figures."""
         unpriced = UsageIteration.objects.filter(call=OuterRef("paid_by"), cost=None)
         unrecorded = self.selection.compactions().filter(~Exists(unpriced), cost=None, outcome="ok")
         return unrecorded.exclude(kind="context-edit").aggregate(
-            all=Count("pk"), estimated=Count("estimate_high"), low=Sum("estimate_low"), high=Sum("estimate_high")
+            all=Count("pk"),
+            estimated=Count("estimate_high"),
+            low=Sum("estimate_low"),
+            high=Sum("estimate_high"),
+            likely=Sum("estimate_likely"),
         )
 
     @cached_property

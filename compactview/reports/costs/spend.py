@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet, Sum
 
+from compactview.analysis.costs.causes import CAUSE_COLUMNS, Causes
 from compactview.reports.costs.cents import Amount
 from compactview.reports.periods import day_number, numbered_day
 from compactview.reports.selection import Selection
@@ -59,6 +60,15 @@ class Spend(NamedTuple):
     calls_without_usage: int = 0
     lower_bound_calls: int = 0
     unpriced_iterations: int = 0
+    cause_output: int = 0
+    cause_new_content: int = 0
+    cause_preamble: int = 0
+    cause_history: int = 0
+    cause_cache_expired: int = 0
+    cause_cache_broken: int = 0
+    cause_summaries: int = 0
+    cause_cache_rebuilds: int = 0
+    cause_other: int = 0
     top_level_cost: int = 0
     input_cost: int = 0
     cache_read_cost: int = 0
@@ -73,6 +83,10 @@ class Spend(NamedTuple):
     @property
     def total(self) -> int:
         return self.replies + self.summaries + self.failed_summaries + self.cache_rebuilds
+
+    @property
+    def causes(self) -> Causes:
+        return Causes(*(getattr(self, column) for column in CAUSE_COLUMNS.values()))
 
     @property
     def on_compaction(self) -> int:

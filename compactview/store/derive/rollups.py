@@ -1,6 +1,5 @@
 """Sums a conversation's calls into the rows of `Rollup`."""
 
-from compactview.analysis.compactions.compaction import CompactionIndex
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
@@ -39,7 +38,7 @@ def rollups(conversation: AnalysedConversation, start: int) -> list[Row]:
                 found[key] = place | {"model": model, "tags": packed} | dict.fromkeys(SUMS, 0)
             row = found[key]
             if charge is not None:
-                _add_charge(row, step, index, conversation.compactions)
+                _add_charge(row, step, index, conversation)
             if index == _answering(step):
                 row["calls"] += 1
                 row["unpriced_calls"] += bill.unpriced
@@ -54,8 +53,8 @@ def _answering(step: Step) -> int:
     return max(step.reply_charges, default=0) if len(step.bill.charges) > 1 else 0
 
 
-def _add_charge(row: Row, step: Step, index: int, compactions: CompactionIndex) -> None:
-    charge = step.bill.charges[index]
+def _add_charge(row: Row, step: Step, index: int, conversation: AnalysedConversation) -> None:
+    charge, compactions = step.bill.charges[index], conversation.compactions
     tokens, cost = charge.tokens, charge.cost
     row["input"] += tokens.input
     row["output"] += tokens.output
@@ -69,6 +68,8 @@ def _add_charge(row: Row, step: Step, index: int, compactions: CompactionIndex) 
     row["cache_read_cost"] += cost.cache_read
     row["cache_write_cost"] += cost.cache_write
     row["searches_cost"] += cost.searches
+    for column, amount in conversation.causes.of(step)[index].causes.columns().items():
+        row[column] += amount
     rebuild = rows.rebuild_cost(step, index, compactions)
     row["cache_rebuilds"] += rebuild
     row[KIND_OF[rows.purpose(step, index, compactions)]] += sum(cost) - rebuild

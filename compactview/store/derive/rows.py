@@ -1,7 +1,6 @@
 """The analysis of a conversation as rows of the derived tables."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import datetime
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
@@ -38,7 +37,7 @@ def conversation(found: AnalysedConversation, project: int, record_group: int) -
         "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
         "from_transcript": first.reconstructed,
         "purged": "whole" if overview.textless_calls == len(found.steps) else "part" if overview.lacks_text else "",
-        **asdict(found.totals),
+        **found.totals.columns(),
     }
 
 
@@ -93,7 +92,7 @@ def entries(step: Step, conversation_id: str) -> Iterator[Row]:
 
 
 def iterations(step: Step, found: AnalysedConversation) -> Iterator[Row]:
-    for index, charge in enumerate(step.bill.charges):
+    for index, (charge, explained) in enumerate(zip(step.bill.charges, found.causes.of(step), strict=True)):
         yield {
             "conversation_id": found.id,
             "call_id": step.id,
@@ -105,6 +104,8 @@ def iterations(step: Step, found: AnalysedConversation) -> Iterator[Row]:
             **charge.tokens._asdict(),
             "cost": charge.total,
             "rebuild_cost": rebuild_cost(step, index, found.compactions),
+            "break_reason": explained.break_reason,
+            **explained.causes.columns(),
         }
 
 
@@ -149,6 +150,7 @@ def compaction(found: AnalysedCompaction, number: int, conversation_id: str) -> 
         "paid_by_id": found.payer.id,
         "estimate_low": found.estimate_low,
         "estimate_high": found.estimate_high,
+        "estimate_likely": found.estimate_likely,
         "trigger": one_line(found.step.call.boundary.trigger) if found.step.call.boundary else "",
         "files": file_fates(found),
         "position": found.block.position if found.block else found.step.reply_position,

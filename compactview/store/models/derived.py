@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from django.db import models
 from django.urls import reverse
 
+from compactview.analysis.costs.causes import CAUSE_COLUMNS, Causes
 from compactview.analysis.costs.totals import Totals
 from compactview.analysis.findings.definitions import Rule
 from compactview.analysis.rules import RULES
@@ -14,7 +15,7 @@ from compactview.store.derive.tags import has_tag
 from compactview.store.models.archive import SAMPLE_FILE, SAMPLE_TAG, Project, Record, RecordGroup
 from compactview.store.models.triage import FindingQuerySet
 
-TOTALS = [field.name for field in fields(Totals)]
+TOTALS = [field.name for field in fields(Totals) if field.name != "causes"]
 # A `slot` column counts quarters of an hour. Every time zone's offset is a multiple, so slots add up to local days.
 SLOT_SECONDS = 15 * 60
 
@@ -46,7 +47,28 @@ class PositionsField(_Field[_Set, _Get]):
         return None if value is None else str(value)
 
 
-class Conversation(models.Model):
+class CostByCause(models.Model):
+    """The columns that split a row's cost by cause, without remainder."""
+
+    cause_output = models.BigIntegerField(default=0)
+    cause_new_content = models.BigIntegerField(default=0)
+    cause_preamble = models.BigIntegerField(default=0)
+    cause_history = models.BigIntegerField(default=0)
+    cause_cache_expired = models.BigIntegerField(default=0)
+    cause_cache_broken = models.BigIntegerField(default=0)
+    cause_summaries = models.BigIntegerField(default=0)
+    cause_cache_rebuilds = models.BigIntegerField(default=0)
+    cause_other = models.BigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def causes(self) -> Causes:
+        return Causes(*(getattr(self, column) for column in CAUSE_COLUMNS.values()))
+
+
+class Conversation(CostByCause):
     class Purged(models.TextChoices):
         PART = "part"
         WHOLE = "whole"
@@ -87,13 +109,14 @@ class Conversation(models.Model):
     unrecorded_summaries = models.IntegerField()
     estimate_low = models.BigIntegerField()
     estimate_high = models.BigIntegerField()
+    estimate_likely = models.BigIntegerField(default=0)
 
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.id])
 
     @property
     def totals(self) -> Totals:
-        return Totals(*(getattr(self, name) for name in TOTALS))
+        return Totals(**{name: getattr(self, name) for name in TOTALS}, causes=self.causes)
 
     @property
     def is_sample(self) -> bool:
@@ -175,7 +198,7 @@ class Entry(models.Model):
         return self.revises or self.position
 
 
-class UsageIteration(models.Model):
+class UsageIteration(CostByCause):
     class Purpose(models.TextChoices):
         REPLY = "reply"
         SUMMARY = "summary"
@@ -196,9 +219,12 @@ class UsageIteration(models.Model):
     cost = models.BigIntegerField(null=True)
     # The part of the cost that wrote a summarised context to the cache for the first time.
     rebuild_cost = models.BigIntegerField(default=0)
+    # Why it found the cache broken, if the log shows that: a key of `analysis.costs.cache_breaks.BREAK_REASONS`.
+    break_reason = models.CharField(max_length=10, default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["call", "index"], name="iteration_in_order")]
+        indexes = [models.Index(fields=["slot"], condition=models.Q(cause_cache_broken__gt=0), name="broken_caches")]
 
 
 class Compaction(models.Model):
@@ -226,9 +252,10 @@ class Compaction(models.Model):
     # What the first call to work from the summary paid to write its context to the cache.
     rebuild_cost = models.BigIntegerField(null=True)
     paid_by = models.ForeignKey(Call, models.CASCADE, related_name="+")
-    # If the summary call was not recorded, its estimated cost with a warm cache and with a cold one.
+    # If the summary call was not recorded, its estimated cost with a warm cache, a cold one and the likely one.
     estimate_low = models.BigIntegerField(null=True)
     estimate_high = models.BigIntegerField(null=True)
+    estimate_likely = models.BigIntegerField(null=True)
     # For a client's own compaction: "auto" or "manual", and what became of each file that the session had used.
     trigger = models.TextField()
     files = models.JSONField()

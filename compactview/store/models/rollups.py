@@ -2,10 +2,10 @@
 
 from django.db import models
 
-from compactview.store.models.derived import Conversation
+from compactview.store.models.derived import Conversation, CostByCause
 
 
-class Rollup(models.Model):
+class Rollup(CostByCause):
     """The sums over neighbouring calls that no filter can tell apart. Costs are read from these, not from the calls."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
