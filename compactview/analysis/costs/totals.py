@@ -6,6 +6,7 @@ from operator import add, sub
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
 from compactview.analysis.costs.causes import CAUSE_COLUMNS, CauseIndex, Causes
+from compactview.analysis.costs.missing_usage import missing_cost
 from compactview.analysis.timeline.steps import Step
 from compactview.history.values import Json
 from compactview.pricing.money import to_usd, usd_range
@@ -24,6 +25,10 @@ class Totals:
     # Accepted calls whose usage was not recorded at all, and those for which it is only a lower bound.
     calls_without_usage: int = 0
     lower_bound_calls: int = 0
+    # An estimate of what those lower bounds leave out.
+    missing_cost: int = 0
+    # Subagents that ran, but none of whose calls were recorded.
+    unrecorded_subagents: int = 0
     # Summaries whose usage was not recorded, and the estimate for those of them that have one.
     unrecorded_summaries: int = 0
     estimate_low: int = 0
@@ -48,6 +53,7 @@ class Totals:
         self.unpriced_calls += bill.unpriced
         self.calls_without_usage += usage is None and bill.total is None
         self.lower_bound_calls += usage is not None and not usage.final
+        self.unrecorded_subagents += step.call.unrecorded_subagents
         for charge in bill.charges:
             self.input += charge.tokens.input
             self.output += charge.tokens.output
@@ -55,6 +61,8 @@ class Totals:
             self.cache_write += charge.tokens.cache_write
 
     def add_estimate(self, compaction: AnalysedCompaction) -> None:
+        if (boundary := compaction.step.call.boundary) and boundary.is_in_unlisted_usage:
+            return
         if compaction.summary is not None and compaction.cost is None and not compaction.payer.bill.unpriced:
             low, high, likely = compaction.estimate or (0, 0, 0)
             self.unrecorded_summaries += 1
@@ -67,8 +75,12 @@ class Totals:
         return self.unpriced_calls + self.calls_without_usage
 
     @property
+    def is_lower_bound(self) -> bool:
+        return bool(self.unknown_calls or self.lower_bound_calls or self.unrecorded_subagents)
+
+    @property
     def cost(self) -> int | None:
-        return None if (self.unknown_calls or self.lower_bound_calls) and not self.priced_cost else self.priced_cost
+        return None if self.is_lower_bound and not self.priced_cost else self.priced_cost
 
     @property
     def top_level_cost(self) -> int | None:
@@ -95,6 +107,8 @@ class Totals:
             "unpriced_calls": self.unpriced_calls,
             "calls_without_usage": self.calls_without_usage,
             "lower_bound_calls": self.lower_bound_calls,
+            "estimated_missing_cost_usd": to_usd(self.missing_cost or None),
+            "unrecorded_subagents": self.unrecorded_subagents,
             "unrecorded_summaries": self.unrecorded_summaries,
             "estimated_cost_usd": usd_range(self.estimate_low, self.estimate_high, self.estimate_likely),
         }
@@ -104,6 +118,7 @@ def totals_of(steps: Iterable[Step], compactions: CompactionIndex, causes: Cause
     totals = Totals()
     for step in steps:
         totals.add(step)
+        totals.missing_cost += missing_cost(step, compactions.timeline)
         for explained in causes.of(step):
             totals.causes += explained.causes
         for compaction in compactions.attempted_by(step):

@@ -44,7 +44,8 @@ def parameters_of(step: Step, *, signed: bool) -> tuple[Json, list[str]]:
     result |= preamble.body if preamble else {}
     notes = [f"The session got no reply and names no model, so {model} is filled in."] if call.is_unanswered else []
     if call.exchange is None:
-        notes.append("A transcript holds neither the system prompt nor the tools. Add your own, and set max_tokens.")
+        lacks = "gives the system prompt but no tools" if preamble else "holds neither the system prompt nor the tools"
+        notes.append(f"A transcript {lacks}. Add your own, and set max_tokens.")
     container_id = ("container",) if isinstance(given.get("container"), str) else ("container", "id")
     if _remove_field(result, *container_id):
         notes.append("The container's id is left out, since containers expire.")

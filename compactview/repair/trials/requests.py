@@ -126,7 +126,10 @@ class TrialBuilder:
             "The recording lacks part of this history, so the old summary had more to go on.": (
                 not self.compaction.step.complete
             ),
-            "A transcript holds neither the system prompt nor the tools, so none are sent.": self.call.exchange is None,
+            "A transcript holds neither the system prompt nor the tools, so none are sent.": (
+                self.call.exchange is None and not self._preamble
+            ),
+            "The transcript gives the system prompt but no tools.": self.call.exchange is None and bool(self._preamble),
             "Thinking blocks are left out.": any(block.get("type") in turns.THINKING for block in blocks),
             "The earlier summary is sent as plain text.": summary_is_text,
             "MCP servers and their tools are left out.": any(map(_is_mcp_toolset, tools)),

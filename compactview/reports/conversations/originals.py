@@ -7,6 +7,7 @@ from django.db.models import Q
 from compactview.analysis.timeline.positions import Positions
 from compactview.history import calls as history
 from compactview.sources.calls import read_calls
+from compactview.sources.claude_code.system_prompts import preamble_in
 from compactview.store.archive.loading import Loader
 from compactview.store.database import bulk
 from compactview.store.models import Call, Conversation, Entry, Project, Record
@@ -36,7 +37,21 @@ def recorded_call(call: Call) -> history.Call | None:
 
 
 def system_prompts(calls: Iterable[Call]) -> dict[str, str]:
-    """Map the id of each call whose request was recorded to its system prompt."""
+    """Map the id of each call to its system prompt, if its request was recorded or its transcript holds that."""
+    listed = list(calls)
+    return _from_transcripts([call for call in listed if call.system_prompt]) | _from_requests(listed)
+
+
+def _from_transcripts(calls: list[Call]) -> dict[str, str]:
+    prompts = {}
+    for call in calls:
+        (message,) = Loader(call.conversation.project).messages([Entry(blobs=call.system_prompt)])
+        if preamble := preamble_in(message):
+            prompts[call.id] = preamble.body["system"]
+    return prompts
+
+
+def _from_requests(calls: list[Call]) -> dict[str, str]:
     ids = {call.record_id: call.id for call in calls if call.record_id}
     stored = Record.objects.filter(pk__in=ids)
     return {

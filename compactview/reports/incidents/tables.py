@@ -70,7 +70,7 @@ def _describe_compaction(compaction: Compaction) -> str:
 
 def cost(incident: Incident) -> Iterator[Part]:
     conversation, totals = incident.conversation, incident.conversation.totals
-    at_least = "at least " if totals.cost is not None and (totals.unknown_calls or totals.lower_bound_calls) else ""
+    at_least = "at least " if totals.cost is not None and totals.is_lower_bound else ""
     rows = [(f"All {counted(totals.calls, 'call')}", at_least + dollars(totals.cost))]
     sums = conversation.usageiteration_set.values_list("purpose").annotate(Sum("cost"))
     names = {UsageIteration.Purpose.SUMMARY: "summaries", UsageIteration.Purpose.FAILED_SUMMARY: "failed summaries"}

@@ -1,6 +1,7 @@
 """Sums a conversation's calls into the rows of `Rollup`."""
 
 from compactview.analysis.conversations import AnalysedConversation
+from compactview.analysis.costs.missing_usage import missing_cost
 from compactview.analysis.timeline.steps import Step
 from compactview.history.text import one_line
 from compactview.store.database.bulk import Row
@@ -44,6 +45,8 @@ def rollups(conversation: AnalysedConversation, start: int) -> list[Row]:
                 row["unpriced_calls"] += bill.unpriced
                 row["calls_without_usage"] += usage is None and bill.total is None
                 row["lower_bound_calls"] += usage is not None and not usage.final
+                row["missing_cost"] += missing_cost(step, conversation.timeline)
+                row["unrecorded_subagents"] += step.call.unrecorded_subagents
                 row["top_level_cost"] += bill.top_level or 0
     return list(found.values())
 

@@ -12,6 +12,7 @@ from compactview.analysis.timeline.steps import Step
 from compactview.history.calls import ApiError
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import clean, one_line
+from compactview.history.values import public_id
 from compactview.store.database.bulk import Row
 from compactview.store.derive import tags
 from compactview.store.models.derived import SLOT_SECONDS, UsageIteration
@@ -50,6 +51,10 @@ def call(step: Step, found: AnalysedConversation) -> Row:
         "number": step.ordinal,
         "is_recorded": made.is_recorded,
         "agent": one_line(made.agent),
+        "started_by_call": public_id(made.project, made.started_by.call) if made.started_by else "",
+        "started_by_tool": one_line(made.started_by.id) if made.started_by else "",
+        "unrecorded_subagents": made.unrecorded_subagents,
+        "system_prompt": made.preamble.key if made.preamble and made.exchange is None else b"",
         "file": clean(made.origin.file),
         "record_id": made.exchange,
         "line": made.origin.line,
@@ -151,6 +156,7 @@ def compaction(found: AnalysedCompaction, number: int, conversation_id: str) -> 
         "estimate_low": found.estimate_low,
         "estimate_high": found.estimate_high,
         "estimate_likely": found.estimate_likely,
+        "is_in_unlisted_usage": bool(found.step.call.boundary and found.step.call.boundary.is_in_unlisted_usage),
         "trigger": one_line(found.step.call.boundary.trigger) if found.step.call.boundary else "",
         "files": file_fates(found),
         "position": found.block.position if found.block else found.step.reply_position,

@@ -106,6 +106,9 @@ class Conversation(CostByCause):
     unpriced_calls = models.IntegerField()
     calls_without_usage = models.IntegerField()
     lower_bound_calls = models.IntegerField()
+    # An estimate of what those calls cost beyond what was recorded.
+    missing_cost = models.BigIntegerField(default=0)
+    unrecorded_subagents = models.IntegerField(default=0)
     unrecorded_summaries = models.IntegerField()
     estimate_low = models.BigIntegerField()
     estimate_high = models.BigIntegerField()
@@ -135,6 +138,13 @@ class Call(models.Model):
     number = models.IntegerField()
     is_recorded = models.BooleanField()
     agent = models.TextField()
+    # On a subagent's first call: the id of the call that started it, and of the `tool_use` block in its reply.
+    started_by_call = models.CharField(max_length=12, default="")
+    started_by_tool = models.TextField(default="")
+    # How many subagents its reply started whose calls were not recorded.
+    unrecorded_subagents = models.IntegerField(default=0)
+    # The key of the blob in which a transcript holds its system prompt. A recorded request has it in its record.
+    system_prompt = models.BinaryField(default=b"")
     file = models.TextField()
     record = models.ForeignKey(Record, models.CASCADE, null=True)
     line = models.BigIntegerField(null=True)
@@ -256,6 +266,8 @@ class Compaction(models.Model):
     estimate_low = models.BigIntegerField(null=True)
     estimate_high = models.BigIntegerField(null=True)
     estimate_likely = models.BigIntegerField(null=True)
+    # True if the total holds the summary's cost even so, within what the client stated beyond its calls.
+    is_in_unlisted_usage = models.BooleanField(default=False)
     # For a client's own compaction: "auto" or "manual", and what became of each file that the session had used.
     trigger = models.TextField()
     files = models.JSONField()

@@ -20,6 +20,9 @@ class Rollup(CostByCause):
     unpriced_calls = models.IntegerField()
     calls_without_usage = models.IntegerField()
     lower_bound_calls = models.IntegerField()
+    # An estimate of what those calls cost beyond what was recorded.
+    missing_cost = models.BigIntegerField(default=0)
+    unrecorded_subagents = models.IntegerField(default=0)
     unpriced_iterations = models.IntegerField()
     top_level_cost = models.BigIntegerField()
 

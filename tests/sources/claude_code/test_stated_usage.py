@@ -50,7 +50,7 @@ def test_two_summaries_under_one_total_are_counted_but_not_told_apart():
         session.compact(preTokens=1100)
         session.talk(1)
     state(session, 5400, 900)
-    assert sums(session.lines)[:3] == (3, 5400, 900)
+    assert sums(session.lines) == (3, 5400, 900, 0)
     assert [(each.cost, bool(each.estimate)) for each in conversation(session.lines).compactions] == [(None, True)] * 2
 
 
