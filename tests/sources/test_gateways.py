@@ -51,6 +51,12 @@ def test_a_repeated_id_that_arrives_later_gives_the_same_calls():
     assert [each.name for each in changes.calls] == [each.name for each in transcripts.calls(lines)]
 
 
+@pytest.mark.parametrize("turns", [1, 2])
+def test_sessions_behind_one_relay_stay_apart(turns):
+    lines = [line for _ in range(2) for line in relayed(Session(), [10, 20][:turns]).lines]
+    assert [each["calls"] for each in check(lines)["conversations"]] == [turns, turns]
+
+
 @pytest.mark.parametrize("with_requests", [True, False])
 def test_logged_replies_with_one_id_are_separate_calls_and_their_copies_are_not(with_requests):
     client = Client()

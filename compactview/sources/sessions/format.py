@@ -84,7 +84,15 @@ class SessionFormat(RecordFormat):
         return SessionParser(reading, self)
 
     def call_builder(self) -> CallBuilder:
-        return SessionGroups(self.link_keys, self.session_builder)
+        return SessionGroups(self._fork_keys, self.session_builder)
+
+    def _fork_keys(self, record: Record) -> set[tuple[str, str]]:
+        """A response id ties two sessions together only along with its content, since a relay may repeat ids."""
+        keys = {("session", self.session(record))}
+        for _, fields, message in chunks.lines_of(record):
+            content = message.key.hex() if message else ""
+            keys |= {(kind, id + content if kind == "call" else id) for kind, id in self.line_link_keys(fields) if id}
+        return keys
 
     def restore(self, record: Record) -> Iterator[tuple[int | None, Json]]:
         for line, rest in zip(chunks.stored_lines(record), decode(record.remainder), strict=True):
