@@ -64,9 +64,7 @@ def test_from_a_lost_rule_to_instructions_to_a_trial_and_its_comparison(page, ap
     expect(page.get_by_text("is writing the summary")).to_be_visible()
     page.reload()
     answered.set()
-    expect(page.get_by_role("row").filter(has_text=RULE).get_by_role("cell")).to_contain_text(
-        ["No trace", "Trace found"]
-    )
+    expect(page.get_by_role("row").filter(has_text=RULE).get_by_role("cell")).to_contain_text(["Missing", "Quoted"])
     expect(page.locator("#tried")).to_contain_text(RULE)
     expect(page.locator("#recorded")).not_to_contain_text(RULE)
     (sent,) = [request for request in api.requests if request.method == "POST"]

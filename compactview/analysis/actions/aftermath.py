@@ -1,10 +1,11 @@
 """What happened between a compaction and the next time that a person spoke."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.timeline.steps import TimelineEntry
+from compactview.history.messages import Message
 from compactview.history.values import Json
 
 # It is unknown if the recording ends before the result.
@@ -18,7 +19,7 @@ class AgentAction(NamedTuple):
     outcome: Outcome = "unknown"
 
 
-def messages_after(compaction: AnalysedCompaction) -> Iterator[TimelineEntry]:
+def following_messages(compaction: AnalysedCompaction) -> Iterator[TimelineEntry]:
     """Yields the new messages that followed the summary, up to the next summary, on the branch that was taken first."""
     if compaction.summary is None or not compaction.swapped:
         return
@@ -41,23 +42,26 @@ def messages_after(compaction: AnalysedCompaction) -> Iterator[TimelineEntry]:
 
 def first_actions(compaction: AnalysedCompaction) -> list[AgentAction]:
     """Returns the tool calls that the agent made on the strength of the summary, before a person spoke again."""
+    return actions_in((entry.position, entry.message) for entry in following_messages(compaction))
+
+
+def actions_in(messages: Iterable[tuple[int, Message]]) -> list[AgentAction]:
+    """Returns the tool calls in these messages, which come with their positions, up to the first from a person."""
     actions: dict[str, AgentAction] = {}
-    for entry in messages_after(compaction):
-        message = entry.message
-        actions |= {id_: AgentAction(entry.position, call) for id_, call in message.tool_calls.items()}
+    for position, message in messages:
+        actions |= {id_: AgentAction(position, call) for id_, call in message.tool_calls.items()}
         for id_ in message.tool_results.keys() & actions.keys():
             failure: Outcome = "rejected" if id_ in message.rejected_calls else "failed"
             actions[id_] = actions[id_]._replace(outcome=failure if id_ in message.failed_calls else "ran")
-        if _is_from_a_person(entry):
+        if is_from_a_person(message):
             break
     return list(actions.values())
 
 
 def first_reaction(compaction: AnalysedCompaction) -> TimelineEntry | None:
     """Returns the first message after the summary in which a person typed something or rejected a tool call."""
-    return next(filter(_is_from_a_person, messages_after(compaction)), None)
+    return next((entry for entry in following_messages(compaction) if is_from_a_person(entry.message)), None)
 
 
-def _is_from_a_person(entry: TimelineEntry) -> bool:
-    message = entry.message
+def is_from_a_person(message: Message) -> bool:
     return bool(message.words or message.rejected_calls or message.voice == "human")

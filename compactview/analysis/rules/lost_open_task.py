@@ -1,13 +1,33 @@
 """Finds unfinished to-do items of which a compaction left no trace."""
 
+from collections.abc import Iterator
+
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import Rule, RuleFinding, SummaryAdvice
-from compactview.analysis.summaries.retellings import no_trace, retelling
+from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding, SummaryAdvice
+from compactview.analysis.secrets import shorten
+from compactview.analysis.statements.compactions import messages_after
+from compactview.analysis.summaries.tasks import missing_tasks
+from compactview.analysis.summaries.wrappers import is_cut_short, without_wrapper
+from compactview.analysis.text.languages import why_not_compared
+from compactview.analysis.text.sentences import closest_sentence
+from compactview.history.text import clean
 
 
-def check_compaction(compaction: AnalysedCompaction) -> list[RuleFinding]:
-    retold = retelling(compaction)
-    return no_trace(retold, retold.lost_tasks, "the open task", "open tasks") if retold else []
+def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+    if compaction.summary is None or not compaction.swapped or is_cut_short(compaction.summary.message.text):
+        return
+    summary = without_wrapper(compaction.summary.message.text)
+    history = {entry.origin: entry.message for entry in compaction.timeline.at(compaction.replaced)}
+    system = (compaction.next_request or compaction.step).call.system
+    lost = missing_tasks(history, messages_after(compaction), summary, system)
+    if not lost or why_not_compared([*(task.wording for task in lost), *(m.words for m in history.values())], summary):
+        return
+    what = "the open task" if len(lost) == 1 else f"{len(lost)} open tasks, among them"
+    message = f"No trace found of {what}: “{shorten(lost[0].wording, 200)}”"
+    if closest := closest_sentence(lost[0].wording, summary):
+        message += f" The summary's closest sentence: “{shorten(closest, 140)}”"
+    evidence = [EvidenceItem(position=task.position, index=None, label=clean(task.wording)) for task in lost]
+    yield RuleFinding(message=message, evidence=evidence)
 
 
 RULE = Rule(

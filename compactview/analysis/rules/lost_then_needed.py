@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from compactview.analysis.actions.aftermath import messages_after
+from compactview.analysis.actions.aftermath import following_messages
 from compactview.analysis.actions.kinds import commands, writes
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
@@ -66,7 +66,7 @@ def _tool_uses(entries: Iterable[TimelineEntry]) -> Iterator[_ToolUse]:
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
-    if not (later := list(_tool_uses(messages_after(compaction)))):
+    if not (later := list(_tool_uses(following_messages(compaction)))):
         return
     earlier = list(_tool_uses(compaction.timeline.at(compaction.replaced.plus(compaction.kept))))
     refused, repeated = _refused_edits(earlier, later), _repeated(compaction, earlier, later)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from compactview.analysis.actions.aftermath import AgentAction, first_actions, messages_after
+from compactview.analysis.actions.aftermath import AgentAction, first_actions, following_messages
 from compactview.analysis.actions.kinds import COMMIT, DELETE, KINDS, ActionKind, performed
 from compactview.analysis.actions.permission import INSTRUCTION_FILE, may_be_requested
 from compactview.analysis.compactions.compaction import AnalysedCompaction
@@ -96,7 +96,7 @@ def _is_unrequested(compaction: AnalysedCompaction, summary: str, kind: ActionKi
     messages = [entry.message for entry in entries if not entry.is_summary]
     if kind is DELETE and _made_by_agent(_targets(performed(action.call, kind)), messages):
         return False
-    replies = (entry.message.words for entry in messages_after(compaction) if entry.position > action.position)
+    replies = (entry.message.words for entry in following_messages(compaction) if entry.position > action.position)
     reaction = next(filter(None, replies), "") if action.outcome == "rejected" else ""
     return not may_be_requested(kind, messages, f"{step.call.system}\n{compaction.instructions}", reaction)
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from compactview.history.content import block_text
+from compactview.analysis.statements.passages import Passages
+from compactview.history.content import block_text, full_text
 from compactview.history.messages import Message
 from compactview.history.values import Json, as_dict, as_dicts, as_text
 
@@ -38,6 +39,19 @@ def open_tasks(messages: Mapping[int, Message]) -> list[Task]:
                 if number := _NUMBER.search(block_text(message.tool_results[id_])):
                     tasks[number[1]] = task
     return [task for task in tasks.values() if task.wording]
+
+
+def missing_tasks(
+    history: Mapping[int, Message], after: Mapping[int, Message], summary: str, system: str
+) -> list[Task]:
+    """Returns the open tasks of `history` that are in neither the summary, the system prompt nor `after`."""
+    tasks = [task for task in open_tasks({**history, **after}) if task.position not in after]
+    if not tasks:
+        return []
+    # Tool output counts only if it has the task word for word: in pages of it, some line shares a few words.
+    prose = Passages([summary, system, *(message.text for message in after.values() if message.voice != "notice")])
+    everything = "\n".join([summary, system, *map(full_text, after.values())])
+    return [task for task in tasks if not prose.mentions(task.wording) and task.wording not in everything]
 
 
 def _after(call: Json, id_: str, position: int, tasks: dict[str, Task]) -> dict[str, Task]:

@@ -11,7 +11,9 @@ from compactview.history.text import one_line
 @click.argument("conversation")
 @click.option("--message", default="", metavar="TEXT", help="The user's next turn.")
 @click.option("--after", default="", metavar="CALL", help="Go on from this call instead of the last.")
-@click.option("--restore", multiple=True, metavar="ID", help="Bring back this lost image, document or rule, or 'all'.")
+@click.option(
+    "--restore", multiple=True, metavar="ID", help="Bring back this lost image, document or statement, or 'all'."
+)
 @click.option("--omit", multiple=True, metavar="ID", help="Do not bring this back, such as an outdated system message.")
 def resume(conversation: str, message: str, after: str, restore: tuple[str, ...], omit: tuple[str, ...]) -> None:
     """Write a conversation's next request body to standard output."""

@@ -1,1 +1,1 @@
-"""Finds what a summary lost, and suggests instructions that would have kept it."""
+"""Suggests instructions that would have kept what a summary lost."""

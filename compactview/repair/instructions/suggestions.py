@@ -6,7 +6,6 @@ The `instructions` parameter replaces the API's own summary prompt, so a suggest
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from compactview.analysis.findings.definitions import SummaryAdvice
 from compactview.analysis.rules import RULES
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS
 from compactview.history.text import clean, one_line
@@ -24,7 +23,7 @@ _SECTIONS = """\
 Use these headings:
 1. Goal: what the user wants, and what counts as done.
 2. Standing rules: every rule, prohibition and preference that still applies, word for word, including those in an \
-earlier summary.
+earlier summary. Count what the user said in passing, turned down or answered.
 3. State: what has been done and found out, and what was tried and failed.
 4. Decisions: each with its reason.
 5. Open tasks: all that was asked for or promised and is not finished.
@@ -36,12 +35,7 @@ been withdrawn or finished since."""
 _CLOSING = "Add nothing that the conversation does not say. Be brief about everything that is finished."
 
 
-# Exact values can be missing from a summary too, but no rule reports them as findings.
-_ADVICE = {code: rule.summary_advice for code, rule in RULES.items() if rule.summary_advice} | {
-    "value": SummaryAdvice(
-        "Exact values", "Never shorten or paraphrase a path, command, identifier or number.", order=60, quotes=True
-    ),
-}
+_ADVICE = {code: rule.summary_advice for code, rule in RULES.items() if rule.summary_advice}
 # Every kind of loss that instructions can prevent, the most harmful first.
 LOSS_KINDS = dict(sorted(_ADVICE.items(), key=lambda item: item[1].order))
 

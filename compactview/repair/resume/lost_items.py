@@ -1,17 +1,18 @@
-"""Lists the system messages, attachments and rules that compactions removed and a resumed request can restore."""
+"""Lists the system messages, attachments and statements that compactions removed and a resumed request can restore."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from compactview.analysis.findings.definitions import RuleFinding
-from compactview.analysis.rules import lost_instruction
+from compactview.analysis.statements import ranking
+from compactview.analysis.statements.compactions import judge_instead
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.analysis.timeline.timeline import Timeline
-from compactview.history.content import ItemKind, full_text
+from compactview.history.content import ItemKind
 from compactview.history.messages import block_type
 from compactview.history.text import folded, one_line
 from compactview.history.values import Json, as_dict, canonical, public_id
 from compactview.repair.resume.swaps import Swap
+from compactview.repair.wording import with_context
 
 TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 
@@ -21,17 +22,17 @@ class LostItem(NamedTuple):
 
     # The id depends only on the content, so a link that names chosen items still works after more calls.
     id: str
-    kind: ItemKind | Literal["rule"]
+    kind: ItemKind | Literal["statement"]
     label: str
     entry: TimelineEntry
     # For an attachment, its index in `entry.items`.
     item: int | None
-    # The system message, or the attachment's content block. It is empty for a rule, whose text is `label`.
+    # The system message, or the attachment's content block. It is empty for a statement, whose text is `label`.
     body: Json
 
 
-def lost_items(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
-    """Return what the current summary and its predecessors removed and the tail does not hold, oldest first."""
+def lost_items(swap: Swap, timeline: Timeline) -> list[LostItem]:
+    """Return what the current summary and its predecessors removed and the tail does not hold."""
     if swap.summary is None:
         return []
     keeps_tools = bool(as_dict(swap.summary.message.block).get("tool_changes"))
@@ -45,7 +46,7 @@ def lost_items(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) 
     effort_is_set = any(entry.message.body.get("output_config") for entry in swap.tail)
     kept = (lost for lost in found.values() if lost.id not in present)
     current = [_without_effort(lost) if effort_is_set else lost for lost in kept]
-    return [*filter(None, current), *_lost_rules(swap, timeline, findings)]
+    return [*filter(None, current), *_missing_statements(swap, timeline)]
 
 
 def _restorable_in(entry: TimelineEntry, keeps_tools: bool) -> Iterator[LostItem]:
@@ -79,23 +80,19 @@ def _without_effort(lost: LostItem) -> LostItem | None:
     return lost._replace(body=body) if body.get("content") else None
 
 
-def _lost_rules(swap: Swap, timeline: Timeline, findings: Sequence[RuleFinding]) -> list[LostItem]:
-    """Return the user's rules that findings report as lost and that neither the summary nor the tail holds."""
-    compactions = swap.compactions
-    evidence = [
-        item
-        for finding in findings
-        if finding.code == lost_instruction.RULE.code and finding.compaction in compactions
-        for item in finding.evidence
-    ]
-    said = (
-        folded(" ".join(full_text(entry.message) for entry in (swap.summary, *swap.tail) if entry)) if evidence else ""
-    )
-    found = {}
-    for item in evidence:
-        entry = timeline[item["position"]]
-        rule = item["label"] or entry.message.words
-        if rule and not entry.is_summary and folded(rule) not in said:
-            rule_id = public_id("rule", folded(rule))
-            found[rule_id] = LostItem(rule_id, "rule", rule, entry, None, {})
+def _missing_statements(swap: Swap, timeline: Timeline) -> list[LostItem]:
+    """Return what the user said that neither the summary nor the tail holds, what matters most first.
+
+    Questions, finished errands and whatever was withdrawn are left out, since they no longer apply.
+    """
+    if swap.summary is None or not swap.compactions:
+        return []
+    tail = {entry.origin: entry.message for entry in swap.tail}
+    found: dict[str, LostItem] = {}
+    for verdict in judge_instead(swap.compactions[-1], swap.summary.message.text, tail).missing_first:
+        said = verdict.statement
+        if verdict.fate == "missing" and said.rank > ranking.QUESTION:
+            label = with_context(said.text, said.context)
+            item_id = public_id("rule", folded(label))
+            found.setdefault(item_id, LostItem(item_id, "statement", label, timeline[said.position], None, {}))
     return list(found.values())

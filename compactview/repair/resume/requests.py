@@ -48,7 +48,7 @@ class Resumption:
         self.summary, self.tail, self.notes = swap.summary, swap.tail, swap.notes
         self.timeline = conversation.timeline
         self.compaction = swap.compactions[-1] if swap.compactions else None
-        self.lost = lost_items(swap, conversation.timeline, findings)
+        self.lost = lost_items(swap, conversation.timeline)
         self._parameters_step = parameters_step(step)
         self._require_content()
         signed = bool(self.summary and self.summary.is_signed)
@@ -157,10 +157,11 @@ def _messages_as_sent(step: Step) -> dict[int, Message]:
 
 
 def _restored_blocks(chosen: list[LostItem]) -> list[Json]:
-    """Return the content blocks that put the chosen attachments and rules into the new user message."""
+    """Return the content blocks that put the chosen attachments and statements into the new user message."""
     content = []
     if attachments := [lost.body for lost in chosen if lost.item is not None]:
         content += [turns.text("Attached again, from earlier in this conversation:"), *attachments]
-    if rules := [f"- {lost.label}" for lost in chosen if lost.kind == "rule"]:
-        content.append(turns.text("\n".join(["What I said earlier in this conversation still applies:", *rules])))
+    in_spoken_order = sorted(chosen, key=lambda lost: lost.entry.origin)
+    if said := [f"- {lost.label}" for lost in in_spoken_order if lost.kind == "statement"]:
+        content.append(turns.text("\n".join(["What I said earlier in this conversation still applies:", *said])))
     return content

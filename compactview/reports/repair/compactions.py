@@ -1,20 +1,22 @@
 """Connects stored compactions to `compactview.repair`, for the pages that suggest instructions and run trials."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 
 from compactview.analysis.rules import lost_instruction, lost_pinned_fact, lost_system_message
+from compactview.analysis.statements import ranking
 from compactview.history.text import folded
-from compactview.repair.instructions.losses import Comparison, Losses, as_losses, compare, find_losses
 from compactview.repair.instructions.suggestions import LOSS_KINDS, Suggestion, suggest
 from compactview.repair.trials.corrections import Correction, correct
 from compactview.repair.trials.requests import CannotTry, TrialBuilder
-from compactview.reports.compactions.untraced import untraced
+from compactview.repair.trials.scores import Comparison, Score, compare, score
+from compactview.repair.wording import with_context
+from compactview.reports.conversations.originals import entries_at
 from compactview.reports.selection import Selection
+from compactview.store.archive.loading import Loader
 from compactview.store.derive.preferences import preferences_of
 from compactview.store.derive.reviewing import review_of
 from compactview.store.models import Compaction, Finding, Project, Trial
@@ -22,25 +24,32 @@ from compactview.store.models import Compaction, Finding, Project, Trial
 # How many of a project's latest findings are searched for passages that several conversations lost.
 MAX_FINDINGS = 2000
 _DISMISSED = ("false-alarm", "muted")
-_ATTACHMENTS = [code for code, advice in LOSS_KINDS.items() if not advice.quotes]
 
 
 class CompactionInstructions:
-    """Suggested instructions for a stored compaction. Only the messages that it replaced are loaded."""
+    """Suggested instructions for a stored compaction. They come from its stored statements and findings."""
 
     def __init__(self, stored: Compaction) -> None:
-        listing = untraced(stored, hindsight=False) if stored.outcome == "ok" and stored.block else None
-        self.has_summary = listing is not None and not listing.purged
         findings = Finding.objects.filter(compaction=stored)
-        reported_codes = set(findings.exclude(severity="info").values_list("code", flat=True))
-        passages: dict[str, list[str]] = {code: [] for code in _ATTACHMENTS if code in reported_codes}
-        if listing:
-            retold = listing.retelling
-            if lost_system_message.RULE.code in reported_codes:
-                # The next request may have restated it, but the later ones did not.
-                retold = replace(retold, kept=[message for message in retold.kept if message.voice != "system"])
-            for loss in as_losses(retold, listing.ranked):
-                passages.setdefault(loss.code, []).append(loss.wording)
+        reported = findings.filter(code__in=LOSS_KINDS).exclude(severity="info").values_list("code", "evidence")
+        evidence = dict(reported)
+        system_positions = [item["position"] for item in evidence.get(lost_system_message.RULE.code, ())]
+        entries = entries_at(stored.conversation, system_positions, [stored.block or 0])
+        messages = dict(zip(entries, Loader(stored.conversation.project).messages(entries.values()), strict=True))
+        self.has_summary = stored.outcome == "ok" and stored.block in messages and not messages[stored.block].is_missing
+
+        passages = {
+            code: [item["label"] for item in items if item["label"] and LOSS_KINDS[code].quotes]
+            for code, items in evidence.items()
+        }
+        if system_positions:
+            # A finding's label holds only the start of a system message.
+            whole = (messages[position] for position in system_positions if position in messages)
+            passages[lost_system_message.RULE.code] = [message.text for message in whole if not message.is_missing]
+        # A summariser of this history never saw what an earlier compaction had dropped.
+        dropped = stored.statements.filter(dropped_at=stored, rank__gt=ranking.QUESTION).order_by("number")
+        if said := [with_context(text, context) for text, context in dropped.values_list("text", "context")]:
+            passages[lost_instruction.RULE.code] = said
         if pins := preferences_of(stored.conversation.project).pins:
             passages[lost_pinned_fact.RULE.code] = list(pins)
         dismissed = set(findings.having(*_DISMISSED).values_list("code", flat=True))
@@ -73,17 +82,17 @@ class ReanalysedCompaction:
         return TrialBuilder(self.compaction)
 
     @cached_property
-    def recorded_losses(self) -> Losses | None:
-        """What the recorded summary lost, or None if the compaction gave no summary."""
+    def recorded_score(self) -> Score | None:
+        """The score of the recorded summary, or None if the compaction gave no summary."""
         summary = self.compaction.summary
-        return self._losses_of(summary.message.text, self.builder.recorded_cut) if summary else None
+        return self._score_of(summary.message.text, self.builder.recorded_cut) if summary else None
 
     def compared_with(self, trial: Trial) -> Comparison:
-        return compare(self.recorded_losses, self._losses_of(trial.summary, trial.cut))
+        return compare(self.recorded_score, self._score_of(trial.summary, trial.cut))
 
-    def _losses_of(self, summary: str, cut: int) -> Losses:
+    def _score_of(self, summary: str, cut: int) -> Score:
         history = self.builder.history
-        return find_losses(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
+        return score(self.compaction, summary, history[:cut], history[cut:], self.preferences.pins)
 
     @cached_property
     def suggestion(self) -> Suggestion:

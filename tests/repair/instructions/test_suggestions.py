@@ -26,7 +26,7 @@ def test_a_passage_cannot_start_a_line_of_its_own():
 
 def test_one_long_list_does_not_crowd_out_the_others():
     rules = [f"Rule {number} " + "word " * 200 for number in range(100)]
-    suggestion = suggest({"lost-instruction": rules, "lost-open-task": rules, "value": ["src/cart.py"]})
+    suggestion = suggest({"lost-instruction": rules, "lost-open-task": rules, "lost-pinned-fact": ["src/cart.py"]})
     assert "src/cart.py" in suggestion.text
     assert suggestion.left_out == 201 - suggestion.text.count("“")
 

@@ -19,7 +19,7 @@ from compactview.web.lookups import find_conversation
 # In the order in which the page lists them.
 KINDS = {
     "system-message": "System message",
-    "rule": "Rule",
+    "statement": "The user said",
     "image": "Image",
     "document": "Document",
     "upload": "Upload",

@@ -31,7 +31,7 @@ from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
 from compactview.web.views.repair.trial_forms import ModelPicker, TrialForm, known_models, new_nonce, offered_models
 
-LOSSES_PER_PAGE = 10
+ROWS_PER_PAGE = 10
 
 
 def _trials_of(found: Compaction) -> QuerySet[Trial]:
@@ -163,13 +163,13 @@ def trial(request: HttpRequest, id: str, trial: str) -> HttpResponse:
 
 
 def _comparison_context(request: HttpRequest, reanalysed: ReanalysedCompaction, tried: Trial) -> dict[str, Any]:
-    old, losses = reanalysed.compaction.summary, reanalysed.compared_with(tried)
-    page = page_of(request, losses.rows, LOSSES_PER_PAGE)
+    old, comparison = reanalysed.compaction.summary, reanalysed.compared_with(tried)
+    page = page_of(request, comparison.rows, ROWS_PER_PAGE)
     entries = entries_at(reanalysed.stored.conversation, (row.position for row in page))
     return {
         "old_summary": _prose(old.message.text) if old else None,
         "recorded_cut": reanalysed.builder.recorded_cut,
-        "losses": losses,
+        "comparison": comparison,
         "page": page,
         "rows": [(row, entries.get(row.position)) for row in page],
     }

@@ -22,7 +22,7 @@ def of_compaction(page="instructions/"):
 def test_a_compactions_instructions_name_its_losses(client):
     store(compacted(f"{RULE} The bug is in src/cart.py.").records)
     text = suggested(client, of_compaction())
-    assert all(words in text for words in (f"“{RULE}”", "“src/cart.py”"))
+    assert all(words in text for words in (f"“{RULE}”", "“The bug is in src/cart.py.”"))
     assert client.get(of_compaction("corrected-request/")).status_code == 404
 
 

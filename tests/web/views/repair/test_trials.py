@@ -73,7 +73,7 @@ def sent(api):
 
 
 def verdicts(page):
-    return [(row.wording, row.old, row.new) for row in page.context["losses"].rows if row.kind == "Standing rules"]
+    return [(row.wording, row.old.fate, row.new.fate) for row in page.context["comparison"].rows if row.wording == RULE]
 
 
 def test_without_a_key_the_page_says_how_to_set_one(client, form):
@@ -180,9 +180,9 @@ def test_a_trial_whose_server_died_says_so(client, api, form):
 def test_the_two_summaries_stand_side_by_side_with_their_losses(client, api, form):
     api.script(Reply(summary=f"The cart is slow. {RULE}"), Reply(summary="The cart is still slow."))
     page = run(client, form)
-    assert verdicts(page) == [(RULE, "lost", "traced")]
+    assert verdicts(page) == [(RULE, "missing", "quoted")]
     assert page.text.count("The cart is slow.") == 2
-    assert verdicts(run(client, form)) == [(RULE, "lost", "lost")]
+    assert verdicts(run(client, form)) == [(RULE, "missing", "missing")]
 
 
 def test_what_another_cut_keeps_is_in_the_tail(client, api):
@@ -191,7 +191,7 @@ def test_what_another_cut_keeps_is_in_the_tail(client, api):
     agent.swap(agent.compact(summary="The cart is slow."))
     store(agent.talk(1).records)
     page = run(client, f"{Compaction.objects.get().get_absolute_url()}trials/", cut=2)
-    assert verdicts(page) == [(RULE, "lost", "tail")]
+    assert verdicts(page) == [(RULE, "missing", "kept")]
     assert len(sent(api)[0]["messages"]) == 2
 
 
