@@ -117,7 +117,7 @@ def _cost_line(totals: Json, prices: str) -> str:
     if unrecorded := totals["unrecorded_summaries"]:
         line += f" Not included: {counted(unrecorded, 'unrecorded summary call')}"
         if estimate := totals["estimated_cost_usd"]:
-            low, high = (dollars(round(estimate[end] * NANO)) for end in ("low", "high"))
-            line += f", estimated at {low} (warm cache) to {high} (cold cache)"
+            likely, low, high = (dollars(round(estimate[end] * NANO)) for end in ("likely", "low", "high"))
+            line += f", estimated at {likely} ({low} with a warm cache, {high} with a cold one)"
         line += "."
     return line

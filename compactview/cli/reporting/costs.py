@@ -10,6 +10,7 @@ import click
 from compactview.cli.output import CommandError, clean_line
 from compactview.cli.store import analyse_pending, open_store
 from compactview.history.text import counted, one_line
+from compactview.reports.costs.cause_names import CAUSE_NAMES
 from compactview.reports.dimensions import FILTERS, VIEWS
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--zone", default="UTC", show_default=True, help="The time zone of the days, such as Europe/Berlin.")
 @_filter_options
 @click.option("--by", type=click.Choice(VIEWS), help="What a row is.  [default: conversation, or iteration within one]")
+@click.option("--cause", type=click.Choice(list(CAUSE_NAMES)), help="Sort the rows by this cause of cost.")
 @click.option("--tag-name", default="", metavar="NAME", help="The tag whose values are the rows of `--by tag`.")
 @click.option(
     "--format",
@@ -51,6 +53,7 @@ def costs(
     until: datetime | None,
     zone: str,
     by: str | None,
+    cause: str | None,
     tag_name: str,
     format_: str,
     **filters: str,
@@ -70,7 +73,7 @@ def costs(
         from compactview.store.projects.names import current_name
 
         filters["project"] = current_name(clean_line(filters["project"]))
-        ledger = Ledger(_selection(month, since, until, zone, filters))
+        ledger = Ledger(_selection(month, since, until, zone, filters), cause or "")
         analyse_pending()
         if format_ == "text":
             _print(ledger, by or "conversation", clean_line(tag_name))
@@ -115,6 +118,8 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
     from compactview.reports.costs.spend import KINDS
 
     click.echo(f"Costs, {ledger.title}, at {ledger.prices}, with days in {ledger.selection.zone}.\n")
+    if ledger.is_pending:
+        click.echo("These figures are not final: some conversations are still being analysed or priced again.\n")
     if ledger.is_empty:
         click.echo("No call matches.")
     else:
@@ -125,6 +130,12 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
         for name, *figures in table:
             click.echo("  ".join([set_cell_size(name, widths[0]), *map(str.rjust, figures, widths[1:])]))
         click.echo()
+        for cause, words, part in ledger.causes:
+            click.echo(f"{words.name:<20}{part.amount!s:>12}{part.share or 0:>7.1%}")
+            for reason, amount in ledger.break_reasons if cause == "cache_broken" else ():
+                click.echo(f"    {reason}: {amount}")
+        if ledger.causes:
+            click.echo()
         if ledger.previous:
             before = ledger.previous
             click.echo(f"{before.title}: {before.total_text} for {counted(before.spend.calls, 'call')}.")

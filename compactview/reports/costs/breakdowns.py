@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from operator import add
-from typing import Any
+from operator import add, attrgetter
+from typing import Any, NamedTuple
 
+from compactview.analysis.costs.causes import CAUSE_COLUMNS
 from compactview.reports.costs.cents import Amount, split, split_table
-from compactview.reports.costs.spend import KINDS, Spend, sums_by, sums_by_day
+from compactview.reports.costs.spend import KINDS, SPLITS, Spend, sums_by, sums_by_day
 from compactview.reports.dimensions import DIMENSIONS
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
@@ -23,6 +24,16 @@ _CHUNK = 500
 Sums = dict[Any, list[int]]
 
 
+class Share(NamedTuple):
+    """One cause's part of a line, and where it starts in a bar of 100."""
+
+    column: str
+    name: str
+    amount: Amount
+    start: float
+    percent: float
+
+
 @dataclass
 class Line:
     """One row of a breakdown. `kinds` holds its rounded cost for each of `KINDS`."""
@@ -33,8 +44,26 @@ class Line:
     # The value of the dimension: a date for days and months, otherwise text. It is empty for calls that have none.
     key: Any = None
     previous: "Line | None" = None
-    # Set in a breakdown by conversation, if the viewer may read that conversation.
+    # Set in a breakdown by conversation. The viewer may see whose it is, but its title only if it `is_readable`.
     conversation: Conversation | None = None
+    is_readable: bool = False
+    # The conversation's project and user, as they are shown.
+    owner: str = ""
+    # Its cost for the cause that the breakdown is sorted by.
+    on_cause: Amount | None = None
+
+    @property
+    def shares(self) -> list[Share]:
+        found, start = [], 0.0
+        for column, name in SPLITS["cause"].parts.items():
+            if amount := getattr(self.spend, column):
+                found.append(Share(column, name, Amount.of(amount), start, 100 * amount / self.spend.total))
+                start += found[-1].percent
+        return found
+
+    @property
+    def largest_share(self) -> Share | None:
+        return max(self.shares, key=attrgetter("percent"), default=None)
 
     @property
     def total(self) -> Amount:
@@ -51,8 +80,10 @@ class Breakdown:
     All lines are rounded together, so that they add up across pages, but only those that are asked for are built.
     """
 
-    def __init__(self, selection: Selection, by: str, tag_name: str = "", previous: Selection | None = None) -> None:
-        self.selection, self.by, self.tag_name = selection, by, tag_name
+    def __init__(
+        self, selection: Selection, by: str, tag_name: str = "", previous: Selection | None = None, cause: str = ""
+    ) -> None:
+        self.selection, self.by, self.tag_name, self.cause = selection, by, tag_name, cause
         self.dimension = DIMENSIONS[by]
         self.tag_names: list[str] = []
         self._sums = self._read()
@@ -62,9 +93,15 @@ class Breakdown:
         if not in_time:
             self._keys.sort(key=lambda key: -sum(self._sums[key][: len(KINDS)]))
         self._cents = split_table([[self._sums[key][index] for key in self._keys] for index in range(len(KINDS))])
+        if cause and not in_time:
+            # This follows the rounding, so that a row has the same cents in either order.
+            column = _COLUMNS.index(CAUSE_COLUMNS[cause])
+            order = sorted(range(len(self._keys)), key=lambda index: -self._sums[self._keys[index]][column])
+            self._keys = [self._keys[index] for index in order]
+            self._cents = [[cents[index] for index in order] for cents in self._cents]
         # The total is added up from the lines instead of queried, so that it matches them even while calls arrive.
         spent = Spend(*map(sum, zip(*self._sums.values(), strict=True)))
-        self.overall = Line("Total", spent, split(spent[: len(KINDS)]))
+        self.overall = Line("Total", spent, split(spent[: len(KINDS)]), on_cause=self._on_cause(spent))
         self._previous: dict[Any, Line] | None = None
         if previous and self.dimension.is_comparable:
             before = Breakdown(previous, by, self.tag_name)
@@ -85,10 +122,12 @@ class Breakdown:
     def __getitem__(self, part: slice) -> list[Line]:
         lines = [self._line(index) for index in range(len(self))[part]]
         if self.by == "conversation":
-            found = Conversation.objects.in_bulk([line.key for line in lines])
+            found = Conversation.objects.select_related("project").in_bulk([line.key for line in lines])
             for line in lines:
-                if (known := found.get(line.key)) and self.selection.may_read(known.project_id):
-                    line.name, line.conversation = known.heading, known
+                line.conversation = known = found.get(line.key)
+                line.owner = " · ".join(filter(None, (known.project.name, known.user))) if known else ""
+                if known and self.selection.may_read(known.project_id):
+                    line.name, line.is_readable = known.heading, True
         return lines
 
     def top(self, count: int) -> list[Line]:
@@ -105,7 +144,11 @@ class Breakdown:
         key = self._keys[index]
         sums = self._sums.get(key, _NOTHING)
         kinds = [Amount(cents[index] if key in self._sums else 0, sums[kind]) for kind, cents in enumerate(self._cents)]
-        return Line(self._name(key), Spend(*sums), kinds, key, (self._previous or {}).get(key))
+        spent, previous = Spend(*sums), (self._previous or {}).get(key)
+        return Line(self._name(key), spent, kinds, key, previous, on_cause=self._on_cause(spent))
+
+    def _on_cause(self, spent: Spend) -> Amount | None:
+        return Amount.of(getattr(spent, CAUSE_COLUMNS[self.cause])) if self.cause else None
 
     def _name(self, key: Any) -> str:
         if self.dimension.level == "time":

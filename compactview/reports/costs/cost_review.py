@@ -11,7 +11,6 @@ from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.costs.prices import list_source
 from compactview.reports.costs.priorities import priorities
-from compactview.reports.costs.spend import KINDS
 from compactview.reports.dimensions import FILTERS
 
 TEMPLATE = "documents/cost_review.html"
@@ -25,7 +24,7 @@ _TICKS, _LABELS, _WIDEST = 5, 10, 60
 
 
 class Bar(NamedTuple):
-    kind: str
+    cause: str
     x: float
     y: float
     width: float
@@ -48,17 +47,19 @@ class Drawing(NamedTuple):
 
 
 def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
-    selection = ledger.selection
+    # A review is of all causes, whichever one the page that links to it has chosen.
+    ledger = replace(ledger, cause="")
+    selection, is_pending = ledger.selection, ledger.is_pending
     timeline = ledger.breakdown("day")
     days = [line.key for line in timeline if line.key]
     if days and (days[-1] - days[0]).days >= MAX_DAYS:
         timeline = ledger.breakdown("month")
-    breakdowns = [ledger.breakdown(by, tag_name) for by in FILTERS]
+    breakdowns = [ledger.breakdown(by, tag_name) for by in dict.fromkeys(["conversation", *FILTERS])]
     return {
         "ledger": ledger,
+        "is_pending": is_pending,
         "filters": {name: mask(value) for name, value in ledger.filters.items()},
         "samples": selection.projects().filter(synthetic=True, pk__in=selection.conversations().values("project")),
-        "kinds": KINDS.values(),
         "chart": stacked_bars(timeline),
         "timeline": _section(timeline, len(timeline)),
         "sections": [_section(found, LISTED) for found in breakdowns if found.by != "tag" or found.tag_name],
@@ -69,7 +70,7 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
 
 
 def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:
-    rows = [(replace(line, name=mask(line.name)), "") for line in breakdown.top(count)]
+    rows = [(replace(line, name=mask(line.name), owner=mask(line.owner)), "") for line in breakdown.top(count)]
     return {"breakdown": breakdown, "rows": rows}
 
 
@@ -95,10 +96,9 @@ def stacked_bars(timeline: Breakdown) -> Drawing | None:
     bars = []
     for line in lines:
         x, y = LEFT + (number(line.key) - first + 0.5) * pitch - width / 2, float(BOTTOM)
-        for (kind, label), amount in zip(KINDS.items(), line.kinds, strict=True):
-            if amount:
-                y -= (height := amount.exact * scale)
-                bars.append(Bar(kind, x, y, width, height, f"{line.name}, {label.lower()}: {amount}"))
+        for share in line.shares:
+            y -= (height := share.amount.exact * scale)
+            bars.append(Bar(share.column, x, y, width, height, f"{line.name}, {share.name.lower()}: {share.amount}"))
     digits = 0 if step >= NANO else max(2, -floor(log10(step / NANO)))
     return Drawing(
         bars,

@@ -9,10 +9,13 @@ from django.db.models import Count, Exists, F, Max, Min, OuterRef, QuerySet, Sum
 from django.db.models.functions import Coalesce
 from django.utils.text import slugify
 
+from compactview.analysis.costs.cache_breaks import BREAK_REASONS
+from compactview.analysis.costs.causes import CAUSE_COLUMNS
 from compactview.analysis.costs.totals import Totals
 from compactview.history.text import counted
 from compactview.pricing.money import dollars
 from compactview.reports.costs.breakdowns import Breakdown
+from compactview.reports.costs.cause_names import CAUSE_NAMES, CauseName
 from compactview.reports.costs.cents import Amount, split
 from compactview.reports.costs.payoffs import PayoffTotals, payoff_totals
 from compactview.reports.costs.spend import SPLITS, Spend, Split, spend
@@ -33,6 +36,25 @@ class Part(NamedTuple):
     tokens: int | None
 
 
+class CauseLine(NamedTuple):
+    cause: str
+    words: CauseName
+    part: Part
+
+
+class CompactionCost(NamedTuple):
+    """What summaries cost, with the estimates for those that were not recorded."""
+
+    summaries: int
+    low: int
+    high: int
+    # The share of summaries and cache rebuilds in the spend, where the spend too includes the estimates.
+    share: float
+    estimated: bool
+    # Whether some summaries have neither a recorded cost nor an estimate.
+    lacks_some: bool
+
+
 class Exclusion(NamedTuple):
     """Calls whose cost is wholly or partly missing from the total, with the range of that cost if it is known."""
 
@@ -41,12 +63,14 @@ class Exclusion(NamedTuple):
     text: str
     low: int | None = None
     high: int | None = None
+    likely: int | None = None
 
     @property
     def cost(self) -> str:
         if self.high is None:
             return "unknown" if self.low is None else f"≥ {dollars(self.low)}"
-        return " to ".join(map(dollars, dict.fromkeys((self.low, self.high))))
+        ends = " to ".join(map(dollars, dict.fromkeys((self.low, self.high))))
+        return f"about {dollars(self.likely)} ({ends})" if self.likely else ends
 
 
 @dataclass
@@ -54,9 +78,13 @@ class Ledger:
     """What the selected calls cost, how that compares with the period before, and what the total leaves out."""
 
     selection: Selection
+    # If a cause is chosen, the rows are sorted by it, and only usage that has some of it is listed.
+    cause: str = ""
 
     @cached_property
     def spend(self) -> Spend:
+        # An analysis that ends after the sums are read must still count as pending, so that is looked up first.
+        _ = self.is_pending
         return spend(self.selection.rollups())
 
     @property
@@ -111,15 +139,62 @@ class Ledger:
 
     @property
     def default_view(self) -> str:
-        return "iteration" if self.selection.conversation else "conversation"
+        return "iteration" if self.selection.conversation or self.cause else "conversation"
+
+    @cached_property
+    def causes(self) -> list[CauseLine]:
+        """The causes that cost something in this period or the one before, the dearest first."""
+        found = map(CauseLine, CAUSE_NAMES, CAUSE_NAMES.values(), self.parts(SPLITS["cause"]))
+        lines = [line for line in found if line.part.amount or line.part.previous]
+        return sorted(lines, key=lambda line: -line.part.amount.exact)
+
+    @property
+    def largest_avoidable(self) -> CauseLine | None:
+        return next((line for line in self.causes if line.words.is_avoidable and line.part.amount), None)
+
+    @cached_property
+    def break_reasons(self) -> list[tuple[str, Amount]]:
+        """What broken caches cost for each reason, the dearest first and those without one last."""
+        if not self.spend.cause_cache_broken:
+            return []
+        broken = self.selection.iterations().filter(cause_cache_broken__gt=0)
+        sums = broken.values_list("break_reason").annotate(cost=Sum("cause_cache_broken"))
+        ranked = sorted(sums, key=lambda pair: (not pair[0], -pair[1]))
+        return [(BREAK_REASONS.get(reason, "No reason in the log"), Amount.of(int(cost))) for reason, cost in ranked]
+
+    def _on(self, *causes: str) -> Amount:
+        return Amount.sum([line.part.amount for line in self.causes if line.cause in causes])
 
     @property
     def on_summaries(self) -> Amount:
-        return Amount.sum([part.amount for part in self.kinds if part.key in ("summaries", "failed_summaries")])
+        return self._on("summaries")
 
     @property
     def on_rebuilds(self) -> Amount:
-        return next(part.amount for part in self.kinds if part.key == "cache_rebuilds")
+        return self._on("cache_rebuilds")
+
+    @property
+    def on_lost_caches(self) -> Amount:
+        return self._on("cache_expired", "cache_broken")
+
+    @property
+    def lost_cache_share(self) -> float | None:
+        return self.on_lost_caches.exact / self.spend.total if self.spend.total else None
+
+    @cached_property
+    def compaction(self) -> CompactionCost | None:
+        """None if nothing is known to have been spent on compaction."""
+        spent, sums = self.spend, self._unrecorded_summaries
+        likely, low, high = (spent.cause_summaries + int(sums[end] or 0) for end in ("likely", "low", "high"))
+        if not likely + spent.cause_cache_rebuilds:
+            return None
+        share = (likely + spent.cause_cache_rebuilds) / (spent.total - spent.cause_summaries + likely)
+        return CompactionCost(likely, low, high, share, bool(sums["estimated"]), sums["all"] > sums["estimated"])
+
+    @property
+    def hides_much(self) -> bool:
+        """Whether top-level usage misses a hundredth of the spend. Transcripts seldom record what it misses."""
+        return 0 < self.spend.total <= 100 * self.hidden.exact
 
     @property
     def top_level(self) -> Amount:
@@ -216,7 +291,7 @@ class Ledger:
         undated_cost = undated.total if undated.is_known else None
         found = [
             _exclusion("estimated", sums["estimated"], "summary call", "not recorded, estimated")._replace(
-                low=sums["low"], high=sums["high"]
+                low=sums["low"], high=sums["high"], likely=sums["likely"]
             ),
             _exclusion("unrecorded", sums["all"] - sums["estimated"], "summary call", "not recorded, with no estimate"),
             _exclusion("undated", undated.calls, "call", "without a date, and so in no period")._replace(
@@ -231,12 +306,19 @@ class Ledger:
         return [exclusion for exclusion in found if exclusion.calls]
 
     def breakdown(self, by: str, tag_name: str = "") -> Breakdown:
-        return Breakdown(self.selection, by, tag_name, self.previous.selection if self.previous else None)
+        return Breakdown(self.selection, by, tag_name, self.previous.selection if self.previous else None, self.cause)
 
     def iterations(self) -> QuerySet[UsageIteration]:
+        if self.cause:
+            column = CAUSE_COLUMNS[self.cause]
+            return self.selection.iterations().filter(**{f"{column}__gt": 0}).order_by(f"-{column}", "call", "index")
         # Ordering by the time slot first changes nothing in the result, but lets the database use its index.
         order = (F("slot").asc(nulls_last=True), "call__started_at", "conversation", "call__step", "index")
         return self.selection.iterations().order_by(*order)
+
+    @property
+    def on_cause(self) -> int:
+        return int(getattr(self.spend, CAUSE_COLUMNS[self.cause]))
 
     def latest_months(self, count: int) -> list[Period]:
         """Return up to `count` months, going back from the last one with calls, whichever period is selected."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet, Sum
 
 from compactview.analysis.costs.causes import CAUSE_COLUMNS, Causes
+from compactview.reports.costs.cause_names import CAUSE_NAMES
 from compactview.reports.costs.cents import Amount
 from compactview.reports.periods import day_number, numbered_day
 from compactview.reports.selection import Selection
@@ -41,6 +42,7 @@ class Split(NamedTuple):
 # By the value of the parameter `split`, with the default first. Each gets a tab on the chart, a table in the ledger
 # and in the printed review, and a key in the JSON export.
 SPLITS = {
+    "cause": Split("Cause", "by_cause_usd", {CAUSE_COLUMNS[key]: words.name for key, words in CAUSE_NAMES.items()}),
     "kind": Split("Paid for", "by_kind_usd", KINDS),
     "tokens": Split("Token type", "by_token_type_usd", TOKEN_TYPES, counts_tokens=True),
 }
@@ -87,14 +89,6 @@ class Spend(NamedTuple):
     @property
     def causes(self) -> Causes:
         return Causes(*(getattr(self, column) for column in CAUSE_COLUMNS.values()))
-
-    @property
-    def on_compaction(self) -> int:
-        return self.summaries + self.failed_summaries
-
-    @property
-    def compaction_share(self) -> float | None:
-        return self.on_compaction / self.total if self.total else None
 
     @property
     def status(self) -> str:

@@ -11,9 +11,11 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
+from compactview.analysis.costs.cache_breaks import BREAK_REASONS
 from compactview.reports import charts
 from compactview.reports.costs import cost_review, ledger_exports
 from compactview.reports.costs.breakdowns import Line
+from compactview.reports.costs.cause_names import CAUSE_NAMES
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.costs.spend import DEFAULT_SPLIT, KINDS, SPLITS, sums_by_day
 from compactview.reports.dimensions import DIMENSIONS, VIEWS
@@ -40,11 +42,17 @@ class LedgerFilters(SelectionForm):
     by = forms.ChoiceField(required=False, choices={name: name for name in VIEWS}, widget=forms.HiddenInput)
     tag_name = forms.CharField(required=False, widget=forms.HiddenInput)
     split = forms.ChoiceField(required=False, choices={name: name for name in SPLITS}, widget=forms.HiddenInput)
+    cause = forms.ChoiceField(required=False, choices={name: name for name in CAUSE_NAMES}, widget=forms.HiddenInput)
+    removable = (*SelectionForm.removable, "cause")
     presentation = (*SelectionForm.presentation, "by", "tag_name", "split")
 
     @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.selection, self.cleaned_data["cause"])
+
+    @property
     def view(self) -> str:
-        return str(self.cleaned_data["by"] or Ledger(self.selection).default_view)
+        return str(self.cleaned_data["by"] or self.ledger.default_view)
 
     @property
     def split_name(self) -> str:
@@ -57,7 +65,7 @@ class LedgerFilters(SelectionForm):
 @require_safe
 def costs(request: HttpRequest) -> HttpResponse:
     form = filters(request, LedgerFilters)
-    ledger = Ledger(form.selection)
+    ledger = form.ledger
     months = ledger.latest_months(OFFERED_MONTHS)[::-1]
     context: dict[str, Any] = {
         "form": form.with_choices(),
@@ -66,14 +74,25 @@ def costs(request: HttpRequest) -> HttpResponse:
         "views": VIEWS,
         "splits": SPLITS,
         "chosen_split": form.split_name,
-        "kinds": KINDS.values(),
+        "split": SPLITS[form.split_name],
+        "parts": ledger.parts(SPLITS[form.split_name]),
+        "kinds": KINDS.values() if form.split_name == "kind" else (),
+        "cause": CAUSE_NAMES.get(ledger.cause),
     }
     chosen = ledger.selection.conversations().first() if ledger.selection.conversation else None
     if chosen and ledger.selection.may_read(chosen.project_id):
         context["conversation"] = chosen
     if form.view == "iteration":
         page = page_of(request, ledger.iterations().select_related("call", "conversation"))
-        context["rows"] = [(row, ledger.selection.may_read(row.conversation.project_id)) for row in page]
+        context["rows"] = [
+            (
+                row,
+                ledger.selection.may_read(row.conversation.project_id),
+                ledger.cause and getattr(row.causes, ledger.cause),
+                BREAK_REASONS.get(row.break_reason),
+            )
+            for row in page
+        ]
     else:
         context["breakdown"] = ledger.breakdown(form.view, form.cleaned_data["tag_name"])
         page = page_of(request, context["breakdown"])
@@ -98,15 +117,16 @@ def chart(request: HttpRequest) -> JsonResponse:
 @require_safe
 def export(request: HttpRequest, format: str) -> StreamingHttpResponse:
     form = filters(request, LedgerFilters)
-    ledger = Ledger(form.selection)
-    pieces = ledger_exports.FORMATS[format](ledger, form.view, form.cleaned_data["tag_name"])
+    ledger = form.ledger
+    origin = request.build_absolute_uri("/").removesuffix("/")
+    pieces = ledger_exports.FORMATS[format](ledger, form.view, form.cleaned_data["tag_name"], origin)
     return downloads.streamed(request, pieces, CONTENT_TYPES[format], f"costs-{ledger.slug}-by-{form.view}.{format}")
 
 
 @require_safe
 def review(request: HttpRequest) -> HttpResponse:
     form = filters(request, LedgerFilters)
-    ledger = Ledger(form.selection)
+    ledger = form.ledger
     context = cost_review.context(ledger, form.cleaned_data["tag_name"])
     return downloads.document(request, cost_review.TEMPLATE, context, f"cost-review-{ledger.slug}.html")
 

@@ -15,10 +15,11 @@ from django.test.utils import CaptureQueriesContext
 
 from compactview.samples import exchanges
 from compactview.store.accounts.models import Role
+from compactview.store.derive.pending import Analyst
 from compactview.store.models import Call, Conversation, Discount, OwnPrice, Project
 from compactview.web.downloads import streamed
 from compactview.web.views.costs.ledger import VIEWS
-from tests.builders import START, Client, store
+from tests.builders import START, Client, store, usage
 from tests.web.pages import compacted
 
 JUNE = "since=2026-06-01&until=2026-06-30"
@@ -67,12 +68,58 @@ def test_every_table_of_the_review_adds_up_as_printed(client):
     store(exchanges(START + timedelta(days=15)))
     review = body(client, f"/costs/review/?{JUNE}")
     tables = [table for table in re.findall("<table.*?</table>", review, re.DOTALL) if "<tfoot>" in table]
-    assert len(tables) == 9
+    assert len(tables) == 10
     for table in tables:
         *rows, total = map(shown_dollars, re.findall("<tr>.*?</tr>", table, re.DOTALL)[1:])
         assert [sum(row[column] for row in rows) for column in range(-len(total), 0)] == total
-        if "Failed summaries</th>" in table:
-            assert all(sum(row[:4]) == row[4] for row in (*rows, total))
+
+
+def lost_caches():
+    """Four calls: a first one, a warm one, one with another system prompt, and one after an hour."""
+    agent = Client(project="shop", user="oncall")
+    agent.turn("Why is checkout slow?", used=usage(0, 1, cache_write=100_000))
+    agent.turn(used=usage(0, 1, cache_read=100_000, cache_write=20_000))
+    agent.parameters["system"] = "Be brief."
+    agent.turn(used=usage(0, 1, cache_write=120_000))
+    agent.now += timedelta(hours=1)
+    agent.turn(used=usage(0, 1, cache_read=20_000, cache_write=100_000))
+    return agent.records
+
+
+def test_a_cause_on_the_overview_leads_to_its_calls_and_their_reason(client):
+    store(lost_caches())
+    overview = body(client, "/")
+    assert "cache broken: 32% of spend" in overview
+    assert "Hidden from top-level usage" not in overview
+    page = follow(client, overview.replace("#breakdown", ""), "Cache broken")
+    assert re.findall(r">(Call \d)<", page) == ["Call 3"]
+    assert ">Changed system prompt<" in page
+    assert "$0.414000" in page
+
+
+def test_causes_are_filtered_and_exported_with_the_other_figures(client):
+    store(lost_caches() + Client(user="editor").talk(2).records)
+    expected = {"new_content": 0.45, "preamble": 0.09, "history": 0.012, "cache_broken": 0.414, "cache_expired": 0.345}
+    expected["output"] = 0.00006
+    reported = client.get("/api/v1/report?user=oncall").json()["totals"]["causes_usd"]
+    assert {cause: cost for cause, cost in reported.items() if cost} == expected
+    assert json.loads(body(client, "/costs/json/?user=oncall"))["totals"]["by_cause_usd"]["preamble"] == 0.09
+    (row,) = csv_rows(client, "user=oncall")
+    assert {cause: float(row[f"cause_{cause}_usd"]) for cause in expected} == expected
+    assert (row["project"], row["user"], row["started_at"][:10]) == ("shop", "oncall", "2026-06-01")
+    assert row["url"].endswith(f"/conversations/{row['conversation']}/")
+    assert [row["break_reason"] for row in csv_rows(client, "cause=cache_broken")] == ["system"]
+    assert [row["user"] for row in csv_rows(client, "cause=output&by=user")] == ["editor", "oncall"]
+
+
+def test_figures_say_that_they_are_not_final_while_prices_are_applied(client):
+    store(lost_caches())
+    addresses = ("/", "/costs/", "/costs/payoffs/", "/costs/review/", "/costs/csv/")
+    client.post("/costs/prices/discount/", {"percent": 10})
+    assert all("not final" in body(client, address) for address in addresses)
+    assert json.loads(body(client, "/costs/json/"))["analysing"]
+    Analyst().settle()
+    assert not any("not final" in body(client, address) for address in addresses)
 
 
 def test_the_review_needs_nothing_else(client, attempt):

@@ -36,6 +36,18 @@ def test_stored_costs_follow_own_rates_and_their_removal(client):
     assert cost() is None
 
 
+def test_a_price_for_an_undated_name_applies_to_the_dated_ones_or_is_marked(client):
+    agent = Client()
+    agent.turn(model="claude-sonnet-4-5-20250929", used=usage(100_000, 0))
+    store(agent.records, "dated.jsonl")
+    for model in ("claude-sonnet-4-5", "claude-sonnet-4"):
+        client.post("/costs/prices/", {"model": model} | RATES)
+
+    assert cost() == pytest.approx(0.1)
+    rows = client.get("/costs/prices/").context["rows"]
+    assert [row.model for row in rows if row.matches_nothing] == ["claude-sonnet-4"]
+
+
 def test_an_alias_replaces_own_rates_and_takes_the_other_models(client):
     client.post("/costs/prices/", {"model": "house-model"} | RATES)
 
