@@ -1,4 +1,4 @@
-"""Measures the Search page, traces included, against one pass over the archive's messages."""
+"""Measures the CPU time of the Search page, traces included, in a store and in one ten times as large."""
 
 import argparse
 import os
@@ -8,61 +8,87 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import django
 
-ROUNDS = 9
+ROUNDS = 3
+COPIES = 10
 PHRASES = {
     "Common word": "the",
     "Word": "commit",
-    "Phrase": "all tests pass",
+    "Rare word": "spacebar",
     "Absent word": "xylophone",
+    "Phrase": "all tests pass",
+    "Own words": "always use subagents",
+    "Absent phrase": "never run the tests",
     "Part of a word": "onfigur",
     "Part of a path": "src/",
     "Punctuation": "()",
-    "One letter": "e",
     "Chinese": "生产数据",
 }
 
 
-def timed(work: Callable[[], object], rounds: int = ROUNDS) -> tuple[float, float]:
-    """Median milliseconds, by the clock and of CPU."""
-    clock, cpu = [], []
-    for _ in range(rounds):
-        started, spent = time.perf_counter(), time.process_time()
-        work()
-        clock.append(time.perf_counter() - started)
-        cpu.append(time.process_time() - spent)
-    return statistics.median(clock) * 1000, statistics.median(cpu) * 1000
+def multiply() -> None:
+    """Copies the rows that a search reads, under new ids. The copies share the archive, which it reads only by key."""
+    from django.db import connection, transaction
+
+    from compactview.store import models
+
+    named = (models.Conversation, models.Call, models.Compaction)
+    numbered = (models.Entry, models.Statement, models.Passage, models.SearchableStatement)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for model in (*named, *numbered):
+            fields = [field for field in model._meta.concrete_fields if model in named or not field.primary_key]
+            columns = ", ".join(f'"{field.column}"' for field in fields)
+            values = ", ".join(
+                f'substr("{field.column}", 2) || copies.column1'
+                if field.primary_key or field.related_model in named
+                else f'"{field.column}"'
+                for field in fields
+            )
+            table, copies = model._meta.db_table, ", ".join(f"({number})" for number in range(1, COPIES))
+            cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} FROM (VALUES {copies}) copies, {table}")
+
+
+def index() -> None:
+    """Does what a server does in the background after an import."""
+    from django.db import connection
+
+    from compactview.store.derive.search_index import index_words
+
+    def size() -> float:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+            return float(cursor.fetchone()[0]) / 1e6
+
+    before, started = size(), time.process_time()
+    while index_words():
+        pass
+    print(f"Indexing: {time.process_time() - started:.1f} s of CPU. Store: {before:.1f} MB, then {size():.1f} MB")
+
+
+def milliseconds(phrase: str) -> float:
+    """The median CPU time of the page."""
+    from django.test import Client
+
+    browser, spent = Client(headers={"Host": "localhost"}), []
+    for _ in range(ROUNDS):
+        started = time.process_time()
+        if (status := browser.get("/search/", {"q": phrase}).status_code) != 200:
+            raise SystemExit(f"The page answered with status {status}")
+        spent.append(time.process_time() - started)
+    return statistics.median(spent) * 1000
 
 
 def measure(phrases: dict[str, str]) -> None:
-    from django.db.models import Sum
-    from django.db.models.functions import Length
-    from django.test import Client
-
-    from compactview.reports.search.hits import Query, search
-    from compactview.reports.selection import Selection
-    from compactview.store.archive.packing import unpack
-    from compactview.store.models import Blob, Passage
-
-    def page(phrase: str) -> None:
-        if (status := browser.get("/search/", {"q": phrase}).status_code) != 200:
-            raise SystemExit(f"The page answered with status {status}")
-
-    browser = Client(headers={"Host": "localhost"})
-    stored = Blob.objects.values_list("data", flat=True)
-    _, archive = timed(lambda: sum(b"xylophone" in unpack(data).lower() for data in stored.iterator()), 3)
-    print(f"Index: {Passage.objects.aggregate(size=Sum(Length('lines')))['size'] / 1e6:.1f} MB")
-    print(f"One pass over the archive's messages, without parsing them: {archive:.0f} ms of CPU")
-    print(f"{'Search page':<34}{'Hits':>8}{'Clock':>10}{'CPU':>10}{'To a pass':>11}")
+    index()
+    once = {name: milliseconds(phrase) for name, phrase in phrases.items()}
+    multiply()
+    print(f"{'CPU time of the page':<40}{'Once':>10}{f'{COPIES} times':>10}{'Ratio':>8}")
     for name, phrase in phrases.items():
-        clock, cpu = timed(partial(page, phrase))
-        hits = len(search(Selection(), Query(phrase)))
-        print(f"{f'{name}: {phrase}':<34}{hits:>8,}{clock:>7.0f} ms{cpu:>7.0f} ms{cpu / archive:>11.2f}")
+        larger = milliseconds(phrase)
+        print(f"{f'{name}: {phrase}':<40}{once[name]:>7.0f} ms{larger:>7.0f} ms{larger / once[name]:>8.1f}")
 
 
 def main() -> None:
@@ -70,15 +96,18 @@ def main() -> None:
     parser.add_argument("path", type=Path, help="logs or transcripts to import and search")
     parser.add_argument("phrases", nargs="*", help="instead of the usual ones")
     arguments = parser.parse_args()
+    phrases = {str(number): phrase for number, phrase in enumerate(arguments.phrases, 1)} or PHRASES
+    print(f"Machine: {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(
-            COMPACTVIEW_HOME=home, COMPACTVIEW_DATABASE_URL="", DJANGO_SETTINGS_MODULE="compactview.settings"
+            COMPACTVIEW_HOME=home,
+            COMPACTVIEW_DATABASE_URL="",
+            COMPACTVIEW_MODEL="off",
+            DJANGO_SETTINGS_MODULE="compactview.settings",
         )
         subprocess.run([sys.executable, "-m", "compactview", "import", arguments.path], check=True)
-        print(f"Machine: {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-        print(f"Store: {sum(file.stat().st_size for file in Path(home).iterdir()) / 1e6:.1f} MB")
         django.setup()
-        measure({str(number): phrase for number, phrase in enumerate(arguments.phrases, 1)} or PHRASES)
+        measure(phrases)
 
 
 if __name__ == "__main__":

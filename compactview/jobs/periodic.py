@@ -1,4 +1,4 @@
-"""Sends alerts and applies retention on a schedule. Each job has its own thread, so that none holds up another."""
+"""Sends alerts, applies retention and completes the search index. Each job has its own thread, and holds up none."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,16 +8,27 @@ from django.db import connection
 
 from compactview.jobs.alerts import Alerter
 from compactview.store.database.outages import log_failure
+from compactview.store.derive import search_index, searchable_statements
 from compactview.store.purge import retention
 
 ALERT_SECONDS = 5
 RETENTION_SECONDS = 60
+INDEX_SECONDS = 10
 
 
 @contextmanager
 def running_periodic_jobs() -> Iterator[None]:
     stopping = threading.Event()
-    for job, seconds in ((Alerter(), ALERT_SECONDS), (retention.apply_everywhere, RETENTION_SECONDS)):
+
+    def complete_search_index() -> None:
+        while not stopping.is_set() and (search_index.index_words() or searchable_statements.embed()):
+            pass
+
+    for job, seconds in (
+        (Alerter(), ALERT_SECONDS),
+        (retention.apply_everywhere, RETENTION_SECONDS),
+        (complete_search_index, INDEX_SECONDS),
+    ):
         threading.Thread(target=_repeat, args=(job, seconds, stopping), daemon=True).start()
     try:
         yield

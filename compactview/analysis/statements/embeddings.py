@@ -35,6 +35,12 @@ class Model(Protocol):
     def similarities(self, queries: Sequence[str], texts: Sequence[str]) -> list[list[float]]:
         """Returns a row for each query, with its cosine similarity to each text."""
 
+    def packed_vector(self, text: str) -> bytes:
+        """Returns the text's vector in a form that can be stored."""
+
+    def similarities_to_packed(self, query: str, vectors: Sequence[bytes]) -> list[float]:
+        """Returns the query's cosine similarity to each stored vector."""
+
 
 class MiniLM:
     """Takes about 5 ms of one core for a sentence, and remembers the vectors of those that it has seen."""
@@ -53,6 +59,19 @@ class MiniLM:
         left, right = (numpy.array([self._vector(text) for text in side]) for side in (queries, texts))
         rows: list[list[float]] = numpy.einsum("ik,jk->ij", left, right).tolist()
         return rows
+
+    def packed_vector(self, text: str) -> bytes:
+        """One signed byte for each dimension. The scale is not kept, since a cosine does not depend on it."""
+        vector = self._vector(text)
+        return bytes((vector * (127 / abs(vector).max())).round().astype("int8"))
+
+    def similarities_to_packed(self, query: str, vectors: Sequence[bytes]) -> list[float]:
+        import numpy
+
+        asked = self._vector(query)
+        stored = numpy.frombuffer(b"".join(vectors), "int8").reshape(-1, len(asked)).astype("float32")
+        cosines: list[float] = (numpy.einsum("ik,k->i", stored, asked) / numpy.linalg.norm(stored, axis=1)).tolist()
+        return cosines
 
     def _vector(self, text: str) -> Any:
         text = clean(text[:LONGEST_TEXT])

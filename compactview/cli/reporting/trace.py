@@ -7,10 +7,13 @@ import click
 
 from compactview.cli.output import CommandError, clean_line, print_status
 from compactview.cli.store import analyse_pending, open_store
-from compactview.history.text import counted
+from compactview.history.text import counted, one_line
 
 if TYPE_CHECKING:
+    from compactview.reports.search.closest import CloseStatement
     from compactview.reports.search.traces import Trace
+
+CLOSEST_SHOWN = 3
 
 
 @click.command()
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 def trace(phrase: str, conversation: str | None, call: str | None, project: str, as_json: bool) -> None:
     """Say what became of a phrase in each conversation that holds it."""
     with open_store():
-        from compactview.reports.search import hits, traces
+        from compactview.reports.search import closest, hits, traces
         from compactview.reports.selection import Selection
         from compactview.store.projects.names import current_name
 
@@ -42,15 +45,30 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
         except hits.BadQuery as error:
             raise CommandError(str(error)) from None
         purged = hits.purged(selection)
+        is_said = as_json or any(each.original and each.original.voice == "human" for each in found)
+        nearest = None if is_said else closest.closest(selection, hits.Query(phrase), CLOSEST_SHOWN)
     if as_json:
         click.echo(json.dumps({"conversations": [each.as_json() for each in found]}, indent=2))
     else:
-        nowhere = "In no message that is left." if purged else "Never said, word for word, in any recorded message."
+        nowhere = "In no message that is left." if purged else "No recorded message holds these exact words."
         click.echo("\n\n".join(map(_describe, found)) or nowhere)
+        if nearest and nearest.statements:
+            click.echo(f"\nThe closest things that people said. {nearest.method}")
+            click.echo("\n".join(map(_describe_statement, nearest.statements)))
+        elif nearest and not found:
+            click.echo(f"Nothing that a person typed comes close. {nearest.method}")
         if not found:
             click.echo("Only messages were searched. `compactview purge --dry-run` counts every stored copy.", err=True)
     if purged:
         print_status(f"Text was purged from {counted(purged, 'conversation')}, and cannot be traced.")
+
+
+def _describe_statement(found: "CloseStatement") -> str:
+    fate = found.fate_name.lower()
+    if found.compaction:
+        fate += f" {'since' if found.fate == 'missing' else 'at'} compaction {found.compaction.number}"
+    lines = [f"  “{one_line(found.text, 300)}”", f"    {found.entry.conversation_id} #{found.entry.origin}: {fate}"]
+    return "\n".join(map(clean_line, lines))
 
 
 def _describe(found: "Trace") -> str:

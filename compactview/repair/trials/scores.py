@@ -12,7 +12,7 @@ from compactview.analysis.statements.passages import Passages
 from compactview.analysis.summaries.tasks import missing_tasks, open_tasks
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.messages import Message
-from compactview.history.phrases import searchable
+from compactview.history.phrases import normalised, searchable
 from compactview.history.text import folded
 
 Kind = Literal["User", "Pinned", "System message", "Open task"]
@@ -87,10 +87,10 @@ def _pins(
 ) -> Iterator[tuple[Item, Result]]:
     said = {position: searchable(message) for position, message in history.items()} if pins else {}
     for pin in pins:
-        phrase = folded(pin)
+        phrase = normalised(pin)
         if holders := [position for position, text in said.items() if phrase in text]:
-            is_kept = any(phrase in text for text in (folded(system), *map(searchable, after.values())))
-            fate: Fate = "kept" if is_kept else "quoted" if phrase in folded(summary) else "missing"
+            is_kept = any(phrase in text for text in (normalised(system), *map(searchable, after.values())))
+            fate: Fate = "kept" if is_kept else "quoted" if phrase in normalised(summary) else "missing"
             yield Item("Pinned", pin, holders[0]), Result(fate, ranking.RULE)
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from django.db.models import F, Prefetch, Q, prefetch_related_objects
@@ -126,12 +127,12 @@ def purged(selection: Selection) -> int:
     return selection.with_text().conversations().exclude(purged="").count()
 
 
-def search(selection: Selection, query: Query) -> Results:
+def search(selection: Selection, query: Query, limit: int | None = None) -> Results:
+    """Find the conversations that hold the query. The scan stops once it has found `limit` of them."""
     conversations = selection.with_text().conversations()
-    found = search_index.holding(conversations, query.terms, query.voice)
     latest = F("last_call_at").desc(nulls_last=True)
     ordered = conversations.alias(whole=Q(compaction_count=0)).order_by("whole", latest, "-sequence", "pk")
-    return Results(query, [id_ for id_ in ordered.values_list("pk", flat=True) if id_ in found])
+    return Results(query, list(islice(search_index.holding(ordered, query.terms, query.voice), limit)))
 
 
 def matches_in(query: Query, ids: Sequence[str]) -> list[Match]:

@@ -33,7 +33,7 @@ VERDICT_NAMES: dict[Verdict, str] = {
     "reintroduced": "Dropped, then back",
     "summary-only": "In a summary, without a source",
     "unread": "Not read by the model",
-    "never-said": "Never said",
+    "never-said": "Not said in these words",
     "purged": "Unknown, since text was purged",
 }
 # A trace links to this many of the mentions between two compactions, and shows this many compactions.

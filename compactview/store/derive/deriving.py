@@ -17,7 +17,7 @@ from compactview.analysis.stages import Change
 from compactview.store import models
 from compactview.store.annotations import triage
 from compactview.store.database import bulk
-from compactview.store.derive import rollups, rows, search_index, statements
+from compactview.store.derive import rollups, rows, search_index, searchable_statements, statements
 
 # Each conversation that is written in part adds a condition to the queries, and SQLite limits their number.
 _MAX_PARTIAL = 100
@@ -79,6 +79,7 @@ class Derived:
             tables[models.UsageIteration] += rows.iterations(step, conversation)
         tables[models.Rollup] += rollups.rollups(conversation, start.rollup)
         tables[models.Passage] += search_index.passages(conversation, start.passage)
+        tables[models.SearchableStatement] += searchable_statements.rows(conversation, start.position)
         for number, compaction in enumerate(conversation.compactions, 1):
             if number >= start.compaction:
                 counts, listed = statements.columns_and_rows(compaction, conversation.preferences)
@@ -111,6 +112,7 @@ class Derived:
             (models.Payoff.objects.filter(compaction__in=with_payoffs), ("compaction_id",)),
             (models.Rollup.objects.filter(replaced("step", "rollup")), ("conversation_id", "step", "model")),
             (models.Passage.objects.filter(replaced("start", "passage")), search_index.KEY),
+            (models.SearchableStatement.objects.filter(replaced("position", "position")), searchable_statements.KEY),
             (models.Finding.objects.filter(replaced("number", "finding")), ("id",)),
             (models.Statement.objects.filter(compaction__in=compactions), ("compaction_id", "number")),
             (compactions, ("id",)),

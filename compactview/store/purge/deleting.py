@@ -10,7 +10,7 @@ from compactview.store.annotations import triage, trials
 from compactview.store.archive.exporting import record_ids
 from compactview.store.archive.loading import Loader
 from compactview.store.archive.packing import split_keys
-from compactview.store.database import bulk
+from compactview.store.database import bulk, text_index
 from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.purge import tombstones
@@ -54,6 +54,7 @@ def delete_project(project: models.Project, by: str = "") -> None:
         for chunk in bulk.chunks(list(project.record_set.values_list("pk", flat=True))):
             models.Record.objects.filter(pk__in=chunk).only("pk").delete()
         project.delete()
+        text_index.drop_deleted_words()
         for chunk in bulk.chunks(files):
             models.ImportedFile.objects.filter(pk__in=chunk, projects=None).delete()
             models.ImportedFile.objects.filter(pk__in=chunk).update(fingerprint="")
@@ -67,7 +68,7 @@ def delete_derived_rows(project: models.Project) -> None:
 
 
 def delete_unused_messages(project: models.Project) -> None:
-    """Deletes the nodes and blobs that no record refers to, directly or through a history."""
+    """Deletes the nodes and blobs that no record refers to, directly or through a history, and their words."""
     stored = project.node_set.values_list("key", "pk", "parent", "message").iterator()
     nodes = {key: (pk, parent, message) for key, pk, parent, message in stored}
     needed: set[bytes] = set()
@@ -80,6 +81,7 @@ def delete_unused_messages(project: models.Project) -> None:
     needed |= {name for _, key, attachments in blobs if key in needed for name in split_keys(attachments)}
     bulk.delete(models.Node, (pk for pk, _, _ in nodes.values()))
     bulk.delete(models.Blob, (pk for pk, key, _ in blobs if key not in needed))
+    text_index.drop_deleted_words()
 
 
 def empty_write_ahead_log() -> None:

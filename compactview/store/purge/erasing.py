@@ -18,7 +18,7 @@ from compactview.sources.purged import purges
 from compactview.sources.purged.purges import Fingerprint
 from compactview.store import audit, models
 from compactview.store.archive.loading import Loader
-from compactview.store.database import bulk
+from compactview.store.database import bulk, text_index
 from compactview.store.database.locks import writing
 from compactview.store.derive import pending
 from compactview.store.derive.preferences import preferences_of
@@ -76,6 +76,7 @@ def apply(project: models.Project, fingerprint: Fingerprint) -> int:
     for record_group in failed:
         record_group.conversation_set.all().delete()
     derive_now(project, list(before))
+    text_index.drop_deleted_words()
     tables.erase_from_unfiled_imports(Eraser([fingerprint]))
     project.erasedtext_set.get_or_create(**fingerprint._asdict())
     project.has_purges = True

@@ -28,7 +28,7 @@ def test_it_gives_a_verdict_for_each_conversation_that_holds_the_phrase(command,
 
 def test_a_phrase_that_was_never_said_is_no_failure(command):
     assert command.json("trace", "zebra") == {"conversations": []}
-    assert "Never said" in command("trace", "zebra").stdout
+    assert "No recorded message holds these exact words" in command("trace", "zebra").stdout
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,6 @@ def test_nothing_is_called_never_said_or_dropped_where_text_was_purged(client):
     for query in ({"q": "harp"}, {"q": "harp", "conversation": Conversation.objects.get().pk}, {"q": MARK}):
         page = client.get("/search/", query).text
         assert "Text was purged from 1 conversation" in page
-        assert not any(verdict in page for verdict in ("Never said", "Dropped"))
+        assert not any(verdict in page for verdict in ("Not said", "No message holds", "Dropped"))
     assert client.get(reverse("api:search"), {"q": "harp"}).json()["purged"] == 1
     assert "was purged, so no comparison" in client.get(reverse("untraced", args=[Compaction.objects.get().pk])).text

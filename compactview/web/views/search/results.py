@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from compactview.history.phrases import normalised
 from compactview.reports.conversations.visibility import FinalContexts
 from compactview.reports.search import hits as searching
+from compactview.reports.search.closest import closest
 from compactview.reports.search.hits import MAX_QUERY_LENGTH, VOICES, Match, Query
 from compactview.reports.search.traces import Trace, traces
 from compactview.reports.selection import Selection
@@ -22,6 +23,10 @@ from compactview.web.filters import SelectionForm, filters, page_of
 CONVERSATIONS_PER_PAGE = 5
 HITS_PER_CONVERSATION = 3
 HITS_PER_PAGE = 20
+# The scan stops this many conversations after the page, so a common word takes no longer in a larger store.
+CONVERSATIONS_AHEAD = 15
+# How many of the closest statements are shown above hits, and where there are none.
+CLOSEST_WITH_HITS, CLOSEST_ALONE = 3, 6
 
 
 class SearchForm(SelectionForm):
@@ -62,14 +67,20 @@ def search(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "phrase": given["q"], "traced": given["traced"]}
     if given["q"]:
         query = Query(given["q"], given["voice"], any_order=given["match"] == "words")
-        results = searching.search(selection, query)
-        context |= {"found": bool(results.conversations), "query": query}
+        number = _page_number(request)
+        limit = number * CONVERSATIONS_PER_PAGE + CONVERSATIONS_AHEAD
+        results, final_contexts = searching.search(selection, query, limit), FinalContexts()
+        context |= {"found": bool(results.conversations), "query": query, "is_cut": len(results.conversations) == limit}
         context |= (
-            _results_in_one(request, selection, results, given["at"])
+            _results_in_one(request, selection, results, given["at"], final_contexts)
             if selection.conversation
-            else _results_in_all(request, results)
+            else _results_in_all(request, results, final_contexts)
         )
         context["sessions"] = selection.with_text().conversations().filter(has_session(given["q"]))
+        # For one word that was found, the hits say all that the closest statements would.
+        if number == 1 and query.voice in ("", "human") and not (results.conversations and " " not in query.phrase):
+            count = CLOSEST_WITH_HITS if results.conversations else CLOSEST_ALONE
+            context["closest"] = closest(selection, query, count, final_contexts)
         context["is_pending"] = selection.waiting().exists()
         context["purged"] = searching.purged(selection)
         context["managed_projects"] = viewer(request).projects(Role.ADMIN).filter(pk__in=selection.projects())
@@ -78,26 +89,32 @@ def search(request: HttpRequest) -> HttpResponse:
     return render(request, "search/results.html", context)
 
 
-def _results_in_all(request: HttpRequest, results: searching.Results) -> dict[str, Any]:
+def _page_number(request: HttpRequest) -> int:
+    given = request.GET.get("page", "")
+    return max(1, int(given)) if given.isdecimal() and len(given) < 10 else 1
+
+
+def _results_in_all(request: HttpRequest, results: searching.Results, final_contexts: FinalContexts) -> dict[str, Any]:
     page = page_of(request, results.conversations, CONVERSATIONS_PER_PAGE)
     matches = searching.matches_in(results.query, list(page))
-    places, final_contexts = (
-        [place for match in matches for place in match.places[:HITS_PER_CONVERSATION]],
-        FinalContexts(),
-    )
+    places = [place for match in matches for place in match.places[:HITS_PER_CONVERSATION]]
     hits = searching.hits(results.query, places, final_contexts)
     return {"page": page, "groups": _groups(matches, hits, _traces(results.query, matches, final_contexts))}
 
 
 def _results_in_one(
-    request: HttpRequest, selection: Selection, results: searching.Results, at: int | None
+    request: HttpRequest,
+    selection: Selection,
+    results: searching.Results,
+    at: int | None,
+    final_contexts: FinalContexts,
 ) -> dict[str, Any]:
     conversation = selection.with_text().conversations().first()
     if conversation is None:
         return {}
     call = conversation.call_set.filter(is_recorded=True, number=at).first() if at else None
     matches = searching.matches_in(results.query, [conversation.id])
-    page, final_contexts = page_of(request, matches[0].places, HITS_PER_PAGE), FinalContexts()
+    page = page_of(request, matches[0].places, HITS_PER_PAGE)
     group = {"conversation": conversation, "hits": searching.hits(results.query, list(page), final_contexts)}
     group["trace"] = _traces(results.query, matches, final_contexts, call).get(conversation.id)
     return {"page": page, "groups": [group], "chosen": True, "missing_call": at if call is None else None}

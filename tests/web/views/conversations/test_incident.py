@@ -41,7 +41,7 @@ def test_it_has_the_trace_timeline_findings_notes_cost_and_originals(client, for
 
 
 def test_a_phrase_that_was_never_said_is_reported_as_that(client, attempt):
-    assert "**Never said.**" in report(client, q="blue whale").text
+    assert "**Not said in these words.**" in report(client, q="blue whale").text
 
 
 def test_an_unknown_cost_is_not_zero(client):

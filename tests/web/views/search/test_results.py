@@ -24,7 +24,7 @@ def test_it_leads_from_a_phrase_to_the_drop_and_the_original(client, attempt):
         ({"at": 1}, "In context."),
         ({"at": 99}, "has no call 99"),
         ({"voice": "tool"}, "Dropped."),
-        ({"q": "zebra"}, "Never said."),
+        ({"q": "zebra"}, "Not said in these words."),
     ],
 )
 def test_one_conversation_is_traced_at_any_call(client, attempt, query, says):
@@ -33,7 +33,7 @@ def test_one_conversation_is_traced_at_any_call(client, attempt, query, says):
 
 def test_it_offers_the_words_of_a_phrase_that_was_never_said(client, attempt):
     page = client.get("/search/", {"q": "slow checkout"}).text
-    assert "Never said" in page
+    assert "No message holds these exact words" in page
     assert "match=words" in page
     assert "<mark>checkout</mark>" in client.get("/search/", {"q": "slow checkout", "match": "words"}).text
 
@@ -42,7 +42,7 @@ def test_it_never_says_never_of_what_it_did_not_search(client):
     archive(compacted().records)
     assert "still being analysed" in client.get("/search/?q=checkout").text
     store([])
-    assert "Never said" not in client.get("/search/?q=checkout&user=nobody").text
+    assert "No message holds" not in client.get("/search/?q=checkout&user=nobody").text
 
 
 def test_a_search_for_another_message_passes_the_traced_phrase_on(client, attempt):
