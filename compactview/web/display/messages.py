@@ -67,8 +67,11 @@ class DisplayedMessage:
 
     @property
     def speaker(self) -> str:
-        is_mid_turn = [part.kind for part in self.message.typed] == ["mid-turn"] and self.entry.voice == "human"
-        return "user, mid-turn" if is_mid_turn else speaker(self.entry.voice)
+        return speaker(self.entry.voice)
+
+    @property
+    def is_mid_turn(self) -> bool:
+        return self.entry.voice == "human" and [part.kind for part in self.message.typed] == ["mid-turn"]
 
     @cached_property
     def items(self) -> list[Item]:

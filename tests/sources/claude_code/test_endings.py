@@ -60,3 +60,13 @@ def test_a_rejected_edit_wrote_no_file():
     session.compact()
     store(session.lines)
     assert models.Compaction.objects.get().files == []
+
+
+@pytest.mark.django_db
+def test_the_page_of_a_session_without_a_reply_shows_what_was_typed(client):
+    session = Session()
+    session.say("Is anybody there?")
+    session.queue("enqueue", "Hello?")
+    store(session.lines)
+    page = client.get(models.Conversation.objects.get().get_absolute_url()).text
+    assert all(text in page for text in ("No call was recorded", "Hello?", "Typed while the agent was working"))
