@@ -26,7 +26,7 @@ class PriceList:
         entry = self.entry_for(model) or model
         name = self.aliases.get(entry, entry)
         target = self.entry_for(name)
-        return target if target in self.rates else name
+        return target if target and target in self.rates else name
 
 
 LIST_PRICES = PriceList()

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from compactview.analysis.costs import caches
+from compactview.analysis.timeline import caches
 from compactview.analysis.timeline.steps import Step
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost, rates_for

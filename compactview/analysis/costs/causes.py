@@ -12,9 +12,9 @@ from operator import add, attrgetter, sub
 from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
-from compactview.analysis.costs import caches
 from compactview.analysis.costs.cache_breaks import break_reason
 from compactview.analysis.facts import Facts
+from compactview.analysis.timeline import caches
 from compactview.analysis.timeline.steps import Step
 from compactview.history.usage import REPLY_TYPES, Tokens
 from compactview.pricing.bills import Charge

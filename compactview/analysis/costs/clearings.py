@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from compactview.analysis.costs import caches
 from compactview.analysis.costs.cache_breaks import clears_results
 from compactview.analysis.costs.causes import CauseIndex, Explained, Prompt
 from compactview.analysis.facts import Facts
+from compactview.analysis.timeline import caches
 from compactview.analysis.timeline.clearing import cleared_count
 from compactview.analysis.timeline.steps import Step
 from compactview.analysis.timeline.timeline import Timeline

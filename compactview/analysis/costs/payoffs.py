@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
-from compactview.analysis.costs import caches
 from compactview.analysis.facts import Facts
+from compactview.analysis.timeline import caches
 from compactview.analysis.timeline.branches import continues
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.analysis.timeline.token_counts import characters_in

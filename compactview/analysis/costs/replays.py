@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from statistics import mean
 from typing import NamedTuple
 
-from compactview.analysis.costs import caches
 from compactview.analysis.costs.payoffs import Swap
+from compactview.analysis.timeline import caches
 from compactview.history.usage import Tokens
 from compactview.pricing.rates import Rates
 

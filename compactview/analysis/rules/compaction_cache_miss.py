@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.costs import caches
 from compactview.analysis.costs.cache_breaks import request_changes
 from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.timeline import caches
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
 from compactview.pricing.money import dollars

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.secrets import shorten
-from compactview.analysis.summaries.wrappers import without_wrapper
+from compactview.analysis.text.summary_wrappers import without_wrapper
 
 # A longer text that opens like an error or a placeholder goes on to say something.
 _LONGEST_ERROR = 2000

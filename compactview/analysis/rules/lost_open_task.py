@@ -7,9 +7,9 @@ from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFi
 from compactview.analysis.secrets import shorten
 from compactview.analysis.statements.compactions import messages_after
 from compactview.analysis.summaries.tasks import missing_tasks
-from compactview.analysis.summaries.wrappers import is_cut_short, without_wrapper
 from compactview.analysis.text.languages import why_not_compared
 from compactview.analysis.text.sentences import closest_sentence
+from compactview.analysis.text.summary_wrappers import is_cut_short, without_wrapper
 from compactview.history.text import clean
 
 

@@ -8,8 +8,8 @@ from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFi
 from compactview.analysis.linking.client_summaries import summary_text
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries import claims, quotations
-from compactview.analysis.summaries.wrappers import without_wrapper
 from compactview.analysis.text.languages import why_not_compared
+from compactview.analysis.text.summary_wrappers import without_wrapper
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.content import block_text, full_text
 from compactview.history.messages import ERASED_PREFIX, Message, block_type

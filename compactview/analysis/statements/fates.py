@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from compactview.analysis.statements import embeddings, ranking
 from compactview.analysis.statements.extraction import Statement
 from compactview.analysis.statements.passages import Match, Passages, exact_values, reads_as_rule
-from compactview.analysis.summaries.wrappers import is_cut_short, without_wrapper
 from compactview.analysis.text.languages import language, languages
+from compactview.analysis.text.summary_wrappers import is_cut_short, without_wrapper
 from compactview.analysis.text.words import stems
 from compactview.history.content import full_text
 from compactview.history.messages import Message

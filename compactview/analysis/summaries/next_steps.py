@@ -2,8 +2,8 @@
 
 import re
 
-from compactview.analysis.summaries.wrappers import without_wrapper
 from compactview.analysis.text.sentences import sentences
+from compactview.analysis.text.summary_wrappers import without_wrapper
 
 _NEXT = r"(?:(?:optional|immediate|suggested|recommended) )?next(?: (?:steps?|actions?|up))?|nächster? schritte?"
 _PENDING = (

@@ -11,9 +11,9 @@ from compactview.analysis.statements.fates import judge, worth_a_warning
 from compactview.analysis.statements.passages import Passages
 from compactview.analysis.summaries.tasks import open_tasks
 from compactview.analysis.summaries.values import missing_values
-from compactview.analysis.summaries.wrappers import is_cut_short, without_wrapper
 from compactview.analysis.text.languages import why_not_compared
 from compactview.analysis.text.sentences import closest_sentence
+from compactview.analysis.text.summary_wrappers import is_cut_short, without_wrapper
 from compactview.history.content import full_text
 from compactview.history.messages import Message
 
