@@ -23,6 +23,7 @@ OTHER_PAGES = ("/", "/conversations/", "/compactions/", "/findings/", "/findings
 CODES = ("lost-image", "lost-instruction", "lost-open-task")
 PROJECTS, USERS, TEAMS = 5, 60, 8
 CALLS_PER_SUMMARY = 30
+BROKEN_CACHES = 0.03
 ROUNDS = 3
 _ID_LETTERS = str.maketrans("0189", "wxyz")
 
@@ -60,6 +61,7 @@ def _conversation(
     moment: datetime,
     pause: int,
 ) -> None:
+    from compactview.analysis.costs.causes import Causes
     from compactview.store import models
     from compactview.store.derive import rollups, rows, tags
 
@@ -81,13 +83,19 @@ def _conversation(
         moment += timedelta(seconds=chance.uniform(0, 2 * pause))
         call, slot, cost = _id(chance), rows.slot(moment), chance.randrange(10**6, 10**8)
         purpose, shared = "reply" if step % CALLS_PER_SUMMARY else "summary", {"conversation_id": own, "model": model}
+        tenth = cost // 10
+        broken = tenth * (chance.random() < BROKEN_CACHES)
+        rest = Causes(tenth, tenth, 2 * tenth, cache_broken=broken, cache_expired=tenth * (step % 20 == 0))
+        causes = Causes(summaries=cost) if purpose == "summary" else rest + Causes(history=cost - sum(rest))
         tables[models.Call].append(
             shared
             | {"id": call, "step": step, "number": step, "started_at": moment}
             | {"is_recorded": True, "cost": cost, "tags": packed}
         )
         tables[models.UsageIteration].append(
-            shared | {"call_id": call, "slot": slot, "type": "message", "purpose": purpose, "cost": cost}
+            shared
+            | {"call_id": call, "slot": slot, "type": "message", "purpose": purpose, "cost": cost}
+            | causes.columns()
         )
         if purpose == "summary":
             tables[models.Compaction].append(
@@ -104,6 +112,8 @@ def _conversation(
         rollup["calls"] += 1
         for column in (rollups.KIND_OF[purpose], "cache_read_cost", "top_level_cost"):
             rollup[column] += cost
+        for column, amount in causes.columns().items():
+            rollup[column] += amount
     tables[models.Rollup] += sums.values()
 
 
@@ -139,6 +149,7 @@ def measure() -> None:
     print(", ".join(f"{model.__name__}: {model.objects.count():,}" for model in counts))
     print(f"{'Milliseconds (of CPU)':<24}", *(f"{name:>15}" for name in PERIODS))
     pages = {f"Page, by {view}": f"/costs/?by={view}&" for view in VIEWS}
+    pages["Page, calls of a cause"] = "/costs/?cause=history&"
     pages["Page, of one project"] = "/costs/?project=project-1&"
     pages |= {"Chart": "/costs/chart/?", "Review": "/costs/review/?"} | {page: f"{page}?" for page in OTHER_PAGES}
     for name, address in pages.items():

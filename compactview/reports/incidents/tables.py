@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import Sum
 
+from compactview.analysis.costs.totals import Totals
 from compactview.history.text import counted, moment
 from compactview.pricing.money import dollars
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
@@ -62,7 +63,7 @@ def _describe_compaction(compaction: Compaction) -> str:
         about = "about " * compaction.tokens_before_is_estimate
         facts.append(f"{about}{compaction.tokens_before:,} → {compaction.tokens_after:,} tokens")
     if compaction.estimate_high:
-        facts.append(f"an estimated {dollars(compaction.estimate_low)} to {dollars(compaction.estimate_high)}")
+        facts.append(f"an estimated {_estimate(compaction)}")
     else:
         facts.append(f"cost {dollars(compaction.cost)}")
     return f"Compaction {compaction.number} ({compaction.kind}): {', '.join(facts)}."
@@ -82,11 +83,14 @@ def cost(incident: Incident) -> Iterator[Part]:
     if rebuilds := conversation.compaction_set.aggregate(total=Sum("rebuild_cost"))["total"]:
         rows.append(("Of that, cache rebuilds after a compaction", dollars(int(rebuilds))))
     if totals.unrecorded_summaries:
-        estimate = f"{dollars(totals.estimate_low)} to {dollars(totals.estimate_high)}"
         name = f"Besides, {counted(totals.unrecorded_summaries, 'summary', 'summaries')} not recorded, estimated"
-        rows.append((name, estimate if totals.estimate_high else "unknown"))
+        rows.append((name, _estimate(totals) if totals.estimate_high else "unknown"))
     if totals.hidden_cost:
         rows.append(("Top-level usage alone would say", dollars(totals.top_level_cost)))
     yield Table(("What", "Cost"), rows, has_figures=True)
     unknown = f" The cost of {counted(totals.unknown_calls, 'call')} is unknown." if totals.unknown_calls else ""
     yield Paragraph(f"At {price_basis()}.{unknown}", tone="muted")
+
+
+def _estimate(of: Compaction | Totals) -> str:
+    return f"{dollars(of.estimate_likely)} ({dollars(of.estimate_low)} to {dollars(of.estimate_high)})"

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from compactview.analysis.compactions.files import file_fates
@@ -15,6 +17,24 @@ def test_an_unrecorded_summary_is_estimated_from_warm_to_cold_apart_from_the_cos
     (compaction,) = found.compactions
     assert (compaction.cost, compaction.estimate[:2]) == (None, (45_000_000, 390_000_000))
     assert (compaction.tokens_before, compaction.tokens_after, found.totals.cost) == (1100, 500, 7_500_000)
+
+
+@pytest.mark.parametrize(
+    ("used", "pause", "likely"),
+    [
+        (usage(0, cache_read=98_000), 60, 98_000 * 300 + 2000 * 3750),
+        # The boundary is stamped when the summary has arrived, which took two minutes.
+        (usage(0, cache_read=98_000), 400, 98_000 * 300 + 2000 * 3750),
+        (usage(0, cache_read=98_000), 900, 100_000 * 3750),
+        (usage(98_000), 60, 100_000 * 3000),
+    ],
+)
+def test_the_likely_cost_of_a_summary_goes_by_the_cache_and_the_pause(used, pause, likely):
+    session = Session()
+    session.turn("Go", used=used)
+    session.now += timedelta(seconds=pause)
+    session.compact("x" * 4000, durationMs=120_000)
+    assert conversation(session.lines).totals.estimate_likely == likely + 1000 * 15_000
 
 
 def test_a_microcompaction_clears_the_results_that_it_names():
