@@ -106,6 +106,7 @@ def _place(item: Json) -> str:
 def _cost_line(totals: Json, prices: str) -> str:
     cost, top_level = (totals[name] and round(totals[name] * NANO) for name in ("cost_usd", "top_level_cost_usd"))
     incomplete = totals["lower_bound_calls"] or totals["unpriced_calls"] or totals["calls_without_usage"]
+    incomplete = incomplete or totals["unrecorded_subagents"]
     bound = "at least " if cost and incomplete else ""
     line = f"Cost at {prices}: {bound}{dollars(cost)}"
     if cost != top_level:
@@ -113,6 +114,12 @@ def _cost_line(totals: Json, prices: str) -> str:
     for name, lacking in (("unpriced_calls", "a price"), ("calls_without_usage", "recorded usage")):
         if totals[name]:
             line += f"; {counted(totals[name], 'call')} without {lacking}"
+    if count := totals["lower_bound_calls"]:
+        line += f"; {counted(count, 'call')} without a final output count"
+        if missing := totals["estimated_missing_cost_usd"]:
+            line += f", which leaves out about {dollars(round(missing * NANO))}"
+    if count := totals["unrecorded_subagents"]:
+        line += f"; {counted(count, 'subagent')} whose calls were not recorded"
     line += "."
     if unrecorded := totals["unrecorded_summaries"]:
         line += f" Not included: {counted(unrecorded, 'unrecorded summary call')}"

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 
 from compactview.analysis.costs.causes import CAUSE_COLUMNS
 from compactview.reports.costs.cents import Amount, split, split_table
-from compactview.reports.costs.spend import KINDS, SPLITS, Spend, sums_by, sums_by_day
+from compactview.reports.costs.spend import (
+    KINDS,
+    SPLITS,
+    Spend,
+    sums_by,
+    sums_by_day,
+    unrecorded_subagents_of_any_model,
+)
 from compactview.reports.dimensions import DIMENSIONS
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
@@ -99,8 +106,10 @@ class Breakdown:
             order = sorted(range(len(self._keys)), key=lambda index: -self._sums[self._keys[index]][column])
             self._keys = [self._keys[index] for index in order]
             self._cents = [[cents[index] for index in order] for cents in self._cents]
+        is_by_model = by == "model" or bool(selection.filters["model"])
+        self._unrecorded_subagents = unrecorded_subagents_of_any_model(selection) if is_by_model else 0
         # The total is added up from the lines instead of queried, so that it matches them even while calls arrive.
-        spent = Spend(*map(sum, zip(*self._sums.values(), strict=True)))
+        spent = self._spend(list(map(sum, zip(*self._sums.values(), strict=True))))
         self.overall = Line("Total", spent, split(spent[: len(KINDS)]), on_cause=self._on_cause(spent))
         self._previous: dict[Any, Line] | None = None
         if previous and self.dimension.is_comparable:
@@ -144,11 +153,15 @@ class Breakdown:
         key = self._keys[index]
         sums = self._sums.get(key, _NOTHING)
         kinds = [Amount(cents[index] if key in self._sums else 0, sums[kind]) for kind, cents in enumerate(self._cents)]
-        spent, previous = Spend(*sums), (self._previous or {}).get(key)
+        spent, previous = self._spend(sums), (self._previous or {}).get(key)
         return Line(self._name(key), spent, kinds, key, previous, on_cause=self._on_cause(spent))
 
     def _on_cause(self, spent: Spend) -> Amount | None:
         return Amount.of(getattr(spent, CAUSE_COLUMNS[self.cause])) if self.cause else None
+
+    def _spend(self, sums: list[int]) -> Spend:
+        spent = Spend(*sums)
+        return spent._replace(unrecorded_subagents=self._unrecorded_subagents or spent.unrecorded_subagents)
 
     def _name(self, key: Any) -> str:
         if self.dimension.level == "time":

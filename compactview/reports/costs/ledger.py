@@ -18,7 +18,7 @@ from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.cause_names import CAUSE_NAMES, CauseName
 from compactview.reports.costs.cents import Amount, split
 from compactview.reports.costs.payoffs import PayoffTotals, payoff_totals
-from compactview.reports.costs.spend import SPLITS, Spend, Split, spend
+from compactview.reports.costs.spend import SPLITS, Spend, Split, spend, unrecorded_subagents_of_any_model
 from compactview.reports.periods import Period, day_name
 from compactview.reports.selection import Selection
 from compactview.store.derive.preferences import price_basis
@@ -85,7 +85,10 @@ class Ledger:
     def spend(self) -> Spend:
         # An analysis that ends after the sums are read must still count as pending, so that is looked up first.
         _ = self.is_pending
-        return spend(self.selection.rollups())
+        spent = spend(self.selection.rollups())
+        if self.selection.filters["model"]:
+            return spent._replace(unrecorded_subagents=unrecorded_subagents_of_any_model(self.selection))
+        return spent
 
     @property
     def totals(self) -> Totals:
@@ -109,6 +112,8 @@ class Ledger:
             unpriced_calls=unpriced,
             calls_without_usage=spent.calls_without_usage,
             lower_bound_calls=spent.lower_bound_calls,
+            missing_cost=spent.missing_cost,
+            unrecorded_subagents=spent.unrecorded_subagents,
             unrecorded_summaries=unrecorded["all"],
             estimate_low=int(unrecorded["low"] or 0),
             estimate_high=int(unrecorded["high"] or 0),
@@ -276,12 +281,16 @@ class Ledger:
         """How many summaries have no recorded usage, how many of those have an estimate, and its three figures."""
         unpriced = UsageIteration.objects.filter(call=OuterRef("paid_by"), cost=None)
         unrecorded = self.selection.compactions().filter(~Exists(unpriced), cost=None, outcome="ok")
-        return unrecorded.exclude(kind="context-edit").aggregate(
-            all=Count("pk"),
-            estimated=Count("estimate_high"),
-            low=Sum("estimate_low"),
-            high=Sum("estimate_high"),
-            likely=Sum("estimate_likely"),
+        return (
+            unrecorded.exclude(kind="context-edit")
+            .exclude(is_in_unlisted_usage=True)
+            .aggregate(
+                all=Count("pk"),
+                estimated=Count("estimate_high"),
+                low=Sum("estimate_low"),
+                high=Sum("estimate_high"),
+                likely=Sum("estimate_likely"),
+            )
         )
 
     @cached_property
@@ -299,9 +308,10 @@ class Ledger:
             ),
             _exclusion("unpriced", spent.unpriced_calls, "call", "to a model without a price"),
             _exclusion("no-usage", spent.calls_without_usage, "call", "without recorded usage"),
+            _exclusion("subagents", spent.unrecorded_subagents, "subagent", "whose calls were not recorded"),
             _exclusion(
-                "lower-bound", spent.lower_bound_calls, "call", "cut short, for whatever followed the recorded usage"
-            ),
+                "lower-bound", spent.lower_bound_calls, "call", "without a final output count: the rest, estimated"
+            )._replace(low=spent.missing_cost or None, high=spent.missing_cost or None),
         ]
         return [exclusion for exclusion in found if exclusion.calls]
 

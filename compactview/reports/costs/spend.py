@@ -62,6 +62,7 @@ class Spend(NamedTuple):
     calls_without_usage: int = 0
     lower_bound_calls: int = 0
     unpriced_iterations: int = 0
+    unrecorded_subagents: int = 0
     cause_output: int = 0
     cause_new_content: int = 0
     cause_preamble: int = 0
@@ -72,6 +73,7 @@ class Spend(NamedTuple):
     cause_cache_rebuilds: int = 0
     cause_other: int = 0
     top_level_cost: int = 0
+    missing_cost: int = 0
     input_cost: int = 0
     cache_read_cost: int = 0
     cache_write_cost: int = 0
@@ -94,6 +96,7 @@ class Spend(NamedTuple):
     def status(self) -> str:
         """Whether `total` is "measured" or a "lower-bound", or else why there is none: "unpriced" or "unknown"."""
         unknown = self.unpriced_iterations or self.calls_without_usage or self.lower_bound_calls
+        unknown = unknown or self.unrecorded_subagents
         if unknown and not self.total:
             return "unpriced" if self.unpriced_iterations else "unknown"
         return "lower-bound" if unknown else "measured"
@@ -110,6 +113,12 @@ class Spend(NamedTuple):
 def spend(rollups: QuerySet[Rollup]) -> Spend:
     sums = rollups.aggregate(**{f"all_{name}": Sum(name, default=0) for name in Spend._fields})
     return Spend(*map(int, sums.values()))
+
+
+def unrecorded_subagents_of_any_model(selection: Selection) -> int:
+    """A subagent is counted under the model that started it, but may itself have used any."""
+    rollups = selection.narrowed(model="").rollups()
+    return int(rollups.aggregate(all=Sum("unrecorded_subagents", default=0))["all"])
 
 
 def sums_by(rollups: QuerySet[Rollup], key: Any, columns: tuple[str, ...]) -> dict[Any, list[int]]:
