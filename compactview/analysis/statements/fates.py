@@ -23,7 +23,7 @@ FATES: tuple[Fate, ...] = ("kept", "quoted", "reworded", "missing")
 _QUOTED, _PARTLY_QUOTED = 0.85, 0.5
 # By method, the score from which a statement is reworded, and the score below which it is clearly missing. By words,
 # the score is the share of its words in a sentence. By meaning it is the cosine, plus a part of that share.
-_REWORDED: dict[Method, float] = {"meaning": 0.52, "words": 0.4}
+_REWORDED: dict[Method, float] = {"meaning": 0.52, "words": 0.35}
 _CLEARLY_MISSING: dict[Method, float] = {"meaning": 0.45, "words": 0.3}
 _WEIGHT_OF_WORDS = 0.3
 # Little survives a second summary, so there a sentence on the same topic must also share words, or be this close.
@@ -68,7 +68,7 @@ class Judgement(NamedTuple):
     def missing_first(self) -> list[Verdict]:
         """The missing ones, those most likely to matter on top, and then the others in the order they were said."""
         missing = [verdict for verdict in reversed(self.verdicts) if verdict.fate == "missing"]
-        missing.sort(key=lambda verdict: (-verdict.statement.rank, not verdict.is_certain))
+        missing.sort(key=lambda verdict: (-verdict.statement.rank, not verdict.is_certain, not verdict.was_carried))
         return missing + [verdict for verdict in self.verdicts if verdict.fate != "missing"]
 
 
@@ -150,7 +150,8 @@ class _Context:
     def __init__(self, after: Mapping[int, Message], system: str) -> None:
         self.positions = after.keys()
         system_messages = (message.text for message in after.values() if message.voice == "system")
-        self.said = Passages([system, *system_messages, *(message.words for message in after.values())])
+        self.system = Passages([system, *system_messages])
+        self.typed = Passages(message.words for message in after.values())
         # A client may attach its own text to a person's turn, too.
         added = (each for each in after.values() if each.voice == "notice" or "<" in each.text[:1] + each.text[-1:])
         self.notices = Passages(full_text(message) for message in added if message.role != "assistant")
@@ -164,10 +165,9 @@ def _exactly(statement: Statement, own: Passages, context: _Context, before: Ver
         return Verdict(statement, "kept", closest)
     if quoted.score >= _QUOTED and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "quoted", closest)
-    if context.said.quotation(text).score >= _QUOTED and _has_values(text, context.said):
-        return Verdict(statement, "kept", closest)
-    if context.notices.quotation(text).score >= _QUOTED and _has_values(text, context.notices):
-        return Verdict(statement, "kept", closest, is_restored=True)
+    for place in (context.system, context.typed, context.notices):
+        if place.quotation(text).score >= _QUOTED and _has_values(text, place):
+            return Verdict(statement, "kept", closest, is_restored=place is context.notices)
     if closest and len(stems(text)) > 3 and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "reworded", closest)
     if before and before.fate == "reworded" and (carried := own.quotation(before.closest)).score >= _QUOTED:
@@ -232,7 +232,7 @@ class _Comparison:
             enough = _QUOTED
         elif before and method == "meaning" and max(shares.values(), default=0) < _CLEARLY_MISSING["words"]:
             enough, too_little = _REWORDED_AGAIN, _REWORDED_AGAIN - 0.1
-        has_values = _has_values(statement.text, self._own, self._context.said)
+        has_values = _has_values(statement.text, self._own, self._context.system)
         if has_values and best.score >= enough:
             if best.sentence in self._own.text:
                 return Verdict(statement, "reworded", best.sentence)
@@ -241,7 +241,7 @@ class _Comparison:
         return Verdict(statement, "missing", closest, is_certain=is_certain)
 
     def _overlaps(self, text: str) -> dict[str, float]:
-        shares = self._context.said.overlaps(text) | self._own.overlaps(text)
+        shares = self._context.system.overlaps(text) | self._own.overlaps(text)
         return {each: share for each, share in shares.items() if each not in self._quotations or share > _PARTLY_QUOTED}
 
     def _may_hide(self, statement: Statement, method: Method) -> bool:
@@ -253,7 +253,7 @@ class _Comparison:
         if self._written and language(statement.text) not in (None, *self._written):
             return self._written[0] not in ("English", "German") or bool(self._own.rules)
         related = (sentence for sentence, share in self._overlaps(statement.text).items() if share >= 0.15)
-        return any(sentence in self._own.rules or sentence in self._context.said.rules for sentence in related)
+        return any(sentence in self._own.rules or sentence in self._context.system.rules for sentence in related)
 
 
 def _within(texts: Iterable[str], characters: int) -> list[str]:

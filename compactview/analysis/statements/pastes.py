@@ -1,6 +1,7 @@
 """Separates what a person typed in a turn from what they pasted into it, such as logs, code and plans."""
 
 import re
+from collections import Counter
 
 # The middle of a longer turn is not read at all.
 _READ_AT_EACH_END = 6000
@@ -14,9 +15,10 @@ _HEADING = re.compile(r"^#{1,4} +(.*)", re.MULTILINE)
 _RULES_HEADING = re.compile(r"rules|constraints|conventions|guidelines|preferences|regeln|vorgaben", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\w{1,2}[.)]) +(?=\S)")
 _OUTPUT = re.compile(
-    r"""^\s*(?:[>$❯⏺⎿✓✔✖✗│|{}]|[-=+]{3}|//|[+-]\s{3}|\d+[→\t]|\["|at \S+ \(|File ".*",\ line|Traceback\b)
+    r"""^\s*(?:[>$❯⏺⎿✓✔✖✗│|{}]|[-=+]{3}|//|[+-]\s{3}|\d+[→\t]|\["|\[\w+\]\ |File\ ".*",\ line|Traceback\b)
     | ^\s*\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS|fatal:|error:|warning:|panic:)
-    | ^\W*\w*(?:Error|Exception):\  | ^\s*at\ \S+\ \( | ^\S+@\S+[:$]
+    | ^\W*\w*(?:Error|Exception):\  | ^\s*at\ \S+(?:\ \(|$) | ^\S+@\S+[:$] | ^\S+\.\w+:\d+\ [A-Z]
+    | ^[\w\ ]+:\ (?:\S+\ ){0,2}/\S+/\S+/\S+$
     | \d\d:\d\d:\d\d | [\u2500-\u259f⎿⏺❯] | \S\ {4,}\S | ":\ ?["{\[\d] | [{}]\s*$ | \);\s*$""",
     re.VERBOSE,
 )
@@ -54,7 +56,9 @@ def _without_document(text: str) -> str:
 
 def _without_output(lines: list[str]) -> list[str]:
     """Programs print sentences too, so everything between the first and the last line of output is left out."""
-    output = [index for index, line in enumerate(lines) if _is_output(line)]
+    prefixes = Counter(map(_log_prefix, lines))
+    is_output = [_is_output(line) or (_log_prefix(line) and prefixes[_log_prefix(line)] > 1) for line in lines]
+    output = [index for index in range(len(lines)) if is_output[index]]
     if not output:
         return [line for line in lines if line.strip()]
     first, last = output[0], output[-1]
@@ -68,13 +72,19 @@ def _without_output(lines: list[str]) -> list[str]:
         typed.append(introduction[1])
     for index in range(first + 1, len(lines)):
         line = lines[index]
-        if line[:1].strip() and not _is_output(line):
+        if line[:1].strip() and not is_output[index]:
             is_apart = not lines[index - 1].strip()
             is_personal = bool(_PERSONAL.search(line))
             follows_output = index > last and (is_personal or not all(map(str.strip, lines[last:index])))
             if follows_output or (is_apart and is_personal) or (index > last and len(output) == 1):
                 typed.append(line)
     return [line for line in typed if line.strip()]
+
+
+def _log_prefix(line: str) -> str:
+    """Returns the name with which a program may open each of its lines, as in "worker: started"."""
+    name, colon, _ = line[:40].partition(": ")
+    return name if colon and name.isidentifier() and name.islower() else ""
 
 
 def _is_output(line: str) -> bool:

@@ -28,17 +28,21 @@ _RULE = Either(
     r"^(?!ich |wir |es |das |der |die )\w+e (?:\w+ ){0,3}(?:nie|immer|nur|nicht|kein\w*)|^wenn du|^bevor du",
 )
 _DECISION = Either(
-    rf"{_CLAUSE_START}{_FILLER}(?:no|nope|not|use|keep|leave|stick|stay|stop|skip|drop|ignore|avoid|defer|revert)",
+    rf"{_CLAUSE_START}{_FILLER}(?:no|nope|not|use|using|keep|leave|stick|stay|stop|skip|drop|ignore|avoid|defer|revert)",
     r"should(?:n't)?|prefer\w*|rather|instead|only|without|unless|until|default|for now|make sure|ensure|remember",
-    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|i(?:'d| would)? (?:like|want)|needs? to|has to",
-    r"(?:we|i) (?:don'?t|do not|won't) (?:need|want|use)|no need|each|every|please use|we use|i(?:'ll| will)",
+    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|i(?:'d| would)? (?:like|want)(?! to)|needs? to|has to",
+    r"(?:we|i) (?:don'?t|do not|won't) (?:need|want|use)|no need|each|every|please use|we use|i(?:'ll| will) (?:do|handle|merge|push)",
     r"nein|nicht|kein\w*|nur|ohne|statt|lieber|soll\w*|muss|müssen|immer|verwende|benutze|nutze|lass|möchte",
 )
 # Requests that are carried out within the turn, and so are done by the time of any later compaction.
 _ERRAND = Either(
     rf"^{_FILLER}(?:(?:can|could) (?:you|we) |let'?s |now |then )*(?:commit|push|merge[d]?|rebase|run|fix|check|look"
-    r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done|weiter|zeige?)"
+    r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done|wait|hang on|discuss|weiter|zeige?)"
 )
+# A prohibition that ends with the turn.
+_FOR_THE_MOMENT = Either(r"yet|right now|this time|for the moment|(?:don'?t|do not) \w+ anything(?=[,.]|$)|noch nicht")
+_EXACT_VALUE = re.compile(r"`|\s--\w|\s#?\d+\b")
+_LONG_SENTENCE = 20
 _REQUEST = Either(r"(?:can|could|would|will) (?:you|we)|kannst du|können wir")
 _TAKES_BACK = Either(
     r"never ?mind|scratch that|forget|disregard|ignore (?:that|what|my|the (?:last|previous|earlier))|changed my mind",
@@ -66,15 +70,20 @@ def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False)
     is_question = "?" in plain[-4:]
     if is_question and not _REQUEST.search(plain):
         return QUESTION
+    length = len(plain.split())
     if _RULE.search(plain):
-        found = RULE
-    elif _ERRAND.match(plain) and len(plain.split()) <= 12:
+        found = REMARK if _FOR_THE_MOMENT.search(plain) else RULE
+    elif _ERRAND.match(plain) and length <= 12:
         found = REMARK if _DECISION.search(plain) else SETTLED
     elif _DECISION.search(plain) and not plain.endswith(":"):
         found = DECISION
+    elif is_reaction and not is_question:
+        return LIKELY_DECISION
     else:
-        found = DECISION if is_reaction and not is_question else REMARK
-    return round(found + 0.05 * is_reaction - 0.05 * is_question - 0.05 * is_in_long_turn, 2)
+        found = REMARK + 0.05 * bool(_EXACT_VALUE.search(plain))
+    # People state rules and decisions briefly, and think aloud at length.
+    doubts = min(2, is_question + is_in_long_turn + (length > _LONG_SENTENCE))
+    return round(found + 0.05 * (is_reaction - doubts), 2)
 
 
 @lru_cache(maxsize=4096)
