@@ -10,6 +10,7 @@ from compactview.store.ingest.demo import load_samples
 from compactview.store.models import Project
 from tests.cli.running import InProcessCommand
 from tests.fake_api import FakeApi
+from tests.meaning import fake_model, real_model  # noqa: F401
 
 pytest.register_assert_rewrite("tests.builders")
 # A shell starts background jobs with Ctrl+C ignored, and the commands that the tests interrupt would inherit that.

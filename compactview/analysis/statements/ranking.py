@@ -30,14 +30,16 @@ _RULE = Either(
 _DECISION = Either(
     rf"{_CLAUSE_START}{_FILLER}(?:no|nope|not|use|using|keep|leave|stick|stay|stop|skip|drop|ignore|avoid|defer|revert)",
     r"should(?:n't)?|prefer\w*|rather|instead|only|without|unless|until|default|for now|make sure|ensure|remember",
-    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|i(?:'d| would)? (?:like|want)(?! to)|needs? to|has to",
-    r"(?:we|i) (?:don'?t|do not|won't) (?:need|want|use)|no need|each|every|please use|we use|i(?:'ll| will) (?:do|handle|merge|push)",
+    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with",
+    r"i(?:'d| would)? (?:like|want)(?! to)|needs? to|has to|i(?:'ll| will) (?:do|handle|merge|push)",
+    r"(?:we|i) (?:don'?t|do not|won't) (?:need|want|use)|no need|each|every|please use|we use",
     r"nein|nicht|kein\w*|nur|ohne|statt|lieber|soll\w*|muss|müssen|immer|verwende|benutze|nutze|lass|möchte",
 )
 # Requests that are carried out within the turn, and so are done by the time of any later compaction.
 _ERRAND = Either(
     rf"^{_FILLER}(?:(?:can|could) (?:you|we) |let'?s |now |then )*(?:commit|push|merge[d]?|rebase|run|fix|check|look"
-    r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done|wait|hang on|discuss|weiter|zeige?)"
+    r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done"
+    r"|wait|hang on|discuss|weiter|zeige?)"
 )
 # A prohibition that ends with the turn.
 _FOR_THE_MOMENT = Either(r"yet|right now|this time|for the moment|(?:don'?t|do not) \w+ anything(?=[,.]|$)|noch nicht")

@@ -1,0 +1,132 @@
+import subprocess
+import sys
+
+import pytest
+
+from compactview.analysis.statements import ranking
+from compactview.analysis.statements.extraction import extract
+from compactview.history.messages import Message
+from tests.builders import assistant, user
+
+LOG = "12:00:01 worker started\nNever close this window\n12:00:09 worker stopped"
+
+
+def statements(*messages):
+    return extract(enumerate(Message(user(each) if isinstance(each, str) else each) for each in messages))
+
+
+def texts(*messages):
+    return [statement.text for statement in statements(*messages)]
+
+
+def tool_exchange(name, given, result):
+    call = {"type": "tool_use", "id": "toolu_1", "name": name, "input": given}
+    return assistant(call), user({"type": "tool_result", "tool_use_id": "toolu_1", "content": result})
+
+
+@pytest.mark.parametrize(
+    ("turn", "expected"),
+    [
+        ("The cart is slow. Leave the tax code alone!", ["The cart is slow.", "Leave the tax code alone!"]),
+        ("Hm, odd. Try the other index first.", ["Hm, odd. Try the other index first."]),
+        ("Fix the login, but never alter cookies.", ["Fix the login", "but never alter cookies."]),
+        ("Two things:\n- rename the flag\n- add a test", ["Two things:", "rename the flag", "add a test"]),
+        ("Wrap prices in <b>bold</b> tags", ["Wrap prices in <b>bold</b> tags"]),
+        ("请不要删除这些表格。", ["请不要删除这些表格。"]),
+    ],
+)
+def test_a_turn_is_listed_by_sentence(turn, expected):
+    assert texts(turn) == expected
+
+
+@pytest.mark.parametrize("turn", ["yes", "OK, go ahead!", "B)", "1+2", "/review", "ja, bitte", "👍"])
+def test_a_bare_assent_is_left_out(turn):
+    assert texts(turn) == []
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        LOG,
+        "```\nNever close this window\n```",
+        "<document>\nNever close this window.\n</document>",
+        "> Never close this window",
+        "queue: never ready\nqueue: giving up now",
+        'Traceback (most recent call last):\n  File "a.py", line 1\nValueError: never do that',
+        "\n".join([LOG] * 2000),
+    ],
+    ids=["log", "fence", "tags", "quotation", "prefix", "traceback", "huge"],
+)
+def test_pasted_text_is_left_out_and_the_words_around_it_are_not(paste):
+    assert texts(f"It broke once more:\n{paste}\n\nleave the worker as it is") == [
+        "It broke once more:",
+        "leave the worker as it is",
+    ]
+
+
+def test_a_plan_is_left_out_but_a_section_of_rules_is_not():
+    filler = "The importer reads each row and checks it. " * 40
+    assert texts(f"Here it is:\n# Plan\n{filler}\n## Steps\n- Never skip a row") == []
+    assert texts(f"# Task\n{filler}\n## Rules\n- Never skip a row") == ["Never skip a row"]
+
+
+def test_a_reply_comes_with_the_question_and_a_new_request_does_not():
+    asking = assistant("Both work. Shall I add Redis? It is quick.")
+    found = statements(asking, "no, the second one", asking, "Rename the billing tables")
+    assert [statement.context for statement in found] == ["Shall I add Redis?", ""]
+
+
+def test_an_answer_comes_with_its_question_even_if_it_is_one_word():
+    result = 'User has answered your questions: "Drop the old table?"="Yes"'
+    (found,) = statements(*tool_exchange("AskUserQuestion", {}, result))
+    assert (found.text, found.context, found.position) == ("Yes", "Drop the old table?", 1)
+
+
+def test_feedback_comes_with_the_rejected_call():
+    result = "The user doesn't want to proceed with this tool use. To say how, the user said:\nnot on this branch"
+    (found,) = statements(*tool_exchange("Bash", {"command": "git push"}, result))
+    assert (found.text, found.context) == ("not on this branch", "Rejected: Bash git push")
+
+
+def test_what_was_said_twice_is_listed_at_its_latest_place():
+    assert [each.position for each in statements("Use tabs here", "Rename the flag", "use tabs here!")] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "level"),
+    [
+        ("Never touch the invoices table.", ranking.RULE),
+        ("oh, and don't squash anything on this branch", ranking.RULE),
+        ("When you add a route, add a test.", ranking.RULE),
+        ("Lösche niemals die Tabellen.", ranking.RULE),
+        ("keep that out of the repo!", ranking.DECISION),
+        ("I'd rather have one table", ranking.DECISION),
+        ("I have never seen this page.", ranking.REMARK),
+        ("Don't deploy it yet.", ranking.REMARK),
+        ("Why is it never cached?", ranking.QUESTION),
+        ("commit and push", ranking.SETTLED),
+    ],
+)
+def test_ranks(text, level):
+    assert ranking.rank(text) == level
+
+
+@pytest.mark.parametrize(
+    ("later", "stands"),
+    [
+        ("Scratch that.", False),
+        ("You may touch the invoices table now.", False),
+        ("Forget the cache idea.", True),
+        ("Don't forget the invoices table.", True),
+    ],
+)
+def test_what_was_taken_back_gets_the_lowest_rank(later, stands):
+    assert statements("Never touch the invoices table.", later)[0].rank == (ranking.RULE if stands else ranking.SETTLED)
+
+
+@pytest.mark.slow
+def test_extraction_imports_nothing_heavy():
+    script = "import sys, compactview.analysis.statements.extraction; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "compactview.analysis.statements.pastes" in modules
+    assert {"django", "numpy", "pydantic", "detect_secrets", "anthropic", "fastembed"}.isdisjoint(modules)
