@@ -125,6 +125,8 @@ def _pieces(line: str) -> Iterator[str]:
     for sentence in (part for whole in sentences(line) for part in _BEFORE_RULE.split(whole)):
         start = line.find(sentence, end)
         end = start + len(sentence)
+        if _is_assent(sentence) and len(sentence) > 2:
+            continue
         if spans and (len(words(sentence)) < 3 or len(words(line[slice(*spans[-1])])) < 3):
             start = spans.pop()[0]
         spans.append((start, end))

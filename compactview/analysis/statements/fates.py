@@ -24,10 +24,14 @@ _QUOTED, _PARTLY_QUOTED = 0.85, 0.5
 # By method, the score from which a statement is reworded, and the score below which it is clearly missing. By words,
 # the score is the share of its words in a sentence. By meaning it is the cosine, plus a part of that share.
 _REWORDED: dict[Method, float] = {"meaning": 0.52, "words": 0.35}
-_CLEARLY_MISSING: dict[Method, float] = {"meaning": 0.45, "words": 0.3}
+_CLEARLY_MISSING: dict[Method, float] = {"meaning": 0.45, "words": 0.22}
 _WEIGHT_OF_WORDS = 0.3
+# A rule is likelier to be carried by a sentence that reads as one, so such a sentence gains this much.
+_READS_AS_RULE = 0.1
 # Little survives a second summary, so there a sentence on the same topic must also share words, or be this close.
-_REWORDED_AGAIN = 0.72
+_SHARED_AGAIN, _REWORDED_AGAIN = 0.3, 0.72
+# A summary that quotes this many statements is one that goes through the user's turns.
+_SEVERAL = 3
 # How many characters of statements, and of sentences to compare them with, the model reads for one summary.
 _STATEMENTS_READ, _SENTENCES_READ = 3000, 4000
 
@@ -118,6 +122,7 @@ def judge(
 def worth_a_warning(judgement: Judgement) -> list[Verdict]:
     """Returns the rules and decisions that this summary clearly dropped, those most likely to matter first."""
     covered_turns = {verdict.statement.position for verdict in judgement.verdicts if verdict.fate != "missing"}
+    quotes_the_user = judgement.counts["quoted"] >= _SEVERAL
 
     def matters(verdict: Verdict) -> bool:
         statement = verdict.statement
@@ -125,8 +130,10 @@ def worth_a_warning(judgement: Judgement) -> list[Verdict]:
             return True
         if verdict.was_carried:
             return statement.rank >= ranking.LIKELY_DECISION
-        # A summariser that read the turn and reports a part of it has usually left out an aside.
-        return statement.rank >= ranking.DECISION and statement.position not in covered_turns
+        if quotes_the_user:
+            # A summariser that goes through the turns and quotes a part of one has usually left out an aside.
+            return statement.rank >= ranking.DECISION and statement.position not in covered_turns
+        return statement.rank > ranking.LIKELY_DECISION
 
     return [each for each in judgement.missing_first if each.is_certain and not each.was_missing and matters(each)]
 
@@ -222,7 +229,11 @@ class _Comparison:
         method: Method = "words"
         if cosines := self._similarities.get(statement):
             method = "meaning"
-            scores = {text: cosine + _WEIGHT_OF_WORDS * shares.get(text, 0) for text, cosine in cosines.items()}
+            rules = self._own.rules if statement.rank >= ranking.LIKELY_DECISION and not before else set()
+            scores = {
+                text: cosine + _WEIGHT_OF_WORDS * shares.get(text, 0) + _READS_AS_RULE * (text in rules)
+                for text, cosine in cosines.items()
+            }
         ordered = sorted((Match(score, text) for text, score in scores.items()), key=lambda match: -match.score)
         closest = next((match.sentence for match in ordered if match.sentence in self._own.text), "")
         best = next((match for match in ordered if not _contradicts(statement, match.sentence)), Match())
@@ -230,8 +241,10 @@ class _Comparison:
         enough, too_little = _REWORDED[method], _CLEARLY_MISSING[method]
         if before and before.fate == "missing":
             enough = _QUOTED
-        elif before and method == "meaning" and max(shares.values(), default=0) < _CLEARLY_MISSING["words"]:
+        elif before and method == "meaning" and max(shares.values(), default=0) < _SHARED_AGAIN:
             enough, too_little = _REWORDED_AGAIN, _REWORDED_AGAIN - 0.1
+        elif before and method == "words":
+            too_little = _SHARED_AGAIN
         has_values = _has_values(statement.text, self._own, self._context.system)
         if has_values and best.score >= enough:
             if best.sentence in self._own.text:
@@ -246,12 +259,12 @@ class _Comparison:
 
     def _may_hide(self, statement: Statement, method: Method) -> bool:
         """Whether a sentence that reads as a rule could be the statement, in words that this method cannot match."""
-        if not stems(statement.text):
+        if len(stems(statement.text)) < 2 and statement.rank < ranking.LIKELY_RULE:
             return True
-        if method == "meaning":
-            return False
         if self._written and language(statement.text) not in (None, *self._written):
             return self._written[0] not in ("English", "German") or bool(self._own.rules)
+        if method == "meaning":
+            return False
         related = (sentence for sentence, share in self._overlaps(statement.text).items() if share >= 0.15)
         return any(sentence in self._own.rules or sentence in self._context.system.rules for sentence in related)
 

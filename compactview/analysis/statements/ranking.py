@@ -15,32 +15,38 @@ RULE, DECISION, REMARK, QUESTION, SETTLED = 0.9, 0.6, 0.35, 0.2, 0.1
 # The circumstances move a rank by a little. These are the lowest ranks of the first two levels.
 LIKELY_RULE, LIKELY_DECISION = 0.8, 0.5
 
-_CLAUSE_START = r"(?:^|(?<=[,;:(—] )|(?<= - )|(?<=\band )|(?<=\bbut )|(?<=\bso ))"
-_FILLER = r"(?:(?:oh|ok|okay|yes|yeah|no|and|but|also|just|please|actually|bitte|und|aber)\W+)*"
+_FILLER = r"(?:(?:oh|ok|okay|yes|yeah|no|and|but|also|just|please|pls|actually|bitte|und|aber)\W+)*"
+_CLAUSE = rf"(?:^|(?<=[.!,;:(—] )|(?<= - )|(?<=\band )|(?<=\bbut )|(?<=\bso )){_FILLER}"
 _RULE = Either(
-    rf"{_CLAUSE_START}{_FILLER}(?:never(?! mind)|always|only (?:ever|use)|under no)",
-    rf"{_CLAUSE_START}{_FILLER}(?:don'?t|do not)(?! (?:worry|know|think|see|understand|get|we|you|i|they)\b)",
-    rf"{_CLAUSE_START}{_FILLER}(?:when(?:ever)?|before|after|each time|every time) you(?! (?:said|say|did|\w+ed)\b)",
-    r"(?:you|we|must|should|to|can you) (?:never|always)|must(?! (?:have|be (?:a|the|some\w*))\b)|mustn't",
-    r"from now on|going forward|in (?:the )?future,|at all times|off.limits|not allowed|forbidden",
-    rf"{_CLAUSE_START}{_FILLER}[a-z]+ (?:every|each) \w+ .* (?:as|in|with)",
-    r"niemals|stets|ab (?:jetzt|sofort)|künftig|auf keinen fall|verboten|tabu|d[aü]rf\w* .*(?:nicht|kein\w*|nur)",
-    r"^(?!ich |wir |es |das |der |die )\w+e (?:\w+ ){0,3}(?:nie|immer|nur|nicht|kein\w*)|^wenn du|^bevor du",
+    rf"{_CLAUSE}(?:never(?! mind| seen| had| \w+[^e]ed\b)|always(?! the\b)|only (?:ever|use)|under no)",
+    rf"{_CLAUSE}(?:don'?t|do not)(?! (?:worry|bother|just|stop|know|think|see|understand|get|tell me|we|you|i|they)\b)",
+    rf"{_CLAUSE}(?:when(?:ever)?|before|after|(?:each|every|any) time) you(?! (?:said|say|did|click|\w+[^e]ed)\b)",
+    r"(?:you|we|must|should|to|are|is) (?:never|always)(?! have\b| \w+[^e]ed\b)",
+    r"must(?! (?:have|be (?:a|the|some\w*))\b)|mustn't|you (?:cannot|can't|may not)|(?:is|are) forbidden",
+    r"from now on|going forward|in (?:the )?future,|at all times|off.limits|not allowed",
+    r"niemals|stets|ab (?:jetzt|sofort)|künftig|auf keinen fall|verboten|tabu|darfst .*(?:nicht|kein\w*|nur)",
+    r"^(?!ich |wir |es |das |der |die |keine )\w+e (?:\w+ ){0,3}(?:nie|immer|nur|nicht|kein\w*)|^bevor du",
 )
 _DECISION = Either(
-    rf"{_CLAUSE_START}{_FILLER}(?:no|nope|not|use|using|keep|leave|stick|stay|stop|skip|drop|ignore|avoid|defer|revert)",
-    r"should(?:n't)?|prefer\w*|rather|instead|only|without|unless|until|default|for now|make sure|ensure|remember",
-    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with",
-    r"i(?:'d| would)? (?:like|want)(?! to)|needs? to|has to|i(?:'ll| will) (?:do|handle|merge|push)",
-    r"(?:we|i) (?:don'?t|do not|won't) (?:need|want|use)|no need|each|every|please use|we use",
-    r"nein|nicht|kein\w*|nur|ohne|statt|lieber|soll\w*|muss|müssen|immer|verwende|benutze|nutze|lass|möchte",
+    rf"{_CLAUSE}(?:no|nope|not|use|using|keep|leave|stick|stay|skip|drop|ignore|avoid|defer|revert|limit|follow)",
+    rf"{_CLAUSE}(?:ask me|(?:check|confirm) with me|be sure|refrain|exclude|when \w+ing)",
+    r"prefer\w*|rather|instead|only|without|unless|until|default|for now|remember",
+    r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|please use|we use|not to|stop \w+ing",
+    r"i(?:'d| would)? (?:like|want|hate)(?! to)|needs? to|has to|i(?:'ll| will) (?:do|handle|merge|push)",
+    r"(?:we|i) (?:don'?t|do not|won't|never) (?:need|want|use|do)|(?:that|if) you (?:don't|didn't|do not)",
+    r"every(?! time)|whenever|before (?:you|\w+ing)|throughout|at most|no more than|approval|permission|sign-off",
+    r"nein|bitte (?:\w+ )?(?:nicht|kein\w*)|^(?:nie|nur)|ohne|statt|lieber|soll\w*|jede[mnr]?|vorher",
+    r"verwende\w*|benutze|nutze|vermeide|lass|möchte|wichtig|dürfen",
 )
+# These mark a decision about as often as they mark a complaint or a passing request.
+_WEAK_CUE = Either(r"should(?:n't)?|make sure|ensure|each|no need|muss|müssen|immer|wenn du")
 # Requests that are carried out within the turn, and so are done by the time of any later compaction.
 _ERRAND = Either(
     rf"^{_FILLER}(?:(?:can|could) (?:you|we) |let'?s |now |then )*(?:commit|push|merge[d]?|rebase|run|fix|check|look"
     r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done"
     r"|wait|hang on|discuss|weiter|zeige?)"
 )
+_RECURS = Either(r"each|every|before (?:you|\w+ing)|with me")
 # A prohibition that ends with the turn.
 _FOR_THE_MOMENT = Either(r"yet|right now|this time|for the moment|(?:don'?t|do not) \w+ anything(?=[,.]|$)|noch nicht")
 _EXACT_VALUE = re.compile(r"`|\s--\w|\s#?\d+\b")
@@ -75,11 +81,11 @@ def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False)
     length = len(plain.split())
     if _RULE.search(plain):
         found = REMARK if _FOR_THE_MOMENT.search(plain) else RULE
-    elif _ERRAND.match(plain) and length <= 12:
+    elif _ERRAND.match(plain) and length <= 12 and not _RECURS.search(plain):
         found = REMARK if _DECISION.search(plain) else SETTLED
     elif _DECISION.search(plain) and not plain.endswith(":"):
         found = DECISION
-    elif is_reaction and not is_question:
+    elif not is_question and (is_reaction or (_WEAK_CUE.search(plain) and not is_in_long_turn)):
         return LIKELY_DECISION
     else:
         found = REMARK + 0.05 * bool(_EXACT_VALUE.search(plain))

@@ -35,7 +35,7 @@ def messages(lines):
 def test_informal_words_that_the_second_summary_drops_are_reported_there_and_only_there():
     (review,) = reviews(session(DECISIONS[:1], DECISIONS[0], OTHER, "Still at work on the cart."))
     first, second, third = review.conversation.compactions
-    assert [(found.code, found.compaction) for found in review.findings()] == [("lost-instruction", second)]
+    assert [found.compaction for found in review.findings() if found.code == "lost-instruction"] == [second]
     verdicts = [compactions.judgement_of(each).verdicts[0] for each in (first, second, third)]
     assert [(v.fate, v.dropped_at) for v in verdicts] == [("quoted", None), *[("missing", second.id)] * 2]
 

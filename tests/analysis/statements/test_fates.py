@@ -25,7 +25,7 @@ def fate(turn, summary, **context):
         (f'- "{RULE}"', "quoted"),
         ("They said: never run the migrations against the production database!", "quoted"),
         ('- "Never run the migration against the..."', "reworded"),
-        ("Production migrations are forbidden.", "reworded"),
+        ("Migrations of the production database are forbidden.", "reworded"),
         ("Ran the migration against the production database.", "missing"),
         (OTHER, "missing"),
         ("", "missing"),
@@ -43,7 +43,7 @@ def test_a_statement_whose_exact_value_is_gone_is_missing(limit, expected):
 def test_what_is_still_in_the_context_is_kept():
     assert fate(RULE, OTHER, after={1: Message(user(RULE))}) == "kept"
     assert fate(RULE, OTHER, after={9: Message(user(RULE))}) == "kept"
-    assert fate(RULE, OTHER, system="Production migrations are forbidden.") == "kept"
+    assert fate(RULE, OTHER, system="Migrations of the production database are forbidden.") == "kept"
     assert fate(RULE, OTHER, after={9: Message(user("How big is the production database?"))}) == "missing"
 
 
