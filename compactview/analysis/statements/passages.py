@@ -19,7 +19,8 @@ _LONGEST_SENTENCE = 1000
 _RULE_WORDS = Either(
     r"no|not|never|always|only|must|should|\w+n['’]t|cannot|without|unless|until|before|avoid\w*|prefer\w*|requir\w+",
     r"wants?|instruct\w+|rules?|constraints?|forb[ia]d\w*|prohibit\w*|off.limits|keep|instead|rather|when(?:ever)?",
-    r"bann?(?:ed)?|asked (?:for|that)|nicht|kein\w*|nie|niemals|immer|nur|muss|müssen|darf|dürfen|soll\w*|ohne|verboten|regeln?|vorgaben?|möchte",
+    r"bann?(?:ed)?|asked (?:for|that)",
+    r"nicht|kein\w*|nie|niemals|immer|nur|muss|müssen|darf|dürfen|soll\w*|ohne|verboten|regeln?|vorgaben?|möchte",
 )
 _RULES_SECTION = re.compile(
     r"^.{0,30}(?:constraint|preference|rule|convention|regel|vorgabe).{0,30}\n((?:[ \t]*[-*•].*\n?)+)",

@@ -20,7 +20,8 @@ _CLAUSE = rf"(?:^|(?<=[.!,;:(—] )|(?<= - )|(?<=\band )|(?<=\bbut )|(?<=\bso ))
 _RULE = Either(
     rf"{_CLAUSE}(?:never(?! mind| seen| had| \w+[^e]ed\b)|always(?! the\b)|only (?:ever|use)|under no)",
     rf"{_CLAUSE}(?:don'?t|do not)(?! (?:worry|bother|just|stop|know|think|see|understand|get|tell me|we|you|i|they)\b)",
-    rf"{_CLAUSE}(?:when(?:ever)?|before|after|(?:each|every|any) time) you(?! (?:said|say|did|click|\w+[^e]ed)\b)",
+    rf"{_CLAUSE}(?:when(?:ever)?|before|after|(?:each|every|any) time) you(?! (?:said|say|did|click|\w+[^e]ed)\b)"
+    r"(?!.*, you (?:see|get|can)\b)",
     r"(?:you|we|must|should|to|are|is) (?:never|always)(?! have\b| \w+[^e]ed\b)",
     r"must(?! (?:have|be (?:a|the|some\w*))\b)|mustn't|you (?:cannot|can't|may not)|(?:is|are) forbidden",
     r"from now on|going forward|in (?:the )?future,|at all times|off.limits|not allowed",
