@@ -38,6 +38,8 @@ def following_messages(compaction: AnalysedCompaction) -> Iterator[TimelineEntry
                 yield entry
         if step.ordinary:
             latest = step
+    # A session can end on a tool result or a rejection, which no request has carried.
+    yield from (latest or compaction.step).trailing
 
 
 def first_actions(compaction: AnalysedCompaction) -> list[AgentAction]:

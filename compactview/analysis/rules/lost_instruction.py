@@ -76,8 +76,9 @@ RULE = Rule(
     sorts_first=True,
     links_to_instructions=True,
     summary_advice=SummaryAdvice(
-        "Standing rules",
-        "Copy each of the user's rules word for word, however early it was given and even if it has not come up since.",
+        "The user's words",
+        "Copy each of the user's rules, decisions and refusals word for word, however early or casually it was said and "
+        "even if it has not come up since.",
         order=10,
         quotes=True,
     ),

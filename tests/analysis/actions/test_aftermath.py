@@ -20,3 +20,12 @@ def test_the_first_actions_end_where_a_person_steps_in():
     outcomes = [(action.call["id"], action.outcome) for action in first_actions(compaction)]
     assert outcomes == [("a", "ran"), ("b", "failed"), ("c", "rejected")]
     assert first_reaction(compaction).message.rejected_calls == {"c"}
+
+
+def test_a_rejection_counts_even_if_the_session_ends_on_it():
+    session = Session().talk(1)
+    session.compact()
+    session.call_tool("a")
+    session.say([{"type": "tool_result", "tool_use_id": "a", "content": "User rejected tool use", "is_error": True}])
+    (compaction,) = reviews(session.lines)[0].conversation.compactions
+    assert [action.outcome for action in first_actions(compaction)] == ["rejected"]
