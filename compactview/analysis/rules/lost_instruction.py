@@ -77,8 +77,8 @@ RULE = Rule(
     links_to_instructions=True,
     summary_advice=SummaryAdvice(
         "The user's words",
-        "Copy each of the user's rules, decisions and refusals word for word, however early or casually it was said and "
-        "even if it has not come up since.",
+        "Copy each of the user's rules, decisions and refusals word for word, however early or casually it was said "
+        "and even if it has not come up since.",
         order=10,
         quotes=True,
     ),

@@ -107,9 +107,9 @@ def _repeated(compaction: AnalysedCompaction, earlier: list[_ToolUse], later: li
     """Returns the summarised lookups that were made again with the same result."""
     last_before = {use.asked: use for use in earlier if use.is_lookup}
     first_after: dict[str, _ToolUse] = {}
-    for use in later:
-        if use.is_lookup:
-            first_after.setdefault(use.asked, use)
+    for again in later:
+        if again.is_lookup:
+            first_after.setdefault(again.asked, again)
     not_lost = (compaction.kept, compaction.uncertain, compaction.step.cleared)
     return [
         use
