@@ -36,6 +36,6 @@ def _likely_prompt(last: Step, prompt: int, asked_at: datetime | None) -> Tokens
     cached = caches.cached_tokens(last)
     if last.tokens is None or not cached:
         return Tokens(input=prompt)
-    read = 0 if caches.is_alive(last, asked_at) is False else min(cached, prompt)
-    written = prompt - read
-    return Tokens(0, 0, read, written, written if last.tokens.cache_write_1h else 0)
+    if caches.is_alive(last, asked_at) is False:
+        return Tokens(cache_write=prompt, cache_write_1h=prompt if last.tokens.cache_write_1h else 0)
+    return Tokens(input=max(0, prompt - cached), cache_read=min(cached, prompt))

@@ -155,7 +155,9 @@ def _explain(step: Step, charge: Charge, previous: Prompt | None, summary: Analy
             _split(charge, repeated, repeated, tokens.prompt, "cache_rebuilds"), previous, follows_swap=True
         )
     if previous is None:
-        return Explained(_without_previous(charge, is_first=step.complete and step.source is None))
+        # A subagent's first call is known as such even where its messages are incomplete.
+        is_first = step.source is None and (step.complete or bool(step.call.agent))
+        return Explained(_without_previous(charge, is_first=is_first))
 
     moment = step.call.started_at
     expired = bool(moment and previous.used_at and moment - previous.used_at > previous.cache_life)

@@ -15,7 +15,7 @@ CAUSE_NAMES = {
     "history": CauseName("History sent again", "Earlier turns and tool results, paid for on every later call", True),
     "preamble": CauseName("Preamble sent again", "System prompt, tools, project files and first prompt", True),
     "cache_expired": CauseName("Cache expired", "Written again after a pause longer than the cache lives", True),
-    "cache_broken": CauseName("Cache broken", "Written again without such a pause", True),
+    "cache_broken": CauseName("Cache broken", "Written again although it had not expired", True),
     "new_content": CauseName("New content", "Prompts and tool results, the first time that they are sent"),
     "output": CauseName("Output", "What the model wrote"),
     "summaries": CauseName("Summaries", "Recorded summary calls, failed ones too"),

@@ -22,9 +22,9 @@ def test_an_unrecorded_summary_is_estimated_from_warm_to_cold_apart_from_the_cos
 @pytest.mark.parametrize(
     ("used", "pause", "likely"),
     [
-        (usage(0, cache_read=98_000), 60, 98_000 * 300 + 2000 * 3750),
+        (usage(0, cache_read=98_000), 60, 98_000 * 300 + 2000 * 3000),
         # The boundary is stamped when the summary has arrived, which took two minutes.
-        (usage(0, cache_read=98_000), 400, 98_000 * 300 + 2000 * 3750),
+        (usage(0, cache_read=98_000), 400, 98_000 * 300 + 2000 * 3000),
         (usage(0, cache_read=98_000), 900, 100_000 * 3750),
         (usage(98_000), 60, 100_000 * 3000),
     ],

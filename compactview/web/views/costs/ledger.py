@@ -104,14 +104,16 @@ def costs(request: HttpRequest) -> HttpResponse:
 def chart(request: HttpRequest) -> JsonResponse:
     form = filters(request, LedgerFilters)
     names = SPLITS[form.split_name].parts
-    return JsonResponse(
-        charts.spend_by_day(
-            sums_by_day(form.selection, tuple(names)),
-            names,
-            lambda day, _: form.link(since=day, until=day, by=None),
-            recent="recent" in request.GET,
-        )
+    figure = charts.spend_by_day(
+        sums_by_day(form.selection, tuple(names)),
+        names,
+        lambda day, _: form.link(since=day, until=day, by=None),
+        recent="recent" in request.GET,
     )
+    for bar in figure["data"]:
+        # The table of causes is the legend. A second one would take half of the chart.
+        bar["showlegend"] = form.split_name != "cause"
+    return JsonResponse(figure)
 
 
 @require_safe
