@@ -7,7 +7,7 @@ from compactview.web import live
 from compactview.web.api.routes import api
 from compactview.web.views import errors, health, imports, overview, purging
 from compactview.web.views.compactions import detail as compaction
-from compactview.web.views.compactions import lineage, untraced
+from compactview.web.views.compactions import lineage
 from compactview.web.views.compactions import listing as compactions
 from compactview.web.views.conversations import calls, incident, messages
 from compactview.web.views.conversations import detail as conversation
@@ -56,8 +56,7 @@ urlpatterns = [
     path("compactions/<id:id>/", live.page(compaction.compaction, live.compaction), name="compaction"),
     path("compactions/<id:id>/lines/", compaction.more_lines, name="compaction-lines"),
     path("compactions/<id:id>/payoff/", payoffs.chart, name="payoff-chart"),
-    path("compactions/<id:id>/untraced/", untraced.whole_list, name="untraced"),
-    path("compactions/<id:id>/untraced/first/", untraced.short_list, name="untraced-first"),
+    path("compactions/<id:id>/untraced/", compaction.untraced, name="untraced"),
     path("compactions/<id:id>/lineage/", lineage.lineage, name="lineage"),
     path("compactions/<id:id>/instructions/", instructions.for_compaction, name="instructions"),
     path("compactions/<id:id>/corrected-request/", instructions.corrected_request, name="corrected-request"),

@@ -90,8 +90,8 @@
       served.set(node, fresh.cloneNode());
       return true;
     }
-    // A new call can move messages from one pane to the other.
-    if (!force && node.matches("#comparison") && inView(node)) return false;
+    // A new call can move messages from one pane to the other, which would disturb a reader who has opened one.
+    if (!force && node.matches("#comparison") && inView(node) && inUse(node)) return false;
     for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
       const value = fresh.getAttribute(name);
       if (name === "open" || value === node.getAttribute(name)) continue;
@@ -99,7 +99,7 @@
       else node.setAttribute(name, value);
     }
     // The server renders only a placeholder for what a fold has loaded.
-    const loaded = node.matches("details") && [...node.querySelectorAll("*")].some((each) => !served.has(each));
+    const loaded = node.matches("details:not(.panel)") && [...node.querySelectorAll("*")].some((each) => !served.has(each));
     const complete = loaded ? patch(node.firstElementChild, fresh.firstElementChild, force) : patchChildren(node, fresh, force);
     served.set(node, fresh.cloneNode(complete));
     return complete;

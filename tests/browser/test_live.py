@@ -72,7 +72,7 @@ def test_a_conversation_grows_around_what_the_reader_is_doing(page, agent, send)
 def test_a_compaction_shows_new_findings_and_holds_back_its_panes(page, agent, send):
     agent.turn("Look", image())
     block = agent.compact()
-    page.goto(f"/compactions/{send()[0]['compactions'][0]['id']}/")
+    page.goto(f"/compactions/{send()[0]['compactions'][0]['id']}/?show=all")
     page.locator(".side.before .line summary").first.click()
     expect(page.locator(".side.before")).to_contain_text("raw JSON")
     agent.swap(block)
@@ -85,6 +85,20 @@ def test_a_compaction_shows_new_findings_and_holds_back_its_panes(page, agent, s
     page.get_by_role("button", name="New calls · show").click()
     expect(page.locator("#comparison")).to_contain_text("Ship it")
     expect(page.locator(".side.before").get_by_text("raw JSON")).to_be_visible()
+
+
+def test_every_panel_of_a_compaction_follows_while_the_reader_only_looks(page, agent, send):
+    agent.turn("Leave the cache switched off.")
+    block = agent.compact(summary="The cart is slow.")
+    page.goto(f"/compactions/{send()[0]['compactions'][0]['id']}/")
+    expect(page.locator("#verdict")).to_contain_text("Not judged")
+    agent.swap(block)
+    agent.turn("Ship it", reply="Shipped")
+    send()
+    expect(page.locator("#verdict")).to_contain_text("1 missing")
+    expect(page.locator(".statement.missing")).to_contain_text("Leave the cache")
+    expect(page.locator("#next")).to_contain_text("Shipped")
+    expect(page.locator("#payoff")).to_contain_text("1 later call")
 
 
 def test_a_list_holds_back_new_rows_and_keeps_its_filters(page, agent, send):

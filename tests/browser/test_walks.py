@@ -23,17 +23,14 @@ def test_keys_step_through_the_compactions(compaction_page):
         compaction_page.wait_for_load_state()
 
 
-def test_folds_lines_and_tabs_open_in_place(compaction_page):
+def test_lines_and_tabs_open_in_place(compaction_page):
     page = compaction_page
     lines = page.locator(".side.before .line")
-    shown = lines.count()
-    page.locator(".side.before .fold").first.click()
-    expect(lines).not_to_have_count(shown)
+    page.locator("#show-all").click()
+    expect(page.locator("#show-all")).to_have_attribute("aria-current", "true")
+    expect(page).to_have_url(re.compile("show=all"))
     lines.first.locator("summary").click()
     expect(lines.first).to_contain_text("raw JSON")
-    page.locator("#show-user").click()
-    expect(page.locator("#show-user")).to_have_attribute("aria-current", "true")
-    expect(page).to_have_url(re.compile("show=user"))
 
 
 def test_back_undoes_a_filter(page):

@@ -10,7 +10,7 @@ LISTS = ["/", "/conversations/", "/compactions/", "/findings/", "/costs/", "/cos
 # For a conversation `c` and its compaction `k`.
 DETAILS = [
     *(f"/conversations/{{c}}/{page}" for page in ("", "incident/", "resume/")),
-    *(f"/compactions/{{k}}/{page}" for page in ("", "lineage/", "untraced/", "instructions/")),
+    *(f"/compactions/{{k}}/{page}" for page in ("", "lineage/", "?show=lost", "instructions/")),
     *("/calls/{c}/", "/api/v1/conversations/{c}/messages", "/api/v1/compactions/{k}"),
 ]
 

@@ -25,7 +25,7 @@ REVIEWER = {
     **dict.fromkeys(["api:report", "api:conversations", "api:compactions", "api:findings", "api:search"], ""),
     **dict.fromkeys(["conversation", "conversation-chart", "resume", "resume-download"], "conversation"),
     **dict.fromkeys(["incident", "incident-markdown", "api:conversation", "api:messages"], "conversation"),
-    **dict.fromkeys(["compaction", "compaction-lines", "payoff-chart", "untraced", "untraced-first"], "compaction"),
+    **dict.fromkeys(["compaction", "compaction-lines", "payoff-chart", "untraced"], "compaction"),
     **dict.fromkeys(["lineage", "instructions", "corrected-request", "try-again", "trial-models"], "compaction"),
     **dict.fromkeys(["trial", "trial-progress"], "compaction trial"),
     **dict.fromkeys(["call", "call-parameters"], "call"),

@@ -9,9 +9,14 @@ from compactview.analysis.secrets import shorten
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.money import dollars
 
-CLIENT_FIX = (
-    "If the conversation is too long to compact, go back a few messages and try again, and compact earlier next time."
-)
+# The fix for a client's own failure, by words that its message holds.
+_CLIENT_FIXES = {
+    ("not enough messages", "no messages"): "Nothing needs fixing. Compact again once the conversation is longer.",
+    ("too long", "too large", "context limit", "context window"): (
+        "The conversation is too long to compact. Go back a few messages and try again, and compact earlier next time."
+    ),
+}
+_OTHER_CLIENT_FIX = "The history is unchanged. Deal with what the client reported, and compact again."
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
@@ -32,7 +37,8 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 def _explain(compaction: AnalysedCompaction) -> Explanation:
     if boundary := compaction.step.call.boundary:
         said = f", saying “{shorten(boundary.error)}”" if boundary.error else ""
-        return Explanation(f"the client's compaction failed{said}", CLIENT_FIX)
+        fixes = (fix for cues, fix in _CLIENT_FIXES.items() if any(cue in boundary.error.lower() for cue in cues))
+        return Explanation(f"the client's compaction failed{said}", next(fixes, _OTHER_CLIENT_FIX))
     reason = compaction.stop_reason
     if compaction.mechanism == "threshold" and reason != "refusal":
         return NULL_BLOCK

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.db.models import F
+
 from compactview.history.annotations import MUTED
 from compactview.reports.conversations.originals import entries_at
 from compactview.reports.search.traces import Trace
 from compactview.store.annotations.triage import marks_on
-from compactview.store.models import Call, Compaction, Conversation, Entry, Finding, Mark
+from compactview.store.models import Call, Compaction, Conversation, Entry, Finding, Mark, Statement
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 
 MAX_FINDINGS = 100
@@ -16,6 +18,7 @@ MAX_COMPACTIONS = 100
 MAX_FAILED_CALLS = 50
 MAX_EVIDENCE = 12
 MAX_ORIGINALS = 100
+MAX_STATEMENTS = 100
 
 
 @dataclass
@@ -43,6 +46,12 @@ class Incident:
         """The latest compactions, oldest first."""
         found = self.conversation.compaction_set.select_related("call")
         return list(found.order_by("-number")[:MAX_COMPACTIONS])[::-1]
+
+    @cached_property
+    def dropped_statements(self) -> list[Statement]:
+        """Each statement at the compaction that dropped it, those most likely to matter first."""
+        dropped = Statement.objects.filter(compaction__in=self.compactions, dropped_at=F("compaction"))
+        return list(dropped.order_by("-rank", "-is_certain", "position", "number")[:MAX_STATEMENTS])
 
     @cached_property
     def failed_calls(self) -> list[Call]:

@@ -35,6 +35,7 @@ def incident_report(incident: Incident, address: str, *, masked: bool = True) ->
         "Trace": _trace(incident, incident.trace) if incident.trace else (),
         "Timeline": tables.timeline(incident),
         "Findings": _findings(incident),
+        "Missing statements": tables.missing_statements(incident),
         "Notes": _notes(incident),
         "Cost": tables.cost(incident),
         "Evidence": evidence(incident, dict(zip(incident.evidence, loaded, strict=True)), hide),

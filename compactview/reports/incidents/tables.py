@@ -1,4 +1,4 @@
-"""Writes the Timeline and Cost sections of an incident report."""
+"""Writes the Timeline, Missing statements and Cost sections of an incident report."""
 
 from collections.abc import Iterator
 
@@ -67,6 +67,27 @@ def _describe_compaction(compaction: Compaction) -> str:
     else:
         facts.append(f"cost {dollars(compaction.cost)}")
     return f"Compaction {compaction.number} ({compaction.kind}): {', '.join(facts)}."
+
+
+def missing_statements(incident: Incident) -> Iterator[Part]:
+    numbers = {compaction.id: compaction.number for compaction in incident.compactions}
+    rows = [
+        (
+            str(each.position),
+            f"{each.text} (in reply to: {each.context})" if each.context else each.text,
+            f"Compaction {numbers[each.compaction_id]}{'' if each.is_certain else ', probably'}",
+            each.closest,
+        )
+        for each in incident.dropped_statements
+    ]
+    if rows:
+        yield Table(("Message", "The user said", "Dropped by", "Closest sentence of that summary"), rows)
+        if left_out := sum(each.statements_dropped or 0 for each in incident.compactions) - len(rows):
+            yield Paragraph(f"Left out for length: {counted(left_out, 'more statement')}.", tone="muted")
+        for note in dict.fromkeys(each.statements_note for each in incident.compactions if each.statements_note):
+            yield Paragraph(note, tone="muted")
+    if pending := sum(each.statements_method == Compaction.StatementsMethod.PENDING for each in incident.compactions):
+        yield Paragraph(f"Still being judged: {counted(pending, 'compaction')}.", tone="muted")
 
 
 def cost(incident: Incident) -> Iterator[Part]:

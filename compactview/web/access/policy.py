@@ -28,7 +28,7 @@ READING: dict[Need | Role, str] = {
     Role.REVIEWER: """
         conversations conversation conversation-chart resume resume-download incident incident-markdown
         call call-parameters message message-json item
-        compactions outcomes-chart compaction compaction-lines payoff-chart untraced untraced-first lineage
+        compactions outcomes-chart compaction compaction-lines payoff-chart untraced lineage
         instructions project-instructions corrected-request try-again trial-models trial trial-progress
         search pins findings rule imports import-problems tokens
         api:report api:conversations api:conversation api:messages api:message api:search

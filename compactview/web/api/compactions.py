@@ -9,7 +9,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
 from compactview.analysis.compactions.compaction import Outcome
-from compactview.analysis.report import compaction_json
+from compactview.analysis.report import compaction_json, statements_json
+from compactview.analysis.statements.fates import Fate
 from compactview.analysis.timeline.positions import Positions
 from compactview.reports.conversations.originals import entries_at
 from compactview.store import models
@@ -38,7 +39,20 @@ class Compaction(Schema):
     tokens_after: int | None
     cost_usd: float | None
     estimated_cost_usd: dict[str, float] | None = Field(description="Where the summary call was not recorded.")
+    statements_missing: int | None = Field(description="How many statements are missing. Null unless judged.")
     url: str
+
+
+class Statement(Schema):
+    text: str
+    fate: Fate
+    closest: str | None = Field(description="The sentence of the summary that carries it, or that comes nearest.")
+    dropped_at: str | None = Field(description="The id of the compaction since which it has been missing.")
+    file: str
+    line: int | None
+    context: str | None = Field(description="The question or proposal that it replies to.")
+    rank: float = Field(description="How likely it still matters, from 0 to 1.")
+    restored: bool = Field(description="Whether it is kept only because the client or a hook put it back.")
 
 
 class WholeCompaction(Compaction):
@@ -47,6 +61,9 @@ class WholeCompaction(Compaction):
     summary_position: int | None
     replaced: list[tuple[int, int]] = Field(description="Ranges of message positions, each first and last.")
     kept: list[tuple[int, int]]
+    statements_method: str | None = Field(description="`meaning`, `words` or `pending`. Null with nothing to judge.")
+    statements_note: str | None = Field(description="What limited the comparison, if anything did.")
+    statements: list[Statement] = Field(description="What people had said, with the missing statements first.")
 
 
 class CompactionFilters(Filters):
@@ -65,7 +82,7 @@ def compactions(request: HttpRequest, params: Query[CompactionFilters]) -> dict[
 
 @router.get("compactions/{id:id}", response=WholeCompaction, url_name="compaction", operation_id="compaction")
 def compaction(request: HttpRequest, id: str) -> dict[str, Any]:
-    """With its summary, and which messages it replaced and kept."""
+    """With its summary, which messages it replaced and kept, and what became of each statement."""
     selected = selection_of(request).with_text().compactions()
     found = get_object_or_404(selected.select_related("conversation__project"), pk=id)
     position = found.block if found.outcome == "ok" else None
@@ -77,6 +94,7 @@ def compaction(request: HttpRequest, id: str) -> dict[str, Any]:
         "summary_position": position,
         "replaced": _ranges(found.replaced),
         "kept": _ranges(found.kept),
+        **statements_json(found.statements_method, found.statements_note, found.statements.all()),
     }
 
 
@@ -87,6 +105,7 @@ def _fields(found: models.Compaction) -> dict[str, Any]:
         "number": found.number,
         "started_at": found.started_at,
         "tokens_before_is_estimate": found.tokens_before_is_estimate,
+        "statements_missing": found.statements_missing,
         "url": found.get_absolute_url(),
     }
 

@@ -21,7 +21,6 @@ LINE_FILTERS: dict[str, Callable[[Marked], bool]] = {
     "key": lambda m: m.entry.voice in ("human", "system", "summary") or m.fate.is_trouble or m.fate is Fate.NEW,
     "cleared": lambda marked: marked.fate is Fate.CLEARED or marked.entry.voice == "human",
     "lost": lambda marked: marked.fate.is_trouble,
-    "user": lambda marked: marked.entry.voice == "human",
     "all": lambda marked: True,
 }
 
@@ -42,10 +41,24 @@ class Fold:
     word: str
     # The filter that applies to its messages when it is opened.
     view: str = "all"
+    holds_only_notices: bool = False
 
 
 def lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold]:
     """Return lines and folds for the messages of `side` at `indexes`. `view` is a key of `LINE_FILTERS`."""
+    if view not in ("key", "cleared"):
+        return _lines(side, indexes, view)
+    # A client adds a run of notices after its summary. They share one row, however short the side is.
+    notices = [index for index in indexes if side[index].entry.voice == "notice" and side[index].fate is Fate.NEW]
+    result: list[Line | Fold] = []
+    for are_notices, group in groupby(indexes, set(notices).__contains__):
+        run = list(group)
+        within = range(run[0], run[-1] + 1)
+        result += [Fold(within, "", holds_only_notices=True)] if are_notices else _lines(side, within, view)
+    return result
+
+
+def _lines(side: Sequence[Marked], indexes: range, view: str) -> list[Line | Fold]:
     if view in ("key", "cleared") and len(indexes) <= SHORT_SIDE:
         view = "all"
     result: list[Line | Fold] = []

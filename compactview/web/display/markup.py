@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
+from markdown_it.token import Token
 
 from compactview.analysis.text.identifiers import identifiers
 from compactview.history.text import clean, escaped
@@ -53,7 +54,15 @@ for _rule in ("link_open", "link_close", "th_open", "td_open", "heading_open", "
 
 def markdown(text: str, sources_in: str = "") -> SafeString:
     """Render Markdown. If `sources_in` is a conversation's id, identifiers link to a search in that conversation."""
-    return SafeString(_markdown.render(clean(text), {"sources_in": sources_in}))
+    return render(parse(text), sources_in)
+
+
+def parse(text: str) -> list[Token]:
+    return _markdown.parse(clean(text))
+
+
+def render(tokens: list[Token], sources_in: str = "") -> SafeString:
+    return SafeString(_markdown.renderer.render(tokens, _markdown.options, {"sources_in": sources_in}))
 
 
 def markdown_to_text(text: str) -> str:

@@ -102,11 +102,11 @@ class DisplayedMessage:
             return one_line(self.message.words, 220)
         if self.tool is not None and self.entry.voice == "tool":
             output = full_text(self.message)[:2000]
-            return one_line(f"{one_line(_file_name(self.tool.subject), 40)} → {output or 'no text'}", 220)
+            return one_line(f"{one_line(short_path(self.tool.subject), 40)} → {output or 'no text'}", 220)
         if pages := [item.label for item in self.items if item.kind == "url"]:
             return one_line(", ".join(pages), 220)
         if self.tool is not None:
-            return _file_name(self.tool.subject) or one_line(self.tool.details[:2000], 220)
+            return short_path(self.tool.subject) or one_line(self.tool.details[:2000], 220)
         if attached := next(
             (tools.describe_attachment(b) for b in self.message.blocks[:1] if block_type(b) == "attachment"), None
         ):
@@ -207,7 +207,7 @@ def speaker(voice: str) -> str:
     return _SPEAKERS.get(voice, voice)
 
 
-def _file_name(subject: str) -> str:
+def short_path(subject: str) -> str:
     """Shorten a long absolute path to its last two parts, since its start is the same on every line."""
     is_long_path = len(subject) > 40 and subject.startswith("/") and " " not in subject
     return "…/" + "/".join(subject.split("/")[-2:]) if is_long_path else subject

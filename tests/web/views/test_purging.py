@@ -13,8 +13,7 @@ pytestmark = pytest.mark.django_db
 
 PAGES = {
     Conversation: "conversation conversation-chart resume resume-download incident incident-markdown api:messages",
-    Compaction: "compaction payoff-chart untraced untraced-first lineage instructions corrected-request try-again "
-    "api:compaction",
+    Compaction: "compaction payoff-chart untraced lineage instructions corrected-request try-again api:compaction",
     Call: "call call-parameters",
 }
 
@@ -91,4 +90,4 @@ def test_nothing_is_called_never_said_or_dropped_where_text_was_purged(client):
         assert "Text was purged from 1 conversation" in page
         assert not any(verdict in page for verdict in ("Not said", "No message holds", "Dropped"))
     assert client.get(reverse("api:search"), {"q": "harp"}).json()["purged"] == 1
-    assert "was purged, so no comparison" in client.get(reverse("untraced", args=[Compaction.objects.get().pk])).text
+    assert "Not judged." in client.get(Compaction.objects.get().get_absolute_url()).text

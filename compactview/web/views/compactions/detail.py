@@ -1,28 +1,36 @@
-"""The Compaction page, which shows the messages before and after a compaction side by side."""
+"""The Compaction page, which shows what became of the things that people said, and the messages before and after."""
 
+from collections import Counter
 from itertools import chain
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from compactview.analysis.compactions.blocks import Difference, differences
 from compactview.analysis.rules import block_altered
+from compactview.analysis.statements.ranking import LIKELY_DECISION
 from compactview.history.text import clean
-from compactview.reports.compactions.comparison import Comparison, Fate, Marked, compare
+from compactview.reports.compactions.comparison import Comparison, Fate, compare
+from compactview.reports.compactions.statements import StatementReport
 from compactview.reports.conversations.originals import entries_at
 from compactview.store.models import Compaction, Finding
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.display import folding
+from compactview.web.display.aftermath import aftermath
 from compactview.web.display.evidence import with_evidence
-from compactview.web.display.messages import DisplayedMessage, load_for_display
+from compactview.web.display.messages import MAX_MARKDOWN, DisplayedMessage, load_for_display
+from compactview.web.display.statements import MarkedSummary, displayed_statements, mark_sentences
+from compactview.web.display.transcript import address_in_transcript
 from compactview.web.filters import filters
+from compactview.web.navigation import link
 from compactview.web.views.search.phrase import traced_phrase
 
-NEXT_MESSAGES = 8
-VIEW_NAMES = {"key": "Key", "lost": "Lost", "user": "User", "all": "All"}
+VIEW_NAMES = {"said": "You said", "lost": "Lost", "all": "All"}
+# The first tab lists this many missing statements, so that those which were carried over are in sight too.
+MISSING_SHOWN = 6
 
 
 class PaneForm(forms.Form):
@@ -50,28 +58,23 @@ def _findings(found: Compaction) -> list[Finding]:
 def compaction(request: HttpRequest, id: str) -> HttpResponse:
     found = _find(id)
     conversation = found.conversation
-    view = filters(request, PaneForm).cleaned_data["show"] or "key"
+    view = filters(request, PaneForm).cleaned_data["show"] or "said"
     findings = _findings(found)
     comparison = compare(found, findings)
-    key = "cleared" if found.kind == "context-edit" else "key"
-    bands: list[dict[str, Any]] = [
-        {
-            "kept": band.kept,
-            "before": folding.lines(
-                comparison.before, band.before, "all" if band.kept else key if view == "key" else view
-            ),
-            "after": folding.lines(comparison.after, band.after, "all" if band.kept else key),
-        }
-        for band in comparison.bands
-    ]
-    folding.load_line_texts(
-        conversation, chain.from_iterable(band[side] for band in bands for side in ("before", "after"))
-    )
+    report = StatementReport(found, findings)
+    bands = _bands(found, comparison, view, has_statements=bool(report.statements))
     summaries = [marked.entry for marked in comparison.after if marked.fate is Fate.SUMMARY]
     whole = load_for_display(conversation, filter(None, [comparison.block, *summaries]), whole=True)
     for line in chain.from_iterable(band["after"] for band in bands):
         if isinstance(line, folding.Line) and line.marked.fate is Fate.SUMMARY:
             line.displayed = whole[line.marked.entry.position]
+    summary = whole.get(found.block or 0) if found.outcome == "ok" else None
+    summary_text = summary.message.text if summary and not summary.message.is_missing else ""
+    marked = MarkedSummary()
+    if report.present and len(summary_text) <= MAX_MARKDOWN:
+        marked = mark_sentences(summary_text, report.present, conversation.id)
+    missing = {"said": report.missing[:MISSING_SHOWN], "lost": report.missing, "all": []}[view]
+    files = _files(found)
     siblings = conversation.compaction_set.only("pk", "number", "conversation")
     neighbours = siblings.filter(number__in=[found.number - 1, found.number + 1])
     phrase, trace = traced_phrase(request, conversation)
@@ -85,16 +88,53 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
         "comparison": comparison,
         "bands": bands,
         "view": view,
-        "views": VIEW_NAMES,
+        "views": VIEW_NAMES if report.statements else VIEW_NAMES | {"said": "Key"},
+        "report": report,
+        "missing": displayed_statements(report, missing, marked),
+        "more_missing": len(report.missing) - len(missing) if view == "said" else 0,
+        "present": displayed_statements(report, report.present if view == "said" else [], marked),
+        "likely_decision": LIKELY_DECISION,
+        "summary_text": summary_text,
+        "marked_summary": marked.html,
+        "in_transcript": _address_in_transcript(found, comparison),
         "legend": dict.fromkeys(marked.fate for marked in (*comparison.before, *comparison.after)),
         "unsent_summary": _unsent_summary(found, comparison, whole),
         "alterations": _alterations(found, findings),
         "iterations": found.paid_by.iterations.order_by("index"),
-        "files": _files(found),
-        "afterwards": _afterwards(found),
+        "files": files,
+        "file_fates": Counter(file["fate"] for file in files).most_common(),
+        "files_attached": sum(file["fate"] == "attached again" for file in files),
+        "aftermath": aftermath(found, summary_text),
         **{"previous" if other.number < found.number else "next": other for other in neighbours},
     }
     return render(request, "compactions/detail.html", context)
+
+
+def _bands(found: Compaction, comparison: Comparison, view: str, *, has_statements: bool) -> list[dict[str, Any]]:
+    """Return the lines and folds of both sides. Where statements are listed, they stand for the user's turns."""
+    key = "cleared" if found.kind == "context-edit" else "key"
+    before = view if view != "said" else "lost" if has_statements else key
+    bands: list[dict[str, Any]] = [
+        {
+            "kept": band.kept,
+            "before": folding.lines(comparison.before, band.before, "all" if band.kept else before),
+            "after": folding.lines(comparison.after, band.after, "all" if band.kept else key),
+        }
+        for band in comparison.bands
+    ]
+    if has_statements and view != "all":
+        # Among the statements, only the messages that were lost are listed. One link leads to all the others.
+        bands[0]["before"] = [
+            line for line in bands[0]["before"] if isinstance(line, folding.Line) or line.view == "lost"
+        ]
+    lines = chain.from_iterable(band[side] for band in bands for side in ("before", "after"))
+    folding.load_line_texts(found.conversation, lines)
+    return bands
+
+
+def _address_in_transcript(found: Compaction, comparison: Comparison) -> str:
+    nearest = comparison.block or (comparison.before[-1].entry if comparison.before else None)
+    return address_in_transcript(nearest) if nearest else found.conversation.get_absolute_url()
 
 
 def _unsent_summary(
@@ -128,20 +168,10 @@ def _files(found: Compaction) -> list[dict[str, Any]]:
     return [file | {"entry": entries.get(file["position"])} for file in found.files]
 
 
-def _afterwards(found: Compaction) -> list[folding.Line]:
-    """Return the first messages that followed the compaction."""
-    if found.outcome == "ok" and found.kind != "threshold":
-        start = next(iter(found.next_call.reply), None) if found.next_call else None
-    else:
-        start = found.position + bool(found.block)
-    if start is None:
-        return []
-    entries = found.conversation.entry_set.filter(agent=found.call.agent, position__gte=start).order_by("position")[
-        :NEXT_MESSAGES
-    ]
-    lines = [folding.Line(Marked(entry, Fate.UNCHANGED)) for entry in entries]
-    folding.load_line_texts(found.conversation, lines)
-    return lines
+@require_safe
+def untraced(request: HttpRequest, id: str) -> HttpResponse:
+    """This address is documented, and leads to the list of what the summary lost."""
+    return redirect(link("compaction", _find(id).id, show="lost"))
 
 
 @require_safe

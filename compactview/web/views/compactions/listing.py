@@ -1,42 +1,70 @@
-"""The list of compactions, and how often they fail."""
+"""The list of compactions, with what went missing at each and why some failed."""
 
-from django.db.models import Count, F
+from django import forms
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.analysis.compactions.stop_reasons import STOP_REASONS
 from compactview.reports import charts
-from compactview.reports.compactions.outcomes import outcomes, outcomes_by_day
-from compactview.web.filters import MAX_CHOICES, CompactionFilters, filters, page_of
+from compactview.reports.compactions.failures import FAILED, FAILURE_REASON, FAILURE_REASONS, failures_by_reason
+from compactview.reports.compactions.outcomes import OUTCOME_NAMES, outcomes, outcomes_by_day
+from compactview.store.models import Compaction, Statement
+from compactview.web.filters import CompactionFilters, filters, page_of
 from compactview.web.navigation import link
+
+_LATEST_FIRST = (F("started_at").desc(nulls_last=True), "conversation", "-number")
+_MOST_MISSING_FIRST = (F("statements_missing").desc(nulls_last=True), F("statements_dropped").desc(nulls_last=True))
+
+
+class ListFilters(CompactionFilters):
+    """Unlike in the API, `stop_reason` finds only failures, by the reasons in the page's table."""
+
+    outcome = forms.ChoiceField(required=False, choices={"": "All", "failed": "Failed", **OUTCOME_NAMES})
+    stop_reason = forms.CharField(
+        label="Why it failed",
+        required=False,
+        widget=forms.Select(choices=[("", "All"), *((reason, reason) for reason in FAILURE_REASONS)]),
+    )
+    sort = forms.ChoiceField(required=False, choices={"": "Latest", "missing": "Most missing"})
+
+    def of_any_reason(self) -> QuerySet[Compaction]:
+        found, kind, outcome = self.selection.compactions(), self.cleaned_data["kind"], self.cleaned_data["outcome"]
+        if kind:
+            found = found.filter(kind=kind)
+        if outcome:
+            found = found.filter(FAILED) if outcome == "failed" else found.filter(outcome=outcome)
+        return found
+
+    def compactions(self) -> QuerySet[Compaction]:
+        found, reason = self.of_any_reason(), self.cleaned_data["stop_reason"]
+        return found.alias(reason=FAILURE_REASON).filter(reason=reason) if reason else found
 
 
 @require_safe
 def compactions(request: HttpRequest) -> HttpResponse:
-    form = filters(request, CompactionFilters)
-    found, everything = form.compactions(), form.selection.compactions()
-    seen = everything.exclude(stop_reason="").values_list("stop_reason", flat=True).distinct()[:MAX_CHOICES]
-    reasons = sorted({*STOP_REASONS, *seen, form.cleaned_data["stop_reason"]} - {""})
-    form.fields["stop_reason"].widget.choices = [("", "All"), *((reason, reason) for reason in reasons)]
-    failures = everything.filter(outcome="no-summary", kind="on-demand").values_list("stop_reason")
-    counts = dict(failures.annotate(Count("pk")))
-    listed = found.select_related("conversation").order_by(
-        F("started_at").desc(nulls_last=True), "conversation", "-number"
+    form = filters(request, ListFilters)
+    found = form.compactions()
+    missing = Statement.objects.filter(compaction=OuterRef("pk"), fate=Statement.Fate.MISSING)
+    listed = found.select_related("conversation").annotate(
+        is_lower_bound=F("paid_by__lower_bound"),
+        failure_reason=FAILURE_REASON,
+        first_missing=Subquery(missing.values("text")[:1]),
     )
+    order = (*_MOST_MISSING_FIRST, *_LATEST_FIRST) if form.cleaned_data["sort"] else _LATEST_FIRST
     context = {
         "form": form.with_choices(),
-        "page": page_of(request, listed.annotate(is_lower_bound=F("paid_by__lower_bound"))),
+        "page": page_of(request, listed.order_by(*order)),
         "outcomes": outcomes(found),
         "dated": found.exclude(slot=None).exclude(kind="context-edit").exists(),
-        "stop_reasons": [(reason, explanation, counts.get(reason, 0)) for reason, explanation in STOP_REASONS.items()],
+        "failures": failures_by_reason(form.of_any_reason()),
     }
     return render(request, "compactions/listing.html", context)
 
 
 @require_safe
 def chart(request: HttpRequest) -> JsonResponse:
-    form = filters(request, CompactionFilters)
+    form = filters(request, ListFilters)
     days = outcomes_by_day(form.compactions(), form.selection)
     return JsonResponse(
         charts.outcomes_by_day(

@@ -5,7 +5,7 @@ from html import unescape
 
 import pytest
 
-from compactview.store.models import Compaction
+from compactview.store.models import Compaction, Statement
 from tests.builders import Client, image, store, usage
 from tests.transcripts import Session
 
@@ -77,7 +77,7 @@ def long_task():
 
 
 def test_the_originals_stand_beside_the_summary_and_the_next_prompt(client):
-    page = open_page(client, swapped(numbered(2)))
+    page = open_page(client, swapped(numbered(2)), show="all")
     assert side(page, "before") == [("summarised", f"{kind} {n}") for n in (1, 2) for kind in ("Question", "Answer")]
     assert side(page, "after") == [("new", "Ship it")]
     assert "Summary signed · sent back unchanged · 17 characters" in words(bands(page, "after")[0])
@@ -125,15 +125,21 @@ def test_the_legend_explains_only_the_signs_in_use(client, attempt):
     assert words(legend) == "✕ lost ≈ summarised Σ summary + new"
 
 
-def test_a_long_history_shows_its_prompts_its_losses_and_its_end(client, long_task):
-    (before,) = bands(open_page(client, long_task), "before")
+def without_statements(client, records):
+    store(records)
+    Statement.objects.all().delete()
+    return client.get(Compaction.objects.get().get_absolute_url()).text
+
+
+def test_without_statements_a_long_history_shows_its_prompts_its_losses_and_its_end(client, long_task):
+    (before,) = bands(without_statements(client, long_task), "before")
     shown = lines(before)
     assert [fate for fate, _ in shown] == ["summarised", "lost", *["summarised"] * 4]
     assert (shown[0][1], shown[-1][1]) == ("Profile the cart", "Profiled")
     assert [label for label, _ in folds(before)] == ["11 more summarised", "25 more summarised"]
 
 
-@pytest.mark.parametrize(("show", "fates"), [("lost", {"lost"}), ("user", {"summarised"})])
+@pytest.mark.parametrize(("show", "fates"), [("lost", {"lost"}), ("said", {"lost"})])
 def test_a_tab_narrows_the_history(client, long_task, show, fates):
     page = open_page(client, long_task, show=show)
     assert [{fate} for fate, _ in side(page, "before")] == [fates]
@@ -141,7 +147,7 @@ def test_a_tab_narrows_the_history(client, long_task, show, fates):
 
 
 def test_opening_the_folds_gives_every_message_once(client, long_task):
-    (before,) = bands(open_page(client, long_task), "before")
+    (before,) = bands(without_statements(client, long_task), "before")
     opened = [line for _, address in folds(before) for line in lines(client.get(address).text)]
     everything = side(open_page(client, long_task, show="all"), "before")
     assert len(everything) == 42
@@ -155,9 +161,11 @@ def test_a_very_long_history_comes_in_pages(client):
     assert lines(client.get(address).text)[0] == ("summarised", "Question 31")
 
 
-def test_what_the_agent_did_next_starts_with_its_reply(client):
+def test_what_happened_next_is_told_in_order(client):
     page = open_page(client, swapped(numbered(2)))
-    assert [text for _, text in lines(card(page, "What the agent did next"))] == ["Shipped"]
+    assert words(card(page, "What happened next")).endswith(
+        "Your first words, before the agent acted #6 Ship it The agent’s first reply #7 Shipped"
+    )
 
 
 def test_a_summary_without_a_later_request_is_shown_and_not_called_unused(client):
@@ -168,7 +176,7 @@ def test_a_summary_without_a_later_request_is_shown_and_not_called_unused(client
     assert "it is not known whether this summary was swapped in" in after
     assert "as the API gave it" in after
     assert "The cart is slow." in after
-    assert "No reply was recorded after this." in page
+    assert "What happened next" not in page
 
 
 def test_a_failed_attempt_says_why_what_it_cost_and_how_to_fix_it(client):
@@ -194,13 +202,13 @@ def test_a_threshold_compaction_costs_its_own_iteration_only(client):
     page = open_page(client, agent.talk(1).records)
     assert facts(page)["Context, in tokens"] == "60,000 → 500"
     assert facts(page)["Cost"] == "$0.18"
-    assert "carries on from the summary" in lines(card(page, "What the agent did next"))[0][1]
+    assert "carries on from the summary" in card(page, "What happened next")
 
 
 def test_the_instructions_for_the_summary_are_quoted(client):
     agent = numbered(2)
     agent.compact(compaction={"type": "summarize", "instructions": "Keep every order number."})
-    assert "Keep every order number." in card(open_page(client, agent.records), "Usage iterations")
+    assert "Keep every order number." in card(open_page(client, agent.records), "Instructions for")
 
 
 def test_a_cache_rebuild_stands_beside_the_cost(client):

@@ -26,7 +26,8 @@ def test_it_has_the_trace_timeline_findings_notes_cost_and_originals(client, for
 
     text = report(client, format, q="checkout is").text
 
-    assert re.findall(r"(?:<h2>|\n## )(\w+)", text) == ["Trace", "Timeline", "Findings", "Notes", "Cost", "Evidence"]
+    headings = re.findall(r"(?:<h2>|\n## )([\w ]+)", text)
+    assert headings == ["Trace", "Timeline", "Findings", "Missing statements", "Notes", "Cost", "Evidence"]
     for words in (
         "Compaction 1 dropped it.",
         "Compaction 1 (on-demand): 6 messages replaced",
