@@ -9,7 +9,7 @@ import pytest
 from compactview.analysis.compactions.compaction import KINDS, Outcome
 from compactview.analysis.costs.totals import Totals
 from compactview.analysis.rules import RULES
-from compactview.cli.main import main
+from compactview.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -22,13 +22,15 @@ def read(path):
 REFERENCE = read("docs/reference.md")
 
 
+def options_of(command):
+    own = {flag for option in command.params if isinstance(option, click.Option) for flag in option.opts}
+    return own.union(*map(options_of, getattr(command, "commands", {}).values()))
+
+
 def test_the_reference_has_exactly_the_commands_with_their_options():
     sections = re.findall(r"^### `([\w-]+)(.*?)(?=^#)", REFERENCE, re.MULTILINE | re.DOTALL)
     documented = {name: set(re.findall(r"`(--[\w-]+)", text)) for name, text in sections}
-    assert documented == {
-        name: {flag for option in command.params if isinstance(option, click.Option) for flag in option.opts}
-        for name, command in main.commands.items()
-    }
+    assert documented == {name: options_of(main.get_command(click.Context(main), name)) for name in COMMANDS}
 
 
 def test_the_reference_has_exactly_the_settings():

@@ -3,22 +3,44 @@
 import io
 import sys
 from contextlib import suppress
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from compactview.capture.files import is_disk_full
-from compactview.cli.administration import admin, backups, database, export, purge
-from compactview.cli.importing.command import import_
-from compactview.cli.output import CommandError
-from compactview.cli.reporting import check, costs, report, resume, trace
-from compactview.cli.serving import proxy, serve
-
 INTERRUPTED = 130
+# Each command's place in this package. Only the one that runs is imported, because Claude Code waits for `hook`.
+COMMANDS = {
+    "admin": "administration.admin:admin",
+    "backup": "administration.backups:backup",
+    "check": "reporting.check:check",
+    "costs": "reporting.costs:costs",
+    "export": "administration.export:export",
+    "hook": "hook:hook",
+    "import": "importing.command:import_",
+    "manage": "administration.database:manage",
+    "proxy": "serving.proxy:proxy",
+    "purge": "administration.purge:purge",
+    "rebuild": "administration.database:rebuild",
+    "report": "reporting.report:report",
+    "restore": "administration.backups:restore",
+    "resume": "reporting.resume:resume",
+    "serve": "serving.serve:serve",
+    "trace": "reporting.trace:trace",
+}
 
 
 class Commands(click.Group):
-    """A command group that gives a full disk and Ctrl+C the same exit codes in every command."""
+    """Loads each command on demand, and gives a full disk and Ctrl+C the same exit codes in all of them."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a mistyped name all are loaded, so that click can suggest the nearest.
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            self.add_command(resolve_name(f"compactview.cli.{COMMANDS[name]}"), name)
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -30,6 +52,9 @@ class Commands(click.Group):
             finally:
                 sys.stdout.flush()
         except OSError as error:
+            from compactview.capture.files import is_disk_full
+            from compactview.cli.output import CommandError
+
             if not is_disk_full(error):
                 raise
             # Otherwise Python would try to flush it again on exit, and print a traceback.
@@ -45,23 +70,3 @@ class Commands(click.Group):
 @click.version_option(package_name="compactview")
 def main() -> None:
     """See what each compaction of a Claude conversation replaced, lost and cost."""
-
-
-for command in (
-    serve.serve,
-    import_,
-    check.check,
-    proxy.proxy,
-    report.report,
-    costs.costs,
-    trace.trace,
-    resume.resume,
-    export.export,
-    database.rebuild,
-    purge.purge,
-    backups.backup,
-    backups.restore,
-    admin.admin,
-    database.manage,
-):
-    main.add_command(command)

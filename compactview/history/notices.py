@@ -6,10 +6,13 @@ of its own at the start or end of the text, and whose name has several words, as
 
 import re
 
+# Encloses the record of the user's earlier words that compactview adds after a compaction. Nobody has just typed it.
+USER_WORDS_TAG = "earlier-user-messages"
 # These are the client's wherever they stand, and even if they are never closed.
 _CLIENT_TAGS = (
     r"system[-_]reminder|local-command-\w+|command-message|bash-\w+|task-notification|ide_\w+|user-prompt-submit-hook"
     r"|session-start-hook|teammate-message|environment_details|persisted-output|budget:\w+|system_warning"
+    rf"|{USER_WORDS_TAG}"
 )
 _CLIENT_ELEMENT = re.compile(rf"<({_CLIENT_TAGS})(?: [^<>]*)?>.*?(?:(</\1>)|\Z)", re.DOTALL)
 _OPENING_TAG = re.compile(r"\s*<([A-Za-z][\w-]{0,80})(?:\s[^<>]*)?>")

@@ -83,7 +83,7 @@ def _without_reminders(result: str) -> str:
 
 
 def _mid_turn(text: str) -> Iterator[Typed]:
-    if "<system-reminder>" in text:
+    if "<system-reminder>" in text and "The user sent " in text:
         yield from (Typed("mid-turn", words) for found in _MID_TURN.findall(text) if (words := own_words(found)))
 
 

@@ -54,15 +54,15 @@ def summary_identity(summary: Line) -> tuple[bytes, datetime] | None:
 
 
 def metadata_of(boundary: Line) -> Json:
-    """Returns its metadata with keys in lower case and without underscores, as files and streams spell them apart."""
+    return normalised(boundary.either("compactMetadata", "compact_metadata"))
 
-    def plain(value: Json) -> Json:
-        return {
-            name.replace("_", "").lower(): plain(item) if isinstance(item, dict) else item
-            for name, item in value.items()
-        }
 
-    return plain(as_dict(boundary.either("compactMetadata", "compact_metadata")))
+def normalised(metadata: object) -> Json:
+    """Returns it with keys in lower case and without underscores, as files and streams spell them apart."""
+    return {
+        name.replace("_", "").lower(): normalised(item) if isinstance(item, dict) else item
+        for name, item in as_dict(metadata).items()
+    }
 
 
 def kept_lines(metadata: Json, parents: Mapping[str, str]) -> list[str]:
