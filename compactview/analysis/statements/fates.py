@@ -34,6 +34,8 @@ _SHARED_AGAIN, _REWORDED_AGAIN = 0.3, 0.72
 _SEVERAL = 3
 # How many characters of statements, and of sentences to compare them with, the model reads for one summary.
 _STATEMENTS_READ, _SENTENCES_READ = 3000, 4000
+# Each run of the model costs about as much as this many further characters.
+_COST_OF_A_TEXT = 25
 
 _REPORTS_ACTION = re.compile(r"\W*(?:(?:i|we|(?:the )?(?:assistant|agent)) )?(?:\w{2,}[^e\W]ed|ran|wrote|made|built) ")
 
@@ -273,7 +275,7 @@ def _within(texts: Iterable[str], characters: int) -> list[str]:
     """Returns the first texts, up to this many characters as the model reads them."""
     chosen = []
     for text in texts:
-        characters -= min(len(text), embeddings.LONGEST_TEXT)
+        characters -= _COST_OF_A_TEXT + min(len(text), embeddings.LONGEST_TEXT)
         if characters < 0:
             break
         chosen.append(text)
