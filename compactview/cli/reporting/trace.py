@@ -65,7 +65,7 @@ def trace(phrase: str, conversation: str | None, call: str | None, project: str,
 
 def _describe_statement(found: "CloseStatement") -> str:
     fate = found.fate_name.lower()
-    if found.compaction:
+    if found.compaction and found.fate != "kept":
         fate += f" {'since' if found.fate == 'missing' else 'at'} compaction {found.compaction.number}"
     lines = [f"  “{one_line(found.text, 300)}”", f"    {found.entry.conversation_id} #{found.entry.origin}: {fate}"]
     return "\n".join(map(clean_line, lines))
