@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from string import ascii_lowercase
 
 import django
 
@@ -47,7 +48,7 @@ def multiply() -> None:
                 else f'"{field.column}"'
                 for field in fields
             )
-            table, copies = model._meta.db_table, ", ".join(f"({number})" for number in range(1, COPIES))
+            table, copies = model._meta.db_table, ", ".join(f"('{letter}')" for letter in ascii_lowercase[1:COPIES])
             cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} FROM (VALUES {copies}) copies, {table}")
 
 
