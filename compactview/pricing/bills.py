@@ -9,6 +9,7 @@ from compactview.history.calls import Call
 from compactview.history.usage import REPLY_TYPES, Iteration, Tokens, Usage
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.price_lists import LIST_PRICES, PriceList
+from compactview.pricing.providers import listed
 from compactview.pricing.rates import REGIONAL_FACTOR, Rates, list_rates
 
 # The price of one web search, in nano-dollars.
@@ -91,13 +92,13 @@ def bill(call: Call, prices: PriceList = LIST_PRICES) -> Bill:
 def rates_for(call: Call, prices: PriceList, prompt: int, model: str = "") -> Rates | None:
     """Return the rates for this call's provider, date, tier, speed and region, or None if the model has no price."""
     usage = call.usage
-    model, provider = _listed_as(call, prices, model or call.model)
+    model = _listed_as(call, prices, _model_of(call, model))
     day = (call.started_at or datetime.now(UTC)).date()
     # The response says which speed was used. Gateways drop that field, and then the request decides.
     speed = (usage.speed if usage else "") or as_text(call.parameters.get("speed")) or "standard"
     rates = prices.rates.get(model)
     if rates is None and speed in ("standard", "fast"):
-        rates = list_rates(model, provider, day, fast=speed == "fast", prompt=prompt)
+        rates = list_rates(model, day, fast=speed == "fast", prompt=prompt)
     if rates and prices.factor != 1:
         rates = rates.times(prices.factor)
     if rates and usage and usage.service_tier == "batch":
@@ -107,26 +108,32 @@ def rates_for(call: Call, prices: PriceList, prompt: int, model: str = "") -> Ra
     return rates
 
 
-def provider_of(model: str) -> str:
-    return "aws" if "anthropic." in model else "google" if "@" in model else "anthropic"
+def _model_of(call: Call, model: str) -> str:
+    """Return an iteration's model. It is billed by the call's provider, although its own name does not say so."""
+    provider, slash, _ = call.model.partition("/")
+    return f"{provider}/{model}" if slash and model and "/" not in model else model or call.model
 
 
-def _listed_as(call: Call, prices: PriceList, model: str) -> tuple[str, str]:
-    """Return the model name and the provider under which to look up the price."""
+def _listed_as(call: Call, prices: PriceList, model: str) -> str:
+    """Return the name under which to look up the price."""
     if prices.entry_for(model):
-        return prices.priced_as(model), provider_of(prices.priced_as(model))
+        return prices.priced_as(model)
     asked = as_text(call.parameters.get("model"))
-    provider = provider_of(asked + model)
-    if provider == "aws" and "anthropic." not in model:
-        # Only the requested id tells a global endpoint from a regional one.
-        model = asked if model == call.model else asked.partition("anthropic.")[0] + "anthropic." + model
-    return model, provider
+    provider = listed(asked).provider
+    if "/" in model or listed(model).provider != "anthropic" or provider not in ("aws", "google"):
+        return model
+    if provider == "google":
+        return f"google/{model}"
+    # Only the requested id tells a global endpoint from a regional one.
+    if "anthropic." not in asked:
+        return model
+    return asked if model == call.model else asked.partition("anthropic.")[0] + "anthropic." + model
 
 
 def _charge(call: Call, prices: PriceList, entry: Iteration, searches: int, free: bool) -> Charge:
     rates = rates_for(call, prices, entry.tokens.prompt, entry.model)
     cost = None if rates is None else Cost() if free else Cost.of(entry.tokens, rates, searches * prices.factor)
-    return Charge(entry.type, entry.model or call.model, entry.tokens, rates, cost)
+    return Charge(entry.type, _model_of(call, entry.model), entry.tokens, rates, cost)
 
 
 def _free_refusals(call: Call, usage: Usage) -> set[int]:

@@ -161,7 +161,7 @@ def _explain(step: Step, charge: Charge, previous: Prompt | None, summary: Analy
 
     moment = step.call.started_at
     expired = bool(moment and previous.used_at and moment - previous.used_at > previous.cache_life)
-    cached = previous.tokens.cache_read + previous.tokens.cache_write
+    cached = previous.tokens.cache_read + previous.tokens.cache_write if caches.is_predictable(step) else 0
     causes = _split(
         charge, previous.preamble, previous.tokens.prompt, cached, "cache_expired" if expired else "cache_broken"
     )

@@ -22,7 +22,7 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     readable = min(caches.cached_tokens(last), charge.tokens.prompt)
     if readable < caches.SMALLEST_CACHED or 10 * charge.tokens.cache_read >= readable:
         return
-    if not caches.is_alive(last, payer.call.started_at):
+    if not caches.is_predictable(last) or not caches.is_alive(last, payer.call.started_at):
         return
     cost = None
     # A cache belongs to one model, so reading it would have been billed at the previous call's rates.

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from compactview.analysis.timeline.steps import Step
 from compactview.history.usage import Tokens
+from compactview.pricing.providers import is_other_model
 from compactview.pricing.rates import Rates
 
 SHORT_LIFE = timedelta(minutes=5)
@@ -13,6 +14,11 @@ SMALLEST_CACHED = 512
 ALWAYS_CACHEABLE = 4096
 # A few tokens follow the last cache mark even where the whole prompt is marked.
 _AFTER_THE_MARK = 50
+
+
+def is_predictable(step: Step) -> bool:
+    """Whether the step's cache follows Claude's rules. Other models' caches miss by chance, and state no lifetime."""
+    return not is_other_model(step.bill.prices.priced_as(step.call.model))
 
 
 def cached_tokens(step: Step) -> int:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from django.db.models import Count, Q
 
-from compactview.pricing.bills import provider_of
 from compactview.pricing.rates import Rates, in_force_since, list_rates
 from compactview.reports.selection import Selection
 from compactview.store.derive.preferences import price_list
@@ -48,11 +47,11 @@ def rates_in_use(selection: Selection, today: date) -> list[ModelRates]:
     matched, found = {name for model in used for name in (prices.entry_for(model), prices.priced_as(model))}, []
     for model in sorted(used.keys() | own.keys()):
         name, price = prices.priced_as(model), own.get(model)
-        short, long = (list_rates(name, provider_of(name), today, prompt=size) for size in (0, _LONG_PROMPT))
+        short, long = (list_rates(name, today, prompt=size) for size in (0, _LONG_PROMPT))
         source = f"as {name}" if name != model else list_source() if short else ""
         if name in prices.rates:
             short, long, source = prices.rates[name], None, source if name != model else "your own"
-        since = price.updated_at if price else in_force_since(name, provider_of(name), today)
+        since = price.updated_at if price else in_force_since(name, today)
         long = None if long == short else long
         unmatched = price is not None and model not in matched
         found.append(ModelRates(model, *used.get(model, (0, 0)), short, long, source, since, price, unmatched))

@@ -13,7 +13,7 @@ from django.db.models import F
 from compactview.analysis.costs.payoffs import Swap, window_of
 from compactview.analysis.costs.replays import Recorded, Removal, Replay, Track, tracks
 from compactview.history.usage import REPLY_TYPES, Tokens
-from compactview.pricing.bills import Cost, provider_of
+from compactview.pricing.bills import Cost
 from compactview.pricing.rates import Rates, list_rates
 from compactview.reports.selection import Selection
 from compactview.store.derive.preferences import price_list
@@ -144,4 +144,4 @@ class _Prices:
 
     def _listed(self, model: str) -> Rates:
         model, today = self._own.priced_as(model), datetime.now(UTC).date()
-        return self._own.rates.get(model) or list_rates(model, provider_of(model), today) or self._USUAL
+        return self._own.rates.get(model) or list_rates(model, today) or self._USUAL

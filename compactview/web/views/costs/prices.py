@@ -10,7 +10,6 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST
 
 from compactview.history.text import one_line
-from compactview.pricing.bills import provider_of
 from compactview.pricing.rates import Rates, list_rates
 from compactview.reports.costs.prices import list_source, rates_in_use
 from compactview.store.derive.repricing import repricing
@@ -34,7 +33,7 @@ class PriceForm(ModelForm[OwnPrice]):
         if any(rate is not None for rate in rates) if alias else None in rates:
             raise forms.ValidationError("Give either the model to price it as, or all five rates.")
         known = OwnPrice.objects.filter(model=alias, alias="").exclude(pk=self.instance.pk).exists()
-        if alias and not known and not list_rates(alias, provider_of(alias), timezone.now().date()):
+        if alias and not known and not list_rates(alias, timezone.now().date()):
             raise forms.ValidationError(f"{alias} has no price of its own.")
         return super().clean()
 
