@@ -101,7 +101,7 @@ class Call:
     # The rest of the request.
     parameters: Json = field(default_factory=dict)
 
-    # With its provider in front, unless that is Anthropic or unknown. See `pricing.providers.with_provider`.
+    # With its provider in front, unless that is Anthropic or unknown. See `model_names.with_provider`.
     model: str = ""
     response_id: str = ""
     reply: Message | None = None

@@ -38,16 +38,6 @@ class Listed(NamedTuple):
     name: str
 
 
-def with_provider(provider: str, model: str) -> str:
-    """Return the name for `Call.model`, given the provider and the model as a client or gateway spells them."""
-    if not provider or not model:
-        return model
-    if provider != "openrouter":
-        # OpenRouter alone has models whose names start with its own.
-        model = model.removeprefix(f"{provider}/")
-    return model if provider.lower() == "anthropic" and model.lower().startswith("claude") else f"{provider}/{model}"
-
-
 @lru_cache(maxsize=1024)
 def listed(model: str) -> Listed:
     """Return the provider that a model's name states or implies, and the name that the model has there."""

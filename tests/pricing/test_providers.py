@@ -2,7 +2,8 @@ from datetime import date
 
 import pytest
 
-from compactview.pricing.providers import is_other_model, with_provider
+from compactview.history.model_names import with_provider
+from compactview.pricing.providers import is_other_model
 from compactview.pricing.rates import Rates, list_rates
 from tests.builders import Client, codes, reviews, usage
 from tests.pricing.test_bills import PLAIN, billed
