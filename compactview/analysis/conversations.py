@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from compactview.analysis import secrets
 from compactview.analysis.compactions.compaction import CompactionIndex
+from compactview.analysis.context.carrying import ContextIndex
 from compactview.analysis.costs.causes import CauseIndex
 from compactview.analysis.costs.clearings import Clearings
 from compactview.analysis.costs.payoffs import Payoffs
@@ -72,6 +73,7 @@ class AnalysedConversation:
         self.payoffs = Payoffs()
         self.causes = CauseIndex()
         self.clearings = Clearings()
+        self.context = ContextIndex(self.timeline)
         self.totals = Totals()
 
     @property

@@ -28,6 +28,8 @@ class Change(NamedTuple):
     retried_steps: frozenset[int] = frozenset()
     # The steps with a thread's first clearing, if the balance of that thread's clearings may have changed.
     clearing_steps: frozenset[int] = frozenset()
+    # The position of the first message whose carrying cost may have changed.
+    first_carried_position: int = 1
 
 
 def continue_from(conversation: AnalysedConversation, number: int, calls: Sequence[LinkedCall]) -> Change:
@@ -52,6 +54,7 @@ def continue_from(conversation: AnalysedConversation, number: int, calls: Sequen
         min(removed.first_payoff_step, added.first_payoff_step),
         removed.retried_steps | added.retried_steps,
         removed.clearing_steps | added.clearing_steps,
+        min(removed.first_carried_position, added.first_carried_position),
     )
 
 
@@ -71,6 +74,7 @@ def _add_step(conversation: AnalysedConversation, linked: LinkedCall, *, wrote_s
     conversation.payoffs.add(step, compactions)
     conversation.causes.add(step, compactions)
     conversation.clearings.add(step, conversation.causes, timeline)
+    conversation.context.add(step, conversation.causes)
     conversation.overviews.append(conversation.overview.after(step))
     conversation.calls.append(linked)
 
@@ -79,6 +83,7 @@ def _cut_back(conversation: AnalysedConversation, number: int) -> None:
     conversation.totals -= totals_of(conversation.steps[number - 1 :], conversation.compactions, conversation.causes)
     del conversation.calls[number - 1 :], conversation.overviews[number - 1 :]
     for results in (
+        conversation.context,
         conversation.clearings,
         conversation.causes,
         conversation.payoffs,
@@ -104,4 +109,5 @@ def _change_from(conversation: AnalysedConversation, number: int) -> Change:
         first_step(conversation.payoffs.changed_by_steps_from(number)),
         frozenset(step.number for step in retried),
         frozenset(step.number for step in conversation.clearings.changed_by_steps_from(number)),
+        conversation.context.first_position_sent_from(number),
     )

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from compactview.history.content import full_text
+from compactview.history.lengths import CUT_KEY, lengths
 from compactview.history.messages import MISSING_TEXT, PLACEHOLDER_KEY, Message, block_type, field_hash
 from compactview.history.values import Json, as_dict, as_text
 
@@ -47,6 +48,8 @@ def _textless(part: Message, whole: bytes) -> list[Json]:
     left = Message({"role": part.role, "content": blocks})
     facts["text_cut"] = part.text_length - len(left.text)
     facts["full_text_cut"] = len(full_text(part)) + part.cut("full_text") - len(full_text(left))
+    shapes = lengths(Message({"role": part.role, "content": blocks[:-1]}))
+    facts[CUT_KEY] = {key: length - shapes.get(key, 0) for key, length in lengths(part).items()}
     return [*blocks[:-1], marked | {PLACEHOLDER_KEY: facts}]
 
 
