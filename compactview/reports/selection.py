@@ -12,6 +12,7 @@ from compactview.store.derive import pending
 from compactview.store.derive.tags import has_tag
 from compactview.store.models import (
     Call,
+    CarriedMessage,
     Compaction,
     Conversation,
     Finding,
@@ -106,6 +107,10 @@ class Selection:
     def iterations(self) -> QuerySet[UsageIteration]:
         # An iteration has a model of its own, which need not be that of its call.
         return UsageIteration.objects.filter(self._matching("call__", own_fields=("model",)), self._period("slot"))
+
+    def carried_messages(self) -> QuerySet[CarriedMessage]:
+        """Return the large messages that the selected calls brought, whichever calls sent them again."""
+        return CarriedMessage.objects.filter(self._matching("call__"), self._period("slot"))
 
     def compactions(self) -> QuerySet[Compaction]:
         return Compaction.objects.filter(self._matching("call__"), self._period("started_at"))

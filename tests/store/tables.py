@@ -5,7 +5,7 @@ from django.apps import apps
 from compactview.store import models
 
 DERIVED = (models.Conversation, models.Call, models.Entry, models.UsageIteration, models.Compaction, models.Finding)
-DERIVED += (models.Rollup, models.Statement)
+DERIVED += (models.Rollup, models.Statement, models.CarriedMessage)
 
 
 def derived_rows():

@@ -17,7 +17,7 @@ from compactview.analysis.stages import Change
 from compactview.store import models
 from compactview.store.annotations import triage
 from compactview.store.database import bulk
-from compactview.store.derive import rollups, rows, search_index, searchable_statements, statements
+from compactview.store.derive import carrying, rollups, rows, search_index, searchable_statements, statements
 
 # Each conversation that is written in part adds a condition to the queries, and SQLite limits their number.
 _MAX_PARTIAL = 100
@@ -32,6 +32,7 @@ class _Start(NamedTuple):
     passage: int
     compaction: int
     payoff: int
+    carried: int
     # A later finding can be merged into an earlier one, and there are few, so all of them are compared.
     finding: int = 1
 
@@ -46,6 +47,7 @@ class _Start(NamedTuple):
             passage=search_index.passage_start(position),
             compaction=1 + sum(step < change.first_compaction_step for step in steps),
             payoff=1 + sum(step < change.first_payoff_step for step in steps),
+            carried=min(position, change.first_carried_position),
         )
 
 
@@ -78,12 +80,13 @@ class Derived:
             tables[models.Entry] += rows.entries(step, conversation.id)
             tables[models.UsageIteration] += rows.iterations(step, conversation)
         tables[models.Rollup] += rollups.rollups(conversation, start.rollup)
+        tables[models.CarriedMessage] += carrying.carried_messages(conversation, start.carried)
         tables[models.Passage] += search_index.passages(conversation, start.passage)
         tables[models.SearchableStatement] += searchable_statements.rows(conversation, start.position)
         for number, compaction in enumerate(conversation.compactions, 1):
             if number >= start.compaction:
                 counts, listed = statements.columns_and_rows(compaction, conversation.preferences)
-                tables[models.Compaction].append(rows.compaction(compaction, number, conversation.id) | counts)
+                tables[models.Compaction].append(rows.compaction(compaction, number, conversation) | counts)
                 tables[models.Statement] += listed
             if number >= start.payoff and (payoff := conversation.payoffs.of(compaction)):
                 tables[models.Payoff].append(rows.payoff(payoff))
@@ -111,6 +114,7 @@ class Derived:
         tables: list[tuple[QuerySet[Any], tuple[str, ...]]] = [
             (models.Payoff.objects.filter(compaction__in=with_payoffs), ("compaction_id",)),
             (models.Rollup.objects.filter(replaced("step", "rollup")), ("conversation_id", "step", "model")),
+            (models.CarriedMessage.objects.filter(replaced("position", "carried")), carrying.KEY),
             (models.Passage.objects.filter(replaced("start", "passage")), search_index.KEY),
             (models.SearchableStatement.objects.filter(replaced("position", "position")), searchable_statements.KEY),
             (models.Finding.objects.filter(replaced("number", "finding")), ("id",)),

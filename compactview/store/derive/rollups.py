@@ -11,7 +11,7 @@ from compactview.store.models import Rollup, UsageIteration
 # A row sums steps from only one block of this size, so a new call makes at most this many steps be summed again.
 _BLOCK = 64
 _KEY = ("id", "conversation", "step", "slot", "model", "tags")
-SUMS = tuple(field.name for field in Rollup._meta.fields if field.name not in _KEY)
+SUMS = tuple(field.name for field in Rollup._meta.fields if field.name not in (*_KEY, "carrying_costs"))
 KIND_OF = {
     UsageIteration.Purpose.REPLY.value: "replies",
     UsageIteration.Purpose.SUMMARY.value: "summaries",
@@ -36,7 +36,7 @@ def rollups(conversation: AnalysedConversation, start: int) -> list[Row]:
             key = (block_start(step.number), slot, model, packed)
             if key not in found:
                 place: Row = {"conversation_id": conversation.id, "step": step.number, "slot": slot}
-                found[key] = place | {"model": model, "tags": packed} | dict.fromkeys(SUMS, 0)
+                found[key] = place | {"model": model, "tags": packed, "carrying_costs": {}} | dict.fromkeys(SUMS, 0)
             row = found[key]
             if charge is not None:
                 _add_charge(row, step, index, conversation)
@@ -73,6 +73,9 @@ def _add_charge(row: Row, step: Step, index: int, conversation: AnalysedConversa
     row["searches_cost"] += cost.searches
     for column, amount in conversation.causes.of(step)[index].causes.columns().items():
         row[column] += amount
+    if prompt := conversation.context.prompts_of(step).get(index):
+        for kind, amount in prompt.cost_by_kind():
+            row["carrying_costs"][kind] = row["carrying_costs"].get(kind, 0) + amount
     rebuild = rows.rebuild_cost(step, index, compactions)
     row["cache_rebuilds"] += rebuild
     row[KIND_OF[rows.purpose(step, index, compactions)]] += sum(cost) - rebuild

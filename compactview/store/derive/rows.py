@@ -38,6 +38,7 @@ def conversation(found: AnalysedConversation, project: int, record_group: int) -
         "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
         "from_transcript": first.reconstructed,
         "purged": "whole" if overview.textless_calls == len(found.steps) else "part" if overview.lacks_text else "",
+        "context_kinds": list(found.context.kinds),
         **found.totals.columns(),
     }
 
@@ -70,12 +71,22 @@ def call(step: Step, found: AnalysedConversation) -> Row:
         "reply": step.reply,
         "cleared": step.cleared,
         "context_tokens": tokens.prompt if tokens and step.ordinary else None,
+        "context_parts": _context_parts(step, found),
         "trigger": made.trigger,
         "cost": step.bill.total,
         "top_level_cost": step.bill.top_level,
         "lower_bound": made.usage is not None and not made.usage.final,
         "tags": tags.pack(made.tags),
     }
+
+
+def _context_parts(step: Step, found: AnalysedConversation) -> list[int]:
+    prompts = found.context.prompts_of(step)
+    by_kind = prompts[max(prompts)].contents.by_kind if prompts and step.ordinary else {}
+    parts = [by_kind.get(kind, 0) for kind in found.context.kinds]
+    while parts and not parts[-1]:
+        parts.pop()
+    return parts
 
 
 def entries(step: Step, conversation_id: str) -> Iterator[Row]:
@@ -132,11 +143,11 @@ def rebuild_cost(step: Step, index: int, compactions: CompactionIndex) -> int:
     return 0
 
 
-def compaction(found: AnalysedCompaction, number: int, conversation_id: str) -> Row:
+def compaction(found: AnalysedCompaction, number: int, conversation: AnalysedConversation) -> Row:
     next_request = found.next_request
     return {
         "id": found.id,
-        "conversation_id": conversation_id,
+        "conversation_id": conversation.id,
         "number": number,
         "call_id": found.step.id,
         "started_at": found.step.call.started_at,
@@ -150,6 +161,8 @@ def compaction(found: AnalysedCompaction, number: int, conversation_id: str) -> 
         "tokens_before": found.tokens_before,
         "tokens_before_is_estimate": found.tokens_before_is_estimate,
         "tokens_after": found.tokens_after,
+        "parts_before": conversation.context.before(found, conversation.causes),
+        "parts_after": conversation.context.after(found),
         "cost": found.cost,
         "rebuild_cost": found.rebuild_cost,
         "paid_by_id": found.payer.id,

@@ -3,6 +3,7 @@
 from compactview.store.models.alerts import Alert, Webhook
 from compactview.store.models.archive import Blob, ImportedFile, Link, Node, Project, Record, RecordGroup, Tombstone
 from compactview.store.models.audit import AuditEntry
+from compactview.store.models.carrying import CarriedMessage
 from compactview.store.models.derived import Call, Compaction, Conversation, Entry, Finding, UsageIteration
 from compactview.store.models.erased import ErasedText
 from compactview.store.models.merged import FormerId, FormerName
@@ -20,6 +21,7 @@ __all__ = [
     "AuditEntry",
     "Blob",
     "Call",
+    "CarriedMessage",
     "Compaction",
     "Conversation",
     "Discount",

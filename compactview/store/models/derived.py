@@ -95,6 +95,8 @@ class Conversation(CostByCause):
     from_transcript = models.BooleanField()
     # How much of its text was purged; empty for none.
     purged = models.CharField(max_length=5, choices=Purged, default="")
+    # The kinds of content in its calls, as `analysis.context.kinds` names them.
+    context_kinds = models.JSONField(default=list)
 
     calls = models.IntegerField()
     input = models.BigIntegerField()
@@ -162,6 +164,8 @@ class Call(models.Model):
     reply = PositionsField()
     cleared = PositionsField()
     context_tokens = models.BigIntegerField(null=True)
+    # An estimate of how those tokens divide, in the order of `Conversation.context_kinds`, without trailing zeros.
+    context_parts = models.JSONField(default=list)
     trigger = models.BigIntegerField(null=True)
     cost = models.BigIntegerField(null=True)
     top_level_cost = models.BigIntegerField(null=True)
@@ -258,6 +262,9 @@ class Compaction(models.Model):
     tokens_before = models.BigIntegerField(null=True)
     tokens_before_is_estimate = models.BooleanField()
     tokens_after = models.BigIntegerField(null=True)
+    # Estimates of the tokens by kind of content. They are empty where the size of the context is unknown.
+    parts_before = models.JSONField(default=dict)
+    parts_after = models.JSONField(default=dict)
     cost = models.BigIntegerField(null=True)
     # What the first call to work from the summary paid to write its context to the cache.
     rebuild_cost = models.BigIntegerField(null=True)

@@ -37,6 +37,8 @@ class Rollup(CostByCause):
     cache_read_cost = models.BigIntegerField()
     cache_write_cost = models.BigIntegerField()
     searches_cost = models.BigIntegerField()
+    # The causes `preamble` and `history` together, split by the kinds of `analysis.context.kinds`.
+    carrying_costs = models.JSONField(default=dict)
 
     input = models.BigIntegerField()
     output = models.BigIntegerField()
