@@ -27,6 +27,7 @@ lint: $(TOOLS)
 
 docs: $(PRODUCT)
 	$(BIN)/python docs/write_findings.py
+	$(BIN)/python docs/write_sources.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("compactview needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -46,8 +46,10 @@ def test_every_finding_is_documented():
     assert set(re.findall(r"^### `(.+)`", read("docs/findings.md"), re.MULTILINE)) == set(RULES)
 
 
-def test_the_findings_page_is_up_to_date():
-    assert read("docs/findings.md") == runpy.run_path(str(ROOT / "docs/write_findings.py"))["page"](), "run make docs"
+@pytest.mark.parametrize("script", ["write_findings.py", "write_sources.py"])
+def test_the_written_pages_are_up_to_date(script):
+    writer = runpy.run_path(str(ROOT / "docs" / script))
+    assert read(writer["PAGE"]) == writer["page"](), "run make docs"
 
 
 def test_the_readme_lists_every_page():

@@ -3,7 +3,7 @@
 from compactview.history.records import Record
 from compactview.sources.claude_code.format import ClaudeCode
 from compactview.sources.exports.format import Exports
-from compactview.sources.interface import Format, RecordFormat
+from compactview.sources.interface import Format, Guide, RecordFormat
 from compactview.sources.messages_api.format import MessagesApi
 from compactview.sources.purged.purges import Purges
 from compactview.sources.zip_archives import ZipArchives
@@ -21,6 +21,10 @@ FORMATS.append(ZipArchives(FORMATS))
 class UnknownFormat(LookupError):
     def __init__(self, name: str) -> None:
         super().__init__(f"the store holds records in the format {name!r}; upgrade compactview to read them")
+
+
+def guides() -> list[Guide]:
+    return sorted((guide for format in FORMATS for guide in format.guides), key=lambda guide: guide.name.casefold())
 
 
 def record_formats() -> list[RecordFormat]:

@@ -63,9 +63,29 @@ class Parser:
         return ()
 
 
+class Guide(NamedTuple):
+    """A row in the table of sources, which the docs, the welcome page and Imports show. Its prose is Markdown."""
+
+    name: str
+    # Where its files are.
+    where: str
+    # It ends in a `compactview import`, to which a team's server adds `--to`.
+    command: str
+    # What can be learnt from it, and what cannot.
+    tells: str
+    lacks: str
+    # The settings that make the source record, if it needs any. SERVER_URL stands for the server's address.
+    setup: str = ""
+
+    def setup_for(self, server: str) -> str:
+        return self.setup.replace("SERVER_URL", server)
+
+
 class Format(ABC):
     # How the "not a log" message lists it, such as "a HAR file".
     description = ""
+    # Run `make docs` after a change.
+    guides: tuple[Guide, ...] = ()
 
     @abstractmethod
     def parser(self, reading: Reading) -> Parser: ...

@@ -12,7 +12,7 @@ from compactview.sources.claude_code.builder import TranscriptBuilder
 from compactview.sources.claude_code.lines import HISTORY_TYPES, SYNTHETIC_MODEL, is_by_machine, line_id
 from compactview.sources.claude_code.replies import block_identity
 from compactview.sources.credentials import scrub
-from compactview.sources.interface import CallBuilder
+from compactview.sources.interface import CallBuilder, Guide
 from compactview.sources.messages_api import exchange
 from compactview.sources.sessions.chunks import Extract, SplitLine, lines_of
 from compactview.sources.sessions.format import SessionFormat
@@ -37,6 +37,15 @@ _KEPT_AFTER_PURGE = ("sessionId", "session_id", "isMeta", "isSynthetic")
 class ClaudeCode(SessionFormat):
     name = "transcript"
     description = "a Claude Code transcript, an Agent SDK stream"
+    guides = (
+        Guide(
+            name="Claude Code and the Agent SDK",
+            where="Transcripts in `~/.claude/projects`",
+            command="compactview import ~/.claude/projects --watch",
+            tells="Every message, summary and subagent, and each reply's usage",
+            lacks="Tool definitions and the exact request. A summary's cost is often an estimate",
+        ),
+    )
     version = 1
 
     def reads_late(self, path: Path) -> bool:

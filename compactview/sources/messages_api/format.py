@@ -8,7 +8,7 @@ from compactview.history.records import Record
 from compactview.history.values import Json, as_text
 from compactview.sources.files.json_values import Value
 from compactview.sources.files.limits import MAX_CASSETTE, MAX_RECORD, MIB, BadFile
-from compactview.sources.interface import CallBuilder, CallChanges, OpenFile, Parser, RecordFormat
+from compactview.sources.interface import CallBuilder, CallChanges, Guide, OpenFile, Parser, RecordFormat
 from compactview.sources.messages_api import batches, cassette, client_sessions, event_stream, exchange, har, wrappers
 from compactview.sources.reading import Reading
 
@@ -22,6 +22,15 @@ class MessagesApi(RecordFormat):
     description = (
         "an exchange log (JSON Lines or a JSON array), a HAR file, a VCR cassette, batch results, "
         "a request, response, event stream or messages array"
+    )
+    guides = (
+        Guide(
+            name="Your own agent",
+            where="Its log of API calls, a HAR file or a VCR cassette",
+            command="compactview import agent.jsonl --watch",
+            tells="Exact requests, replies, errors and usage",
+            lacks="Calls that were not logged, as failed ones often are not",
+        ),
     )
     is_one_call = True
 
