@@ -29,7 +29,10 @@ class ArchiveClient:
     def __init__(self, url: str, token: str | None, conversation: object, project: object) -> None:
         """Raises ValueError for arguments that can never work."""
         self._url = endpoint(url.strip())
-        self._headers = authorization((os.environ.get("COMPACTVIEW_TOKEN", "") if token is None else token).strip())
+        if token is None:
+            # An agent that is also recorded has the recorder's token, which cannot read, in COMPACTVIEW_TOKEN.
+            token = os.environ.get("COMPACTVIEW_READ_TOKEN") or os.environ.get("COMPACTVIEW_TOKEN", "")
+        self._headers = authorization(token.strip())
         self._label = _checked_name(conversation, "conversation")
         self._project = None if project is None else _checked_name(project, "project")
 
@@ -56,6 +59,10 @@ class ArchiveClient:
         if response.status_code == 404:
             return None
         answer = response.json() if response.headers.get("Content-Type", "").startswith("application/json") else {}
+        if response.status_code in (401, 403):
+            raise ArchiveError(
+                f"The archive answered HTTP {response.status_code}. It needs a read token in COMPACTVIEW_READ_TOKEN."
+            )
         if response.status_code != 200 or not answer:
             raise ArchiveError(f"The archive answered HTTP {response.status_code}. {answer.get('detail', '')}"[:300])
         return dict(answer)

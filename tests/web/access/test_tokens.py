@@ -1,8 +1,9 @@
 import pytest
+from anthropic.lib.tools import ToolError
 from django.contrib.auth.models import User
 from django.test import Client as Browser
 
-from compactview.capture import recall_tools
+from compactview.capture import Recorder, recall_tools
 from compactview.store.accounts.models import Membership, Role, Token
 from compactview.store.derive.pending import Analyst
 from compactview.store.models import Conversation, Record
@@ -63,6 +64,22 @@ def test_the_recall_tools_read_the_project_of_their_token(monkeypatch, project, 
     monkeypatch.setattr("httpx2.get", lambda url, params, **_: reader.get(url.path, params))
     _, expand = recall_tools("http://127.0.0.1", "", conversation="ticket")
     assert found in expand.call({"number": 1})
+
+
+@pytest.mark.slow
+def test_an_agent_records_and_recalls_with_the_tokens_in_its_environment(live_server, fake_api, monkeypatch, tmp_path):
+    owner = account("lead", admin=True)
+    monkeypatch.setenv("COMPACTVIEW_HOME", str(tmp_path))
+    monkeypatch.setenv("COMPACTVIEW_TOKEN", Token(name="agent", owner=owner, scope="write").issue())
+    with Recorder(live_server.url, conversation="ticket") as recorder:
+        said = [{"role": "user", "content": "The vault is locked."}]
+        fake_api.client(middleware=[recorder]).messages.create(model="claude-opus-5-5", max_tokens=9, messages=said)
+    Analyst().settle()
+
+    with pytest.raises(ToolError, match="needs a read token in COMPACTVIEW_READ_TOKEN"):
+        recall_tools(live_server.url, conversation="ticket")[1].call({"number": 1})
+    monkeypatch.setenv("COMPACTVIEW_READ_TOKEN", Token(name="agent", owner=owner, scope="read").issue())
+    assert "The vault is locked." in recall_tools(live_server.url, conversation="ticket")[1].call({"number": 1})
 
 
 def test_a_read_token_sees_its_project_alone():

@@ -49,7 +49,7 @@ class TokenForm(ModelForm[Token]):
 @never_cache
 @require_http_methods(["GET", "POST"])
 def tokens(request: HttpRequest) -> HttpResponse:
-    requester, secret = viewer(request), ""
+    requester, secret, variable = viewer(request), "", ""
     form = TokenForm(requester, request.POST or None)
     if form.is_valid():
         if requester.account is None:
@@ -63,12 +63,13 @@ def tokens(request: HttpRequest) -> HttpResponse:
                 request, "This form has already made its token. If you did not copy it, revoke it and make another."
             )
             return redirect("tokens")
+        variable = "COMPACTVIEW_READ_TOKEN" if form.instance.scope == Token.Scope.READ else "COMPACTVIEW_TOKEN"
         # Show the secret in this response. A redirect would have to store it in a cookie or the session.
         form = TokenForm(requester, None)
     listed = manageable_tokens(requester).select_related("owner", "project").prefetch_related("owner__memberships")
     page = page_of(request, listed.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
     # A reload posts the form again with the same nonce, which prevents a second token.
-    context = {"form": form, "secret": secret, "page": page, "nonce": secrets.token_urlsafe()}
+    context = {"form": form, "secret": secret, "variable": variable, "page": page, "nonce": secrets.token_urlsafe()}
     return render(request, "team/tokens.html", context, status=400 if form.errors else 200)
 
 
