@@ -5,12 +5,20 @@ import re
 import statistics
 import time
 from collections import deque
+from typing import NamedTuple
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
 ROUNDS = 5
 _LINK = re.compile(r'(?:href|hx-get)="(/(?:conversations|calls|messages|compactions)/[a-z2-7]{12}/[^"#]*)')
 _PARTICULARS = re.compile(r"(?<=/)(?:[a-z2-7]{12}|\d+)(?=/)|(?<==)[^&]*")
+
+
+class Visits(NamedTuple):
+    """Seconds on the server. Some pages leave an analysis in memory, so their first visit is the slow one."""
+
+    first: float
+    median_later: float
 
 
 def fetch(url: str) -> tuple[float, str]:
@@ -20,18 +28,18 @@ def fetch(url: str) -> tuple[float, str]:
     return time.perf_counter() - start, body.decode(errors="replace")
 
 
-def server_times(address: str, conversation: str) -> dict[str, float]:
-    """Median seconds for one page of each kind that links lead to from the conversation, fragments included."""
-    times: dict[str, float] = {}
+def server_times(address: str, conversation: str) -> dict[str, Visits]:
+    """Times one page of each kind that links lead to from the conversation, fragments included."""
+    times: dict[str, Visits] = {}
     waiting = deque([f"/conversations/{conversation}/"])
     while waiting:
         path = waiting.popleft()
         if (kind := _PARTICULARS.sub("…", path)) not in times:
             try:
-                page = fetch(address + path)[1]
+                first, page = fetch(address + path)
             except HTTPError as error:
                 raise SystemExit(f"{path} answered with status {error.code}") from None
-            times[kind] = statistics.median(fetch(address + path)[0] for _ in range(ROUNDS))
+            times[kind] = Visits(first, statistics.median(fetch(address + path)[0] for _ in range(ROUNDS)))
             # The last link of a kind leads deepest into the conversation.
             waiting += map(html.unescape, reversed(_LINK.findall(page)))
     return times

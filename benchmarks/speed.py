@@ -89,10 +89,13 @@ class Table:
         report = json.loads(subprocess.check_output(command, env=commands.environment(home)))
         longest = max(report["conversations"], key=lambda conversation: conversation["calls"])
         with commands.serving(home) as address:
-            times = pages.server_times(address, longest["id"])
+            visits = pages.server_times(address, longest["id"])
+            times = {kind: each.median_later for kind, each in visits.items()}
+            coldest = max(visits, key=lambda kind: visits[kind].first)
             slowest = max(times, key=times.__getitem__)
             result = f"median {statistics.median(times.values()) * 1000:.0f} ms of {len(times)} kinds, "
             result += f"slowest {times[slowest] * 1000:.0f} ms (`{slowest}`); "
+            result += f"slowest first visit {visits[coldest].first * 1000:.0f} ms (`{coldest}`); "
             if chromium := shutil.which("chromium") or shutil.which("chromium-browser"):
                 result += "text after {:.2f} s, chart after {:.2f} s".format(
                     *pages.on_screen(address, longest["id"], chromium)

@@ -18,7 +18,7 @@ from compactview.reports.conversations.originals import entries_at
 from compactview.reports.selection import Selection
 from compactview.store.archive.loading import Loader
 from compactview.store.derive.preferences import preferences_of
-from compactview.store.derive.reviewing import review_of
+from compactview.store.derive.reviewing import shared_review_of
 from compactview.store.models import Compaction, Finding, Project, Trial
 
 # How many of a project's latest findings are searched for passages that several conversations lost.
@@ -67,7 +67,7 @@ class ReanalysedCompaction:
     def __init__(self, stored: Compaction) -> None:
         self.stored = stored
         self.preferences = preferences_of(stored.conversation.project)
-        review = review_of(stored.conversation)
+        review = shared_review_of(stored.conversation)
         found = (
             next((each for each in review.conversation.compactions if each.id == stored.id), None) if review else None
         )

@@ -3,13 +3,13 @@
 import json
 
 from compactview.repair.resume import CannotResume, NextRequest, Resumption
-from compactview.store.derive.reviewing import review_of
+from compactview.store.derive.reviewing import shared_review_of
 from compactview.store.models import Conversation
 
 
 def resumption(conversation: Conversation, after: str = "") -> Resumption:
     """Prepare to resume after the call whose id is `after`, by default the last. Raises CannotResume."""
-    review = review_of(conversation)
+    review = shared_review_of(conversation)
     if review is None:
         raise CannotResume("This conversation's content has been purged from the archive.")
     step = next((step for step in review.conversation.steps if step.id == after), None)

@@ -1,10 +1,15 @@
 """A stored conversation's analysis, for work that needs more than the derived tables hold."""
 
+from functools import lru_cache
+
 from compactview.analysis.pipeline import Analysis
 from compactview.analysis.review import Review
 from compactview.sources.calls import read_calls
 from compactview.store import models
 from compactview.store.archive.loading import Loader
+from compactview.store.derive.pending import LIVE_WEIGHT
+
+SHARED_REVIEWS = 2
 
 
 def review_of(conversation: models.Conversation, loader: Loader | None = None) -> Review | None:
@@ -15,3 +20,21 @@ def review_of(conversation: models.Conversation, loader: Loader | None = None) -
         if any(step.id == conversation.id for step in review.conversation.steps):
             return review
     return None
+
+
+def shared_review_of(conversation: models.Conversation) -> Review | None:
+    """Like `review_of`, but reuses the analysis while the records are unchanged. The caller must not change it.
+
+    Resuming and trying a summary again each take several pages, and all of them need the same analysis.
+    """
+    stored = models.RecordGroup.objects.filter(conversation=conversation, weight__lte=LIVE_WEIGHT // SHARED_REVIEWS)
+    state = stored.values_list("pk", "received_at", "revision", "writes").first()
+    return _review_in_state(conversation, state) if state else review_of(conversation)
+
+
+@lru_cache(SHARED_REVIEWS)
+def _review_in_state(conversation: models.Conversation, state: object) -> Review | None:
+    if review := review_of(conversation):
+        # The rules run when findings are first asked for, which two threads must not do at once.
+        review.findings()
+    return review

@@ -28,7 +28,7 @@ def test_a_compactions_instructions_name_its_losses(client):
 
 def test_a_summarys_instructions_need_no_analysis_of_the_whole_conversation(client, monkeypatch):
     store(compacted(RULE).records)
-    monkeypatch.delattr("compactview.reports.repair.compactions.review_of")
+    monkeypatch.delattr("compactview.reports.repair.compactions.shared_review_of")
     assert RULE in suggested(client, of_compaction())
 
 
