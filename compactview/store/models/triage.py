@@ -51,16 +51,23 @@ class Mute(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "code"], name="mute_once")]
 
 
-def _latest(column: str) -> models.Subquery:
-    marks = Mark.objects.filter(project=models.OuterRef("conversation__project"), finding=models.OuterRef("pk"))
+def _marks() -> models.QuerySet[Mark]:
+    return Mark.objects.filter(project=models.OuterRef("conversation__project"), finding=models.OuterRef("pk"))
+
+
+def _latest(marks: models.QuerySet[Mark], column: str) -> models.Subquery:
     return models.Subquery(marks.order_by("-at", "-pk").values(column)[:1])
 
 
-def _status() -> Coalesce:
+def _code_is_muted() -> models.Exists:
     mutes = Mute.objects.filter(project=models.OuterRef("conversation__project"), code=models.OuterRef("code"))
+    return models.Exists(mutes)
+
+
+def _status() -> Coalesce:
     return Coalesce(
-        NullIf(_latest("status"), models.Value("open")),
-        models.Case(models.When(models.Exists(mutes), then=models.Value(MUTED)), default=models.Value("open")),
+        NullIf(_latest(_marks(), "status"), models.Value("open")),
+        models.Case(models.When(_code_is_muted(), then=models.Value(MUTED)), default=models.Value("open")),
         output_field=models.CharField(),
     )
 
@@ -70,7 +77,15 @@ class FindingQuerySet(models.QuerySet["Finding"]):
         return self.annotate(status=_status(), is_open=In(models.F("status"), OPEN))
 
     def with_note(self) -> Self:
-        return self.with_status().annotate(note=_latest("note"))
+        """Adds the latest note, the status that it was written for, and the number of notes."""
+        noted = _marks().exclude(note="")
+        count = models.Subquery(noted.values("finding").annotate(count=models.Count("pk")).values("count"))
+        return self.with_status().annotate(
+            note=_latest(noted, "note"), note_status=_latest(noted, "status"), note_count=count
+        )
+
+    def of_muted_codes(self) -> Self:
+        return self.filter(_code_is_muted())
 
     def open_first(self, *then: str | models.OrderBy) -> Self:
         return self.order_by(In(_status(), OPEN).desc(), *then)

@@ -3,7 +3,7 @@
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
@@ -12,15 +12,13 @@ from compactview.history.annotations import MAX_NOTE_LENGTH, STATUSES
 from compactview.history.text import clean, counted, one_line
 from compactview.store.annotations import triage
 from compactview.web.access.viewers import viewer
+from compactview.web.fields import TextField
 from compactview.web.filters import FindingFilters, SelectionForm, filters, validated
 from compactview.web.navigation import link
 
 
 class NoteForm(forms.Form):
-    note = forms.CharField(required=False, max_length=MAX_NOTE_LENGTH)
-
-    def clean_note(self) -> str:
-        return clean(self.cleaned_data["note"])
+    note = TextField(required=False, max_length=MAX_NOTE_LENGTH)
 
 
 class MarkForm(NoteForm):
@@ -41,12 +39,27 @@ def mark(request: HttpRequest) -> HttpResponse:
         chosen = form.findings().filter(code=asked["every"])
     else:
         chosen = form.selection.findings().filter(pk__in=[one_line(id) for id in request.POST.getlist("finding")])
-    if count := triage.mark(chosen, asked["status"], asked["note"], viewer(request).name):
-        messages.success(request, f"{counted(count, 'finding')} marked: {STATUSES[asked['status']].lower()}.")
-    else:
-        messages.error(request, "Nothing was marked. Tick at least one finding.")
     back = request.POST.get("next", "")
-    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "findings")
+    if not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
+        back = link("findings")
+    muted = chosen.of_muted_codes().count() if asked["status"] == "open" else 0
+    count = triage.mark(chosen, asked["status"], asked["note"], viewer(request).name)
+    if count > muted:
+        messages.success(request, f"{counted(count - muted, 'finding')} marked: {STATUSES[asked['status']].lower()}.")
+    if muted:
+        messages.warning(
+            request,
+            f"{counted(muted, 'finding')} not reopened, because the project has muted this code. "
+            "Unmute the code, or confirm a finding to count it as open.",
+        )
+    if not count:
+        named = asked["every"] or "finding" in request.POST
+        reason = "No such finding exists any longer." if named else "Tick at least one finding."
+        if asked["note"]:
+            context = {"reason": reason, "note": asked["note"], "back": back}
+            return render(request, "findings/unsaved_note.html", context)
+        messages.error(request, f"Nothing was marked. {reason}")
+    return redirect(back)
 
 
 @require_POST

@@ -9,11 +9,12 @@ from django.core.cache import cache
 
 from compactview.analysis.rules.conflicting_parameters import MAX_INSTRUCTIONS
 from compactview.history.content import full_text
-from compactview.history.text import clean, one_line
+from compactview.history.text import one_line
 from compactview.history.values import public_id
 from compactview.repair.trials.api import Api, Model
 from compactview.repair.trials.requests import Choices, TrialBuilder
 from compactview.web.display.messages import speaker
+from compactview.web.fields import TextField
 
 MODELS_FRESH_SECONDS = 600
 MAX_CUTS_OFFERED = 200
@@ -63,19 +64,13 @@ def _plain_name(model: str) -> str:
     return re.sub(r"^.*anthropic\.|[-@]\d{8}.*$|-v\d+(:\d+)?$", "", model)
 
 
-class _Text(forms.CharField):
-    def to_python(self, value: Any) -> str:
-        """Normalise line breaks. A browser sends each as two characters, which would count against the limit."""
-        return clean(super().to_python(value) or "")
-
-
 class TrialForm(ModelPicker):
     max_tokens = forms.IntegerField(label="max_tokens", min_value=1, max_value=MAX_TOKENS)
     cut = forms.TypedChoiceField(
         label="Summarise up to", coerce=int, error_messages={"invalid_choice": "The history cannot be cut there."}
     )
     summary_as_text = forms.BooleanField(label="Send the earlier summary as plain text, not as a block", required=False)
-    instructions = _Text(required=False, max_length=MAX_INSTRUCTIONS, widget=forms.Textarea({"rows": 18}))
+    instructions = TextField(required=False, max_length=MAX_INSTRUCTIONS, widget=forms.Textarea({"rows": 18}))
     # The fingerprint of the previewed request, and a nonce, so that submitting twice pays for only one trial.
     previewed = forms.CharField(required=False)
     nonce = forms.RegexField(r"^[0-9a-f]{32}$", required=False)

@@ -205,3 +205,43 @@ def test_a_conversation_takes_only_its_own_marks_into_an_export_or_a_deletion(cl
     delete_conversation(first.conversation)
 
     assert Mark.objects.get().finding == second.id
+
+
+@pytest.mark.parametrize("before", ["open", "false-alarm"])
+def test_reopening_under_a_mute_claims_no_success(client, finding, before):
+    mark(client, before, finding)
+    mute(client)
+    client.get("/")
+
+    page = client.get(mark(client, "open", finding).url).text
+
+    assert "1 finding not reopened, because the project has muted this code" in page
+    assert "marked: open" not in page
+    assert statuses() == ["muted"]
+
+
+def test_a_new_status_does_not_hide_the_earlier_note(client, finding):
+    mark(client, "confirmed", finding, note="Seen in staging")
+    mark(client, "fixed", finding)
+    assert "when marked “confirmed”: Seen in staging" in client.get("/findings/lost-image/?status=all").text
+
+    mark(client, "open", finding, note="It is back")
+    page = client.get("/findings/lost-image/").text
+    assert "Note: It is back" in page
+    assert "All 2 notes" in page
+
+
+@pytest.mark.parametrize("chosen", [{}, {"finding": "gone"}, {"every": "no-summary"}])
+def test_a_note_that_reached_no_finding_is_handed_back(client, finding, chosen):
+    page = client.post("/findings/mark/", {"status": "fixed", "note": "A <long> thought", **chosen}).text
+
+    assert "Nothing was marked" in page
+    assert "A &lt;long&gt; thought" in page
+
+
+def test_a_note_that_fills_its_box_is_saved(client, finding):
+    lines = ["x" * 10, *["x" * 9] * 199]
+
+    assert mark(client, "fixed", finding, note="\r\n".join(lines)).status_code == 302
+    assert Mark.objects.get().note == "\n".join(lines)
+    assert len(Mark.objects.get().note) == 2000
