@@ -56,6 +56,7 @@ class Reader:
         # The number of the line after the last, once a file with one object on each line has been read to its end.
         self._next_line: int | None = None
         self._ends_half_written = False
+        self._opens_like_json = True
         session_projects = {} if session_projects is None else session_projects
         start.recall_projects(session_projects)
         self._reading = reading = Reading(
@@ -118,7 +119,7 @@ class Reader:
         except BadRecord as error:
             refusal = str(error)
         except UnicodeError as error:
-            refusal = f"its text cannot be decoded: {error}"
+            refusal = f"its text cannot be decoded: {error}" if self.is_log or self._opens_like_json else ""
         yield from map(self._reading.label, self._reading.flush())
         self._conclude(refusal)
 
@@ -128,6 +129,7 @@ class Reader:
             if parser.accepts_file(head):
                 yield from parser.read_file(OpenFile(text, head, self._file, self._read_member))
                 return
+        self._opens_like_json = head.lstrip().startswith(("{", "["))
         scanner = Scanner(text, self._start.line)
         yield from self._read_objects(scanner)
         if scanner.by_line and self._stream.plain:
@@ -169,7 +171,8 @@ class Reader:
         self._ends_half_written = value.torn
         may_be_completed = self._reading.growing and value.torn and (self.is_log or not value.noise)
         if not may_be_completed:
-            self._reading.report(value.line, value.cause, noise=value.noise)
+            # In a picture or a program, some lines begin with a brace by chance.
+            self._reading.report(value.line, value.cause, noise=value.noise or not self._opens_like_json)
 
     def _read_member(self, source: IO[bytes], name: str) -> Iterator[Record]:
         """As in a folder, a member that is not a log is passed over in silence."""

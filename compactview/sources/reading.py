@@ -125,6 +125,8 @@ class Counts(Protocol):
     def added(self) -> int: ...
     @property
     def duplicates(self) -> int: ...
+    @property
+    def deleted(self) -> int: ...
 
 
 def summary(files: Sequence[Counts]) -> str:
@@ -133,6 +135,12 @@ def summary(files: Sequence[Counts]) -> str:
     for unit in sorted({file.unit for file in files}):
         added = sum(file.added for file in files if file.unit == unit)
         known = sum(file.duplicates for file in files if file.unit == unit)
+        deleted = sum(file.deleted for file in files if file.unit == unit)
         if added or known:
-            counts.append(f"{counted(added, f'new {unit}')}, {known:,} already known")
+            parts = [counted(added, f"new {unit}")]
+            if known > deleted or not deleted:
+                parts.append(f"{known - deleted:,} already known")
+            if deleted:
+                parts.append(f"{deleted:,} left out because their conversation was deleted")
+            counts.append(", ".join(parts))
     return f"Read {counted(len(files), 'file')}: {'; '.join(counts) or 'no calls'}"

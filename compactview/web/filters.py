@@ -34,9 +34,9 @@ def _choice(label: str, choices: dict[str, str]) -> forms.ChoiceField:
 
 
 def _day(label: str) -> forms.DateField:
-    return forms.DateField(
-        label=label, required=False, validators=_PLAUSIBLE_DAY, widget=forms.DateInput({"type": "date"})
-    )
+    # A year is 0002, 0020 and 0202 on the way to 2026. The bounds keep the browser from sending those.
+    widget = forms.DateInput({"type": "date", "min": FIRST_DAY.isoformat(), "max": LAST_DAY.isoformat()})
+    return forms.DateField(label=label, required=False, validators=_PLAUSIBLE_DAY, widget=widget)
 
 
 class SelectionForm(forms.Form):
@@ -83,6 +83,11 @@ class SelectionForm(forms.Form):
     def is_narrowed(self) -> bool:
         return any(value for name, value in self.cleaned_data.items() if name not in ("project", *self.presentation))
 
+    @property
+    def ends_before_it_begins(self) -> bool:
+        since, until = self.cleaned_data["since"], self.cleaned_data["until"]
+        return bool(since and until and since > until)
+
     def with_choices(self) -> "SelectionForm":
         """Fill the menus with the values that occur in the project, and return the form."""
         conversations = self.whole_project.conversations()
@@ -100,6 +105,8 @@ class ConversationFilters(SelectionForm):
         required=False,
         choices={"": "Latest", "cost": "Cost", "calls": "Calls", "compactions": "Compactions", "findings": "Findings"},
     )
+    file = forms.CharField(label="Read from", required=False, strip=False, widget=forms.HiddenInput)
+    removable = (*SelectionForm.removable, "file")
     field_order = ["title"]
 
 

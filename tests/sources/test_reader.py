@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 
 import pytest
 
@@ -90,3 +91,8 @@ def test_a_duration_may_be_text(given, duration):
 @pytest.mark.parametrize("name", ["input_tokens", "output_tokens"])
 def test_usage_that_lacks_a_figure_is_a_lower_bound(name):
     assert not call(RESPONSE | {"usage": RESPONSE["usage"] | {name: None}}).usage.final
+
+
+@pytest.mark.parametrize("start", [b"\x89PNG\r\n\x1a\n", b"%PDF-1.7\n", b"\0\0\0\x18ftypmp42", b"int main()\n{\n"])
+def test_a_picture_or_a_program_is_one_problem_though_some_lines_open_with_a_brace(start):
+    assert problem(start + random.Random(1).randbytes(20_000) + b'\n{"\xff\n') == not_a_log()

@@ -31,6 +31,7 @@ class Bookmark(BaseModel):
     position: Position = Position()
     unit: Literal["call", "line"] = "call"
     count: Count = 0
+    deleted: Count = 0
 
 
 class Part(BaseModel):
@@ -54,6 +55,7 @@ class Part(BaseModel):
     unit: Literal["call", "line"] = "call"
     added: Count = 0
     duplicates: Count = 0
+    deleted: Count = 0
     # Only the last part has a position.
     position: Position | None = None
     fingerprint: str = Field(default="", max_length=60)
@@ -70,6 +72,7 @@ class Bookmarks(BaseModel):
 class Taken(BaseModel):
     added: int
     duplicates: int
+    deleted: int = 0
     problems: list[str]
 
 

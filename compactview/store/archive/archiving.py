@@ -32,6 +32,8 @@ class Receipt:
     added: int = 0
     # Already archived, or part of a conversation that was deleted.
     duplicates: int = 0
+    # How many of the duplicates are of the second kind.
+    deleted: int = 0
     projects: set[int] = field(default_factory=set)
 
 
@@ -45,14 +47,16 @@ def archive(records: Iterable[Record], by: str = audit.COMMAND_LINE) -> Receipt:
         with writing_to(name) as project:
             for record in batch:
                 record.project = project.name
-            added = _add(project, batch, by)
+            added, deleted = _add(project, batch, by)
         receipt.projects.add(project.pk)
         receipt.added += len(added)
         receipt.duplicates += len(batch) - len(added)
+        receipt.deleted += deleted
     return receipt
 
 
-def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Record]:
+def _add(project: models.Project, batch: Sequence[Record], by: str) -> tuple[list[Record], int]:
+    """Returns the records that were stored, and the number that belong to a deleted conversation."""
     first_copies = {record.key: record for record in reversed(batch)}
     known = bulk.present(models.Record.objects.filter(project=project), "key", first_copies)
     new = [r for r in batch if first_copies[r.key] is r and r.key not in known]
@@ -66,7 +70,8 @@ def _add(project: models.Project, batch: Sequence[Record], by: str) -> list[Reco
     for row, record_group in zip(rows, record_groups.assign(project, admitted), strict=True):
         row["record_group_id"] = record_group
     bulk.insert(models.Record, rows)
-    return records
+    stored = {record.key for record in records}
+    return records, tombstones.count_deleted(project, [record for record in new if record.key not in stored])
 
 
 def record_row(project: models.Project, record: Record) -> bulk.Row:

@@ -65,7 +65,7 @@ class Importer:
         return Reading(imported, [problem for problem in imported.problems if problem not in known])
 
     def read(self, stream: IO[bytes], imported: ImportedFile) -> ImportedFile:
-        imported.added = imported.duplicates = 0
+        imported.added = imported.duplicates = imported.deleted = 0
         reader = self.reader(stream, imported.name, session_projects=self._session_projects)
         self._archive(reader, imported)
         imported.finished = True
@@ -100,10 +100,11 @@ class Importer:
             imported = ImportedFile.objects.get_or_create(identity=identity, defaults=new)[0]
             imported.added += receipt.added
             imported.duplicates += receipt.duplicates
+            imported.deleted += receipt.deleted
             imported.updated_at = now
             if problems:
                 imported.problems = [[problem.line, problem.message] for problem in problems]
-                imported.bookmark = {"problems_at": f"{now:%Y-%m-%d %H:%M %Z}"}
+                imported.bookmark = {"problems_at": now.isoformat()}
             imported.save()
         progress.add_to_projects(imported, receipt, self.project)
 
@@ -173,6 +174,7 @@ class Importer:
             self._store(batch, receipt := Receipt(), is_export=reader.format == EXPORT)
             imported.added += receipt.added
             imported.duplicates += receipt.duplicates
+            imported.deleted += receipt.deleted
             if any(formats.of(record).unit == "line" for record in batch):
                 imported.unit = "line"
             _save(imported, reader)
@@ -201,6 +203,7 @@ class Importer:
             receipt = archive(records, self.by)
             total.added += receipt.added * weight
             total.duplicates += receipt.duplicates * weight
+            total.deleted += receipt.deleted * weight
             total.projects |= receipt.projects
         # A sender that is confined to one project may not move calls out of another, or into it.
         if not is_export and (not self.project or self.by == audit.COMMAND_LINE):

@@ -32,6 +32,7 @@ def begin(imported: ImportedFile, offset: int, size: int | None) -> None:
     if not offset:
         imported.fingerprint, imported.bookmark, imported.unit = "", {}, "call"
     imported.size, imported.added, imported.duplicates = size, 0, imported.bookmark.get("count", 0)
+    imported.deleted = imported.bookmark.get("deleted", 0)
 
 
 def finish(imported: ImportedFile, position: Position, file_fingerprint: str) -> None:
@@ -41,6 +42,7 @@ def finish(imported: ImportedFile, position: Position, file_fingerprint: str) ->
         "position": position.model_dump(),
         "size": imported.size or 0,
         "count": imported.added + imported.duplicates,
+        "deleted": imported.deleted,
         "passed_over": imported.passed_over,
         # A half-written last line is read again, and its problem is not carried over.
         "problems": sum(line is not None and line < position.line for line, _ in imported.problems),

@@ -56,7 +56,7 @@ class Receiver:
         with writing(self._identity(part.key)):
             imported = self._update_file(part, receipt)
         progress.add_to_projects(imported, receipt, self.project)
-        return Taken(added=receipt.added, duplicates=receipt.duplicates, problems=refusals)
+        return Taken(added=receipt.added, duplicates=receipt.duplicates, deleted=receipt.deleted, problems=refusals)
 
     def _continued_file(self, part: Part) -> ImportedFile:
         identity = self._identity(part.key)
@@ -74,6 +74,7 @@ class Receiver:
         imported.unit = "line" if "line" in (imported.unit, part.unit) else "call"
         imported.added += part.added + receipt.added
         imported.duplicates += part.duplicates + receipt.duplicates
+        imported.deleted += part.deleted + receipt.deleted
         imported.finished = False
         progress.update(imported, part)
         if part.position:

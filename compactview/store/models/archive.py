@@ -152,6 +152,8 @@ class ImportedFile(models.Model):
     unit = models.CharField(max_length=10, default="call")
     added = models.IntegerField(default=0)
     duplicates = models.IntegerField(default=0)
+    # How many of the duplicates were left out because their conversation was deleted.
+    deleted = models.IntegerField(default=0)
     passed_over = models.IntegerField(default=0)
     # `[line, message]` pairs.
     problems = models.JSONField(default=list)

@@ -29,7 +29,13 @@ def delete_conversation(conversation: models.Conversation, by: str = "") -> None
         )
         ids = record_ids(conversation, loader)
         stored = (models.Record.objects.filter(pk__in=chunk) for chunk in bulk.chunks(ids))
-        tombstones.add_deleted(project, [record for chunk in stored for record in loader.records(chunk)])
+        records = [record for chunk in stored for record in loader.records(chunk)]
+        tombstones.add_deleted(project, records)
+        # An unchanged file is not read again, so its next import would report these records as already known.
+        names = {record.origin.file for record in records}
+        for pk, name in list(project.files.exclude(fingerprint="").values_list("pk", "name")):
+            if name in names or any(each.startswith(f"{name}/") for each in names):
+                models.ImportedFile.objects.filter(pk=pk).update(fingerprint="")
         triage.marks_in(conversation.call_set.all()).delete()
         trials.delete_with(conversation)
         models.Conversation.objects.filter(pk=conversation.pk).delete()

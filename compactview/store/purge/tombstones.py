@@ -93,6 +93,10 @@ def without_deleted(project: models.Project, records: list[KeyedRecord]) -> list
     return [keyed for keyed, own in zip(records, keys, strict=True) if not own & found]
 
 
+def count_deleted(project: models.Project, records: list[Record]) -> int:
+    return len(records) - len(without_deleted(project, list(map(KeyedRecord.of, records)))) if records else 0
+
+
 def without_purged(project: models.Project, records: list[Record]) -> list[Record]:
     """Returns the records without purged calls and lines. It first stores the tombstones that they carry."""
     add_purged(project, [each for record in records for each in formats.of(record).tombstones(record)])

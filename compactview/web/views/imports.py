@@ -1,5 +1,7 @@
 """The Imports page: uploads, samples, and the result of each file and sender."""
 
+from collections.abc import Iterator
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.db.models import Q
@@ -11,8 +13,10 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
-from compactview.history.text import one_line
+from compactview.history.text import counted, one_line
+from compactview.reports.imported_files import conversations_by_file
 from compactview.sources.reading import PURGE_NEEDS_ADMIN, summary
+from compactview.sources.times import parse_time
 from compactview.store.derive import pending
 from compactview.store.ingest import demo
 from compactview.store.ingest.importing import SENDER, Importer
@@ -37,9 +41,12 @@ def imports(request: HttpRequest) -> HttpResponse:
         # Also list senders of which nothing could be read. They have no project, but may explain missing calls.
         files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
     failed = RecordGroup.objects.filter(allowed.owner("")).exclude(failure="")
+    page, senders = page_of(request, files.exclude(format=SENDER)), files.filter(format=SENDER)[:LISTED_SENDERS]
+    conversations = conversations_by_file(allowed.calls(), [file.name for file in page])
     context = {
-        "page": page_of(request, files.exclude(format=SENDER)),
-        "senders": files.filter(format=SENDER)[:LISTED_SENDERS],
+        "page": page,
+        "files": [(file, list(conversations[file.name])) for file in page],
+        "senders": [(sender, parse_time(sender.bookmark.get("problems_at"))) for sender in senders],
         "alive_since": timezone.now() - IMPORT_STALLED_AFTER,
         "waiting": allowed.waiting().count(),
         "failures": failed.values_list("failure", flat=True)[:LISTED_PROBLEMS],
@@ -73,10 +80,24 @@ def upload(request: HttpRequest) -> HttpResponse:
     if not files:
         messages.error(request, "Choose at least one file.")
     elif any(file.added or file.duplicates for file in files):
-        messages.success(request, f"{summary(files)}.")
+        level = messages.WARNING if any(file.problems for file in files) else messages.SUCCESS
+        messages.add_message(request, level, " ".join([f"{summary(files)}.", *_faults(files)]))
     else:
-        messages.error(request, "No Messages call could be read. The list below says why.")
+        messages.error(request, " ".join(["No call could be read.", *_faults(files)]))
     return HttpResponseClientRedirect(link("imports")) if is_fragment(request) else redirect("imports")
+
+
+def _faults(files: list[ImportedFile]) -> Iterator[str]:
+    """Yield a sentence for each of the first files that were not read whole."""
+    faulty = [file for file in files if file.problems]
+    for file in faulty[:LISTED_PROBLEMS]:
+        name, (line, message), more = one_line(file.name, 60), file.problems[0], len(file.problems) - 1
+        extent = "was read in part" if file.added or file.duplicates else "was refused"
+        cause = one_line(message.partition(". ")[0], 120)
+        place = f"line {line:,}: " if line else ""
+        yield f"{name} {extent} ({place}{cause}{f', and {more:,} more' if more else ''})."
+    if unnamed := len(faulty[LISTED_PROBLEMS:]):
+        yield f"See below for the problems of {counted(unnamed, 'more file')}."
 
 
 @require_POST

@@ -33,6 +33,7 @@ class UploadResult:
     unit: str = "call"
     added: int = 0
     duplicates: int = 0
+    deleted: int = 0
     problems: list[Problem] = field(default_factory=list)
     # Why the server refused the file, if it did.
     refusal: str = ""
@@ -92,7 +93,7 @@ class Uploader:
                     status = os.fstat(stream.fileno())
                     if source.fingerprint(status) == bookmark.fingerprint:
                         bookmark.position.recall_projects(self._session_projects)
-                        return UploadResult(source, bookmark.unit, duplicates=bookmark.count)
+                        return UploadResult(source, bookmark.unit, duplicates=bookmark.count, deleted=bookmark.deleted)
                     start = resume(stream, bookmark.position, has_grown=status.st_size > bookmark.size)
                     part.size, part.fingerprint = status.st_size, source.fingerprint(status)
                 part.start = part.after = start.offset
@@ -106,7 +107,8 @@ class Uploader:
             self._client.send(part, b"")
         before = bookmark if part.start else Bookmark()
         unit = "line" if "line" in (before.unit, part.unit) else "call"
-        return UploadResult(source, unit, part.added, before.count + part.duplicates, part.problems)
+        duplicates, deleted = before.count + part.duplicates, before.deleted + part.deleted
+        return UploadResult(source, unit, part.added, duplicates, deleted, part.problems)
 
     def _send_parts(self, source: Input, stream: IO[bytes], start: Position, part: Part, progress: Progress) -> bool:
         """Send the rest of the stream in batches, updating `part`. Return False if the file is not a log."""
@@ -136,6 +138,7 @@ class Uploader:
             part.after = part.bytes_read
             part.added += taken.added
             part.duplicates += taken.duplicates
+            part.deleted += taken.deleted
         return True
 
     def _records(self, reader: Reader, part: Part, progress: Progress) -> Iterator[Record]:

@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.store.models import Finding
+from compactview.reports.imported_files import read_from
+from compactview.store.models import Call, Finding
 from compactview.web.filters import ConversationFilters, filters, page_of
 
 ORDERS: dict[str, tuple[str, ...]] = {
@@ -24,6 +25,8 @@ def conversations(request: HttpRequest) -> HttpResponse:
     found = form.selection.conversations().annotate(errors=_findings("error"), warnings=_findings("warning"))
     if title := form.cleaned_data["title"]:
         found = found.filter(Q(title__icontains=title) | Q(label__icontains=title) | Q(sessions__icontains=title))
+    if file := form.cleaned_data["file"]:
+        found = found.filter(pk__in=Call.objects.filter(read_from(file)).values("conversation"))
     if form.cleaned_data["having"] == "compactions":
         found = found.filter(compaction_count__gt=0)
     elif form.cleaned_data["having"] == "findings":
