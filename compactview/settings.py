@@ -137,6 +137,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "compactview.web.middleware.htmx.cache_headers",
+    "compactview.web.middleware.time_zones.readers_zone",
     "axes.middleware.AxesMiddleware",
     "compactview.web.middleware.database.SnapshotMiddleware",
 ]

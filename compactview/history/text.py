@@ -1,7 +1,6 @@
 """Recorded text made safe for database columns, pages and terminals."""
 
 import re
-from datetime import UTC, datetime
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\([A-Z])")
@@ -27,10 +26,6 @@ def one_line(text: str, limit: int = 200) -> str:
 def folded(text: str) -> str:
     """For matching a phrase: letter case and runs of white space make no difference."""
     return " ".join(text.casefold().split())
-
-
-def moment(value: datetime | None) -> str:
-    return "undated" if value is None else f"{value.astimezone(UTC):%d %b %Y, %H:%M} UTC".removeprefix("0")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.db.models import Case, F, IntegerField, Value, When
 from django.db.models.expressions import Combinable
+from django.utils import timezone
 
 from compactview.store.models.derived import SLOT_SECONDS
 
@@ -48,6 +49,16 @@ class Period(NamedTuple):
 
 def day_name(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
+
+
+def moment(value: datetime | None) -> str:
+    """Return the time in the current time zone, which it names."""
+    if value is None:
+        return "undated"
+    local = timezone.localtime(value)
+    # A zone that has no abbreviation gives its offset, such as +04.
+    zone = f"{local:%Z}"
+    return f"{day_name(local)}, {local:%H:%M} {zone if zone[0].isalpha() else f'UTC{zone}'}"
 
 
 @cache

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from compactview.history.content import items
 from compactview.history.messages import Message
 from compactview.history.phrases import normalised, occurrences, wording
-from compactview.history.text import clean, counted, moment, one_line
+from compactview.history.text import clean, counted, one_line
 from compactview.reports.conversations.attachments import as_file, is_picture
 from compactview.reports.incidents.document import Heading, Paragraph, Part, Picture, Verbatim
 from compactview.reports.incidents.incident import Incident
+from compactview.reports.periods import moment
 from compactview.sources.files.limits import MIB
 
 MAX_CHARACTERS = 20_000

@@ -6,12 +6,13 @@ from functools import partial
 from compactview.analysis import secrets
 from compactview.history.annotations import STATUS_NAMES
 from compactview.history.phrases import wording
-from compactview.history.text import clean, counted, moment
+from compactview.history.text import clean, counted
 from compactview.pricing.money import dollars
 from compactview.reports.incidents import tables
 from compactview.reports.incidents.document import Heading, Paragraph, Part, Table, Verbatim, map_text
 from compactview.reports.incidents.evidence import evidence
 from compactview.reports.incidents.incident import Incident
+from compactview.reports.periods import moment
 from compactview.reports.search.traces import Fate, Mentions, Trace
 from compactview.store.archive.loading import Loader
 from compactview.store.models import Mark, Mute

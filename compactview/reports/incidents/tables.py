@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from django.db.models import Sum
 
 from compactview.analysis.costs.totals import Totals
-from compactview.history.text import counted, moment
+from compactview.history.text import counted
 from compactview.pricing.money import dollars
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 from compactview.reports.incidents.document import Paragraph, Part, Table
 from compactview.reports.incidents.incident import Incident
+from compactview.reports.periods import moment
 from compactview.store.derive.preferences import price_basis
 from compactview.store.models import Call, Compaction, UsageIteration
 

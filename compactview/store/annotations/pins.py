@@ -31,6 +31,7 @@ def pin(project: models.Project, phrase: str, at: datetime | None = None) -> Non
             raise CannotPin(f"A project has at most {MAX_PINS} pins. Remove one first.")
         project.pin_set.create(phrase=phrase, created_at=at or timezone.now())
         pending.analyse_again(project.recordgroup_set.all())
+        project.count_write()
     work_added.set()
 
 
@@ -38,4 +39,5 @@ def unpin(pinned: models.Pin) -> None:
     with writing(pinned.project.name):
         pinned.delete()
         pending.analyse_again(pinned.project.recordgroup_set.all())
+        pinned.project.count_write()
     work_added.set()

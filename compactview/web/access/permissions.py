@@ -6,6 +6,7 @@ The middleware has already let the request through when a view calls one of thes
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 
 from compactview.reports.selection import Selection
 from compactview.store.accounts.models import Role, Token
@@ -18,6 +19,7 @@ def permitted(request: HttpRequest) -> Selection:
     """Return a selection of everything in the projects where the viewer has the role that this route needs."""
     need, requester = need_of(request), viewer(request)
     return Selection(
+        zone=timezone.get_current_timezone(),
         visible=requester.project_ids(need if isinstance(need, Role) else Role.ADMIN),
         readable=requester.project_ids(Role.REVIEWER),
     )

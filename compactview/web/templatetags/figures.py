@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 from django import template
 from django.utils.html import format_html
 
-from compactview.history import text
 from compactview.history.annotations import STATUS_NAMES
 from compactview.history.text import counted
 from compactview.pricing.money import NANO, dollars
+from compactview.reports import periods
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 from compactview.reports.costs.payoffs import in_cents
 from compactview.store.derive.preferences import price_basis
@@ -72,7 +72,7 @@ def rate(usd: float) -> str:
 
 @register.filter
 def moment(value: datetime | None) -> str:
-    words = text.moment(value)
+    words = periods.moment(value)
     return format_html('<time datetime="{}">{}</time>', value.astimezone(UTC).isoformat(), words) if value else words
 
 

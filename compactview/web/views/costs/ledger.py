@@ -32,9 +32,9 @@ class ZoneSelect(forms.Widget):
     """A menu of time zones. Django's `Select` renders two templates for each of some 600, which slows the page."""
 
     def render(self, name: str, value: Any, *_: Any, **__: Any) -> SafeString:
-        zones = ((" selected" * (zone == value), zone) for zone in zone_names() if zone != "UTC")
+        zones = ((" selected" * (zone == value), zone) for zone in zone_names())
         options = format_html_join("", "<option{}>{}</option>", zones)
-        return format_html('<select name="{}"><option value="">UTC</option>{}</select>', name, options)
+        return format_html('<select name="{}"><option value="">Your own</option>{}</select>', name, options)
 
 
 class LedgerFilters(SelectionForm):

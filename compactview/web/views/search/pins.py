@@ -26,9 +26,14 @@ def pins(request: HttpRequest) -> HttpResponse:
         except pinning.CannotPin as error:
             messages.error(request, str(error))
         return redirect(link("pins", project=project.name))
-    projects = filters(request, SelectionForm).selection.projects()
-    found = Pin.objects.filter(project__in=projects).select_related("project").order_by("-created_at", "pk")
-    return render(request, "search/pins.html", {"page": page_of(request, found), "pin_rule": lost_pinned_fact.RULE})
+    selection = filters(request, SelectionForm).selection
+    found = Pin.objects.filter(project__in=selection.projects()).select_related("project").order_by("-created_at", "pk")
+    context = {
+        "page": page_of(request, found),
+        "pin_rule": lost_pinned_fact.RULE,
+        "finding_count": selection.findings().open().filter(code=lost_pinned_fact.RULE.code).count(),
+    }
+    return render(request, "search/pins.html", context)
 
 
 @require_POST
