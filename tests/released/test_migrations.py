@@ -5,7 +5,9 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from django.db.migrations.loader import MigrationLoader
 
+from compactview.store.backups.tables import unsquashed_loader
 from tests.cli.running import Command
 
 RELEASED = {
@@ -19,6 +21,17 @@ def test_a_released_migration_is_unchanged_and_can_be_imported(module):
     """The store's first one names `compactview.store.models.derived.PositionsField`, so that path has to stay."""
     source = Path(import_module(module).__file__).read_text(encoding="utf-8")
     assert hashlib.sha256(source.encode()).hexdigest() == RELEASED[module]
+
+
+def test_a_new_store_gets_the_tables_of_an_upgraded_one():
+    def described(loader):
+        models = loader.project_state().models
+        return {
+            key: ({name: field.deconstruct()[1:] for name, field in model.fields.items()}, model.options)
+            for key, model in models.items()
+        }
+
+    assert described(MigrationLoader(None)) == described(unsquashed_loader(None))
 
 
 @pytest.mark.slow

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from django.core.management.color import no_style
-from django.db import connection, models, transaction
+from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
 
 from compactview.history.values import Json
 from compactview.sources.files.limits import MIB
 from compactview.store.backups import format
 from compactview.store.backups.format import BadBackup
-from compactview.store.backups.tables import SESSIONS, Table, fields, tables
+from compactview.store.backups.tables import SESSIONS, Table, fields, tables, unsquashed_loader
 from compactview.store.database import bulk
 from compactview.store.database.upgrading import (
     MigrationKey,
@@ -19,6 +19,7 @@ from compactview.store.database.upgrading import (
     changing_schema,
     first_unknown,
     refuse_newer,
+    schema_transaction,
     upgrade,
 )
 
@@ -33,8 +34,7 @@ def restore(file: IO[bytes], progress: Callable[[str], None] = lambda table: Non
     migrations = [(app, name) for app, name in head["migrations"]]
     if first_unknown(migrations):
         raise BadBackup(f"it was written by a newer compactview ({head['release']}). Upgrade to restore it")
-    # SQLite changes its schema within a transaction only if its checks were switched off before that began.
-    with changing_schema(), connection.constraint_checks_disabled(), transaction.atomic():
+    with changing_schema(), schema_transaction():
         refuse_newer()
         _require_empty(tables(applied_migrations()))
         _migrate_to(set(migrations))
@@ -66,6 +66,7 @@ def _migrate_to(wanted: set[MigrationKey]) -> None:
     """Migrates to exactly this set. That can mean going backwards, if this release made the empty store."""
     for backwards in (True, False):
         executor = MigrationExecutor(connection)
+        executor.loader = unsquashed_loader(connection)
         applied = set(executor.loader.applied_migrations)
         due = applied - wanted if backwards else wanted - applied
         everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)

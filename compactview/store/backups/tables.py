@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 
 from compactview.store.database.upgrading import MigrationKey
@@ -14,8 +15,16 @@ Table = type[models.Model]
 SESSIONS = "django_session"
 
 
+def unsquashed_loader(database: BaseDatabaseWrapper | None) -> MigrationLoader:
+    """Loads the original migrations, since a backup may stand between two that a squashed one replaces."""
+    loader = MigrationLoader(database, replace_migrations=False)
+    for key, squashed in loader.replacements.items():
+        loader.graph.remove_replacement_node(key, squashed.replaces)
+    return loader
+
+
 def tables(migrations: Iterable[MigrationKey]) -> dict[str, Table]:
-    loader = MigrationLoader(None)
+    loader = unsquashed_loader(None)
     state = loader.graph.make_state([key for key in migrations if key in loader.graph.nodes], real_apps=set())
     found = state.apps.get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in found if model._meta.managed and not model._meta.proxy}

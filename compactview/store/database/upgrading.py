@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.core.management import call_command
 from django.db import Error as DatabaseError
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -34,7 +34,8 @@ def upgrade() -> None:
         executor = MigrationExecutor(connection)
         # Even with nothing to apply, `migrate` would rebuild every model and check every permission.
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            with schema_transaction():
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     notice_upgrade()
 
 
@@ -56,6 +57,14 @@ def _known_migrations() -> set[MigrationKey]:
     """Returns this release's migrations, and those that they replace by squashing."""
     on_disk = MigrationLoader(None).disk_migrations
     return {*on_disk, *(replaced for migration in on_disk.values() for replaced in migration.replaces)}
+
+
+@contextmanager
+def schema_transaction() -> Iterator[None]:
+    """Django commits a migration before it records it, so a process killed in between would leave a broken store."""
+    # SQLite changes its schema within a transaction only if its checks were switched off before that began.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        yield
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def test_rebuild_restores_derived_rows(store):
 
 def test_manage_hands_its_options_to_django_and_ignores_foreign_settings(store):
     store.environment["DJANGO_SETTINGS_MODULE"] = "another_site.settings"
-    assert "[X]  store.0001_initial" in store("manage", "showmigrations", "--plan").stdout
+    assert "[X]  store.0001_" in store("manage", "showmigrations", "--plan").stdout
     assert "showmigrations" in store("manage", "--help").stdout
 
 
