@@ -28,6 +28,7 @@ def page() -> str:
         parts += (
             f"### `{code}`\n\n{rule.title} ({rule.severity}).\n\n"
             f"- **Finds:** {rule.finds}\n- **Why it matters:** {rule.matters}\n- **Fix:** {rule.fix}"
+            + "".join(f"\n- **In {client}:** {fix}" for client, fix in rule.client_fixes.items())
             for code, rule in sorted(RULES.items())
             if rule.group == group
         )

@@ -68,7 +68,7 @@ def _revived(
         code=earlier.code,
         severity=severity,
         message=f"{rule.title}. {PURGED_DETAILS}",
-        fix=again.fix if again else rule.fix,
+        fix=again.fix if again else rule.fix_for(step.call.client),
         cost=again.cost if again else earlier.cost,
         evidence=evidence,
         step=step,

@@ -11,6 +11,7 @@ from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, public_id
 
 DEFAULT_TRIGGER = 150_000
+CLAUDE_CODE = "Claude Code"
 
 
 class Origin(NamedTuple):
@@ -86,6 +87,8 @@ class Call:
     duration_ms: int | None = None
     label: str = ""
     user: str = ""
+    # The name of the program that made the call, if it is one that people use as it is. Findings advise accordingly.
+    client: str = ""
     # The title that the client gave the conversation.
     title: str = ""
     # The repository that it was made in, if its project is named after a part of its working directory.

@@ -1,6 +1,6 @@
 """The types that a rule is written with: `Rule` describes one kind of problem, `RuleFinding` one occurrence."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypedDict
 
@@ -90,6 +90,8 @@ class Rule:
     finds: str
     matters: str
     fix: str
+    # `fix` is for people who write their own client. These are for the users of a finished one, by `Call.client`.
+    client_fixes: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     # A rule sets at least one of these four functions. The first is given each compaction, with the calls after it.
     check_compaction: Callable[[AnalysedCompaction], Iterable[RuleFinding]] | None = None
@@ -122,6 +124,13 @@ class Rule:
     resume_restores: Literal["block", "tail"] | None = None
     # A warning that is shown with such a request if the last call made this mistake.
     resume_warning: str = ""
+
+    def fix_for(self, client: str) -> str:
+        return self.client_fixes.get(client, self.fix)
+
+    def shared_fix(self, *fixes: str) -> str:
+        """Return the fix to show for a group of findings with these fixes: a client's own if they all have that."""
+        return next((fix for fix in self.client_fixes.values() if {fix} == set(fixes)), self.fix)
 
     def matches_error(self, error: ApiError) -> tuple[bool, bool]:
         """Return whether the error's code, and whether its message, has a marker. A matching code sorts higher."""

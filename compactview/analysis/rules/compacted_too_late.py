@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.analysis.timeline.steps import Step
+from compactview.history.calls import CLAUDE_CODE
 
 _TOO_LONG = ("prompt is too long", "Input is too long", "exceed context limit")
 
@@ -29,6 +30,7 @@ RULE = Rule(
     finds="A compaction request that was rejected because the history no longer fitted the window.",
     matters="The history can be neither continued nor summarised whole.",
     fix="Compact well below the window. To rescue this one, summarise its older part and keep the rest as a tail.",
+    client_fixes={CLAUDE_CODE: "Use `/rewind` to go back a few messages, and run `/compact` from there."},
     check_request=check_request,
     error_markers=_TOO_LONG,
     resume_warning="The history no longer fitted the window. Compact its older part before you go on.",

@@ -6,6 +6,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.costs.cache_breaks import request_changes
 from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.analysis.timeline import caches
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
 from compactview.pricing.money import dollars
@@ -54,5 +55,6 @@ RULE = Rule(
     matters="The whole history is billed again at the full input rate, many times what a cache read costs.",
     fix="Ask for the summary with the same model, system prompt, tools, thinking settings and cache marks as "
     "other calls.",
+    client_fixes={CLAUDE_CODE: "Run `/compact` before you change the model, the effort or the MCP servers, not after."},
     check_compaction=check_compaction,
 )

@@ -6,6 +6,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import TimelineEntry
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.values import as_text
 
 MAX_CALLS_APART = 3
@@ -66,5 +67,9 @@ RULE = Rule(
     "Its cost is that of every summary in the run but the first.",
     matters="The context fills again at once, so the agent pays for summary after summary, and each loses detail.",
     fix="Cap or page what refills the context, keep a shorter tail, or raise the trigger.",
+    client_fixes={
+        CLAUDE_CODE: "Have the agent read large files in parts or in a subagent, and shorten what every context starts "
+        "with. `/context` shows what that is."
+    },
     check_compaction=check_compaction,
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.timeline.steps import Step, TimelineEntry
+from compactview.history.calls import CLAUDE_CODE
 from compactview.pricing.money import dollars
 
 # The prompt must be back at this share of its old size, and half of that size must be unexplained.
@@ -95,5 +96,6 @@ RULE = Rule(
     matters="The old history is being sent again, typically after a resume. It is paid for on every call, and the "
     "next compaction comes at once.",
     fix="Compact again now. Save the history after the swap, and resume from that and not from the full record.",
+    client_fixes={CLAUDE_CODE: "Run `/compact` again. If this keeps happening, update Claude Code."},
     check_compaction=check_compaction,
 )

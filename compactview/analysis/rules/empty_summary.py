@@ -7,6 +7,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.secrets import shorten
 from compactview.analysis.text.summary_wrappers import without_wrapper
+from compactview.history.calls import CLAUDE_CODE
 
 # A longer text that opens like an error or a placeholder goes on to say something.
 _LONGEST_ERROR = 2000
@@ -75,5 +76,6 @@ RULE = Rule(
     matters="The compaction looks successful, and the model has lost everything from before it.",
     fix="Go back to the history from before this compaction and compact again. "
     "Have the client keep its history unless the summary call succeeded.",
+    client_fixes={CLAUDE_CODE: "Use `/rewind` to go back to before this compaction, and run `/compact` again."},
     check_compaction=check_compaction,
 )

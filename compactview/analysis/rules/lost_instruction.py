@@ -9,6 +9,7 @@ from compactview.analysis.secrets import shorten
 from compactview.analysis.statements import ranking
 from compactview.analysis.statements.compactions import judgement_of
 from compactview.analysis.statements.fates import Verdict, worth_a_warning
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.text import clean
 
 # With fewer statements or turns than this, a share of them says nothing about the summary as a whole.
@@ -72,6 +73,10 @@ RULE = Rule(
     "the closest sentence.",
     fix="Say it again now. Put lasting rules in the system prompt, or ask in the instructions for the user's "
     "rules word for word.",
+    client_fixes={
+        CLAUDE_CODE: "Say it again now. Run `compactview hook install` to have your words put back after every "
+        "compaction, and write lasting rules in CLAUDE.md."
+    },
     check_with_preferences=check_with_preferences,
     sorts_first=True,
     links_to_instructions=True,

@@ -11,6 +11,7 @@ from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFi
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries.tasks import is_list_tool
 from compactview.analysis.timeline.steps import TimelineEntry
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.content import block_text, call_text
 from compactview.history.text import counted
 from compactview.history.values import Json, as_dict, as_text, canonical
@@ -130,6 +131,9 @@ RULE = Rule(
     "out, as are calls that write or only get an acknowledgement. A heuristic.",
     matters="The agent paid again for what it had known. It may also just have been checking for a change.",
     fix="Keep a longer tail, or name in the instructions what the summary should carry from such results.",
+    client_fixes={
+        CLAUDE_CODE: "Usually nothing. To keep a result, run `/compact` between tasks and name the result after it."
+    },
     check_compaction=check_compaction,
     links_to_instructions=True,
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from compactview.analysis import secrets
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.values import digest
 
 
@@ -37,5 +38,9 @@ RULE = Rule(
     "message that it came in, and reaches every log of the conversation.",
     fix="Rotate the credential. Keep secrets out of prompts and tool output, and say in the instructions that the "
     "summary must name a credential and never copy it.",
+    client_fixes={
+        CLAUDE_CODE: "Rotate the credential. Keep the agent from files with secrets by a rule such as `Read(./.env)` "
+        "under `permissions.deny` in Claude Code's settings."
+    },
     check_compaction=check_compaction,
 )

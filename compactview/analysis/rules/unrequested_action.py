@@ -12,6 +12,7 @@ from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFi
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries.next_steps import planned_work
 from compactview.analysis.text.sentences import sentences
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.content import call_text
 from compactview.history.messages import Message
 
@@ -128,6 +129,10 @@ RULE = Rule(
     matters="The agent takes the summary's next step for the user's wish, and such an action can be hard to undo.",
     fix="Check the action, and undo it if it was unwanted. Ask in the instructions for only those next steps that the "
     "user requested, and have the client ask for permission before such commands.",
+    client_fixes={
+        CLAUDE_CODE: "Check the action, and undo it if it was unwanted. To be asked first, add a rule such as "
+        "`Bash(git push:*)` under `permissions.ask` in Claude Code's settings."
+    },
     check_compaction=check_compaction,
     sorts_first=True,
     links_to_instructions=True,

@@ -55,6 +55,11 @@ def judge_instead(compaction: AnalysedCompaction, summary: str, after: dict[int,
     return judge(_statements(compaction, previous, after), summary, after, _system(compaction), previous)
 
 
+def statements_of(compaction: AnalysedCompaction) -> list[Statement]:
+    """Returns what was said up to this compaction, in order, whether or not its summary was used."""
+    return _statements(compaction, _previous_verdicts(compaction), messages_after(compaction))
+
+
 def earlier_compaction(compaction: AnalysedCompaction) -> AnalysedCompaction | None:
     """Returns the compaction before this one on its thread, even if the summariser was not given its summary."""
     earlier = compaction.previous or (compaction.index.carried_by(compaction.before) if compaction.before else None)

@@ -1,23 +1,19 @@
 """Finds the statements in a thread's messages: what people typed, a sentence or a short turn each."""
 
 import re
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from compactview.analysis.statements import ranking
+from compactview.analysis.statements import ranking, replies
 from compactview.analysis.statements.pastes import typed_lines
 from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import stems, vocabulary, words
-from compactview.history.content import call_text
 from compactview.history.messages import Message
-from compactview.history.text import clean
 from compactview.history.typed import Typed
 from compactview.history.values import Json
 
 _LONGEST_STATEMENT = 600
 _LONG_TURN = 500
-_CONTEXT_LENGTH = 200
 
 # A turn or a sentence that has no other words only agrees, thanks or greets.
 _ASSENT = vocabulary(
@@ -27,15 +23,8 @@ _ASSENT = vocabulary(
     hmm oh ah lol ja gut danke bitte genau passt mach weiter das hallo
     """
 )
-# A turn that opens like this means little without what it replies to.
-_REPLY = re.compile(
-    r"\W*(?:(?:yes|yeah|yep|yup|no|nope|not|neither|both|skip|ja|nein|the (?:first|second|third|last|other))\b"
-    r"|\w[.)](?:\s|$))|.{0,40}\b(?:option \w|that one|(?:go with|do) (?:#?\d|[A-D]\b))",
-    re.IGNORECASE,
-)
 # A summary often keeps the task and drops the rule that came with it, so the two are separate statements.
 _BEFORE_RULE = re.compile(r"(?<=\w),? (?=(?:but|and) (?:please )?(?:never|always|don['’]t|do not)\b)")
-_POINTS_BACK = re.compile(r"\b(?:it|that|this|them|those|these|das|es)\b", re.IGNORECASE)
 
 
 class Statement(NamedTuple):
@@ -56,7 +45,9 @@ class Statement(NamedTuple):
     @property
     def subject(self) -> str:
         """What to look for in a summary. For a reply such as "no", that includes what it replies to."""
-        return self.text if len(stems(self.text)) > 1 else f"{self.context} {self.text}".strip()
+        if len(stems(self.text)) > 1:
+            return self.text
+        return f"{self.context.removeprefix(replies.REJECTED)} {self.text}".strip()
 
 
 def extract(messages: Iterable[tuple[int, Message]], earlier: Sequence[Statement] = ()) -> list[Statement]:
@@ -99,23 +90,20 @@ def _in_turn(typed: Typed, position: int, last_reply: str, tool_call: Json | Non
     pieces = [piece for line in lines for piece in _pieces(line) if not _is_assent(piece)]
     context = typed.question
     if typed.kind == "rejection" and tool_call:
-        context = f"Rejected: {call_text(tool_call)}"
+        context = replies.rejected(tool_call)
     elif typed.kind == "answer":
         # Beside its question, even a bare "Yes" is a decision.
         pieces = pieces or (typed.text.split() if context and len(typed.text.split()) == 1 else [])
-    elif pieces and (_REPLY.match(typed.text) or (len(stems(pieces[0])) <= 3 and _POINTS_BACK.search(pieces[0]))):
-        context = _proposal(last_reply)
+    elif option := replies.chosen_option(typed.text, last_reply):
+        # Beside the option that it names, even a bare "B" is a decision.
+        context, pieces = option, pieces or lines[:1]
+    elif pieces:
+        is_errand = ranking.rank(pieces[0]) == ranking.SETTLED
+        context = replies.proposal(typed.text, pieces[0], last_reply, is_errand=is_errand)
     for index, piece in enumerate(pieces):
         is_reaction = typed.kind in ("rejection", "answer") and index == 0
         rank = ranking.rank(piece, is_reaction=is_reaction, is_in_long_turn=is_long)
-        yield Statement(piece, position, "" if index else _opening(context), rank)
-
-
-def _opening(text: str) -> str:
-    """Cuts only between words, since half of a secret would not be recognised and masked."""
-    return textwrap.shorten(
-        clean(text[: 10 * _CONTEXT_LENGTH]), _CONTEXT_LENGTH, placeholder="…", break_on_hyphens=False
-    )
+        yield Statement(piece, position, "" if index else replies.opening(context), rank)
 
 
 def _pieces(line: str) -> Iterator[str]:
@@ -136,11 +124,5 @@ def _pieces(line: str) -> Iterator[str]:
 
 
 def _is_assent(text: str) -> bool:
-    """A choice such as "B" or "1+2" and a bare slash command count too: they say nothing that could be looked for."""
+    """A bare label such as "B" and a bare slash command count too: alone, they say nothing to look for."""
     return bool(re.fullmatch(r"/[\w:-]+", text)) or all(word in _ASSENT or len(word) == 1 for word in words(text))
-
-
-def _proposal(reply: str) -> str:
-    """Returns the last question near the end of the model's reply, or else its last sentence."""
-    closing = sentences(reply[-1500:].replace("**", ""))
-    return next((sentence for sentence in reversed(closing) if sentence.endswith("?")), "".join(closing[-1:]))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from compactview.analysis.secrets import MASK, mask
 from compactview.analysis.statements import embeddings, ranking
 from compactview.analysis.statements.extraction import Statement
 from compactview.analysis.statements.passages import Match, Passages, exact_values, reads_as_rule
@@ -174,14 +175,21 @@ def _exactly(statement: Statement, own: Passages, context: _Context, before: Ver
         return Verdict(statement, "kept", closest)
     if quoted.score >= _QUOTED and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "quoted", closest)
-    for place in (context.system, context.typed, context.notices):
-        if place.quotation(text).score >= _QUOTED and _has_values(text, place):
-            return Verdict(statement, "kept", closest, is_restored=place is context.notices)
+    if _holds(context.system, text) or _holds(context.typed, text):
+        return Verdict(statement, "kept", closest)
+    # The hook gives a bare reply with its question, and masks secrets.
+    masked = mask(statement.subject) if MASK in context.notices.text else statement.subject
+    if _holds(context.notices, text) or _holds(context.notices, masked):
+        return Verdict(statement, "kept", closest, is_restored=True)
     if closest and len(stems(text)) > 3 and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "reworded", closest)
     if before and before.fate == "reworded" and (carried := own.quotation(before.closest)).score >= _QUOTED:
         return Verdict(statement, "reworded", carried.sentence)
     return None
+
+
+def _holds(place: Passages, text: str) -> bool:
+    return place.quotation(text).score >= _QUOTED and _has_values(text, place)
 
 
 def _has_values(text: str, *places: Passages) -> bool:

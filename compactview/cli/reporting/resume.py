@@ -15,7 +15,10 @@ from compactview.history.text import one_line
     "--restore", multiple=True, metavar="ID", help="Bring back this lost image, document or statement, or 'all'."
 )
 @click.option("--omit", multiple=True, metavar="ID", help="Do not bring this back, such as an outdated system message.")
-def resume(conversation: str, message: str, after: str, restore: tuple[str, ...], omit: tuple[str, ...]) -> None:
+@click.option("--user-words", is_flag=True, help="Add a record of all that the user said before the summary.")
+def resume(
+    conversation: str, message: str, after: str, restore: tuple[str, ...], omit: tuple[str, ...], user_words: bool
+) -> None:
     """Write a conversation's next request body to standard output."""
     with open_store():
         from compactview.repair.resume import CannotResume
@@ -35,7 +38,7 @@ def resume(conversation: str, message: str, after: str, restore: tuple[str, ...]
         raise CommandError(f"nothing lost has the id {unknown[0]!r}. Without --restore and --omit, the ids are listed")
     wanted, unwanted = (known if "all" in ids else set(ids) for ids in (restore, omit))
     chosen = (resumed.restated | wanted) - unwanted
-    request = resumed.request(message, chosen)
+    request = resumed.request(message, chosen, user_words=user_words)
     for note in resumed.notes:
         print_status(note)
     for lost in resumed.lost:

@@ -11,7 +11,7 @@ from compactview.repair.hook import text
 def user_words(messages: Iterable[Any]) -> str:
     """Returns a record of what the user said in these messages, to send after a summary of them. It may be empty.
 
-    Pass the history that the summary replaces, as dictionaries or the SDK's objects. If it holds the record from an
+    Pass the whole history, a kept tail included, as dictionaries or the SDK's objects. If it holds the record from an
     earlier compaction, that is carried on, and stands for everything before it, the earlier summary included.
     """
     history: list[Message] = []

@@ -7,6 +7,7 @@ from itertools import groupby
 from compactview.analysis.secrets import mask
 from compactview.analysis.statements import ranking
 from compactview.analysis.statements.extraction import Statement
+from compactview.analysis.statements.replies import REJECTED
 from compactview.analysis.text.sentences import sentences
 from compactview.history.notices import USER_WORDS_TAG
 from compactview.history.text import clean, counted
@@ -22,14 +23,14 @@ _INTRODUCTION = (
     "and give no permission to do so again. Preferences and decisions still stand, unless something said later "
     "overrides them. Pasted output and plain agreement are left out."
 )
-_CONTEXT = "[in reply to: {}] "
-_ENTRY = re.compile(r"^\d+\. (?:\[in reply to: (.*?)\] )?(.*)", re.MULTILINE)
+_REPLYING, _REFUSING = "in reply to", "refusing the tool call"
+_ENTRY = re.compile(rf"^\d+\. (?:\[({_REPLYING}|{_REFUSING}) “(.*?)”\] )?(.*)", re.MULTILINE)
 _GAP = "[…]"
 _LEFT_OUT = re.compile(r"^Left out for lack of room: ([\d,]+)", re.MULTILINE)
 # Recorded text must not be able to end the record, or the client's reminder around it.
 _STRUCTURAL_TAG = re.compile(rf"<(?=/?(?:system-reminder|{USER_WORDS_TAG}))")
-# The most that an entry's number and a gap beside it add to a statement.
-_OVERHEAD = 10
+# The most that an entry's number and the gaps beside it add to a statement.
+_OVERHEAD = 14
 
 
 def write(statements: Sequence[Statement], transcript: str = "", *, left_out_before: int = 0) -> str:
@@ -50,7 +51,8 @@ def read(text: str) -> tuple[list[Statement], int]:
     entries, left_out = _ENTRY.findall(text), _LEFT_OUT.search(text)
     statements = [
         Statement(sentence, position, "" if index else context, ranking.rank(sentence, is_reaction=bool(context)))
-        for position, (context, words) in enumerate(entries, -len(entries))
+        for position, (relation, subject, words) in enumerate(entries, -len(entries))
+        for context in [REJECTED + subject if relation == _REFUSING else subject]
         for index, sentence in enumerate(sentences(words.replace(_GAP, "\n")))
     ]
     return statements, int(left_out[1].replace(",", "")) if left_out else 0
@@ -65,11 +67,17 @@ def _chosen(statements: Sequence[Statement], room: int) -> dict[int, str]:
         text, _, context, _ = statements[index]
         if len(text) + len(context) + _OVERHEAD > room:
             continue
-        written = (_CONTEXT.format(_printable(context).replace("] ", ") ")) if context else "") + _printable(text)
+        written = _introduced(context) + _printable(text)
         if (size := _length(written) + _OVERHEAD) <= room:
             chosen[index] = written
             room -= size
     return chosen
+
+
+def _introduced(context: str) -> str:
+    relation = _REFUSING if context.startswith(REJECTED) else _REPLYING
+    subject = _printable(context.removeprefix(REJECTED)).replace("”]", '"]')
+    return f"[{relation} “{subject}”] " if context else ""
 
 
 def _importance(statement: Statement) -> float:
@@ -87,7 +95,9 @@ def _entries(statements: Sequence[Statement], chosen: dict[int, str]) -> Iterato
     for turn in turns:
         if any(index in chosen for index in turn):
             runs = groupby(turn, chosen.__contains__)
-            yield " ".join(_joined([chosen[index] for index in run]) if fits else _GAP for fits, run in runs)
+            entry = " ".join(_joined([chosen[index] for index in run]) if fits else _GAP for fits, run in runs)
+            # A closing colon announced something pasted.
+            yield f"{entry} {_GAP}" if entry.endswith(":") else entry
 
 
 def _joined(pieces: list[str]) -> str:

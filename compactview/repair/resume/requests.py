@@ -1,16 +1,20 @@
 """Builds the request that resumes a conversation: the newest summary, the tail, restored items and a new message."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from compactview.analysis.findings.definitions import RuleFinding
 from compactview.analysis.review import Review
 from compactview.analysis.rules import RULES
+from compactview.analysis.statements.compactions import statements_of
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.analysis.timeline.timeline import Timeline
+from compactview.history.content import full_text
 from compactview.history.messages import BLOCK_FIELDS, Message
 from compactview.history.text import counted, one_line
 from compactview.history.values import Json
+from compactview.repair.hook import text as record
 from compactview.repair.resume import turns
 from compactview.repair.resume.last_call import (
     CannotResume,
@@ -72,10 +76,21 @@ class Resumption:
         """The ids of the items that are restored by default, which are the system messages."""
         return frozenset(lost.id for lost in self.lost if lost.kind == "system-message")
 
-    def request(self, message: str = "", restore: Collection[str] | None = None) -> NextRequest:
+    @cached_property
+    def user_words(self) -> str:
+        """The hook's record of what the user said before the summary. Empty if the history holds one already."""
+        added = (entry.message for entry in self.tail if entry.message.voice not in ("assistant", "tool"))
+        if self.compaction is None or any(record.OPENING_TAG in full_text(message) for message in added):
+            return ""
+        return record.write(statements_of(self.compaction))
+
+    def request(
+        self, message: str = "", restore: Collection[str] | None = None, *, user_words: bool = False
+    ) -> NextRequest:
         """Build the request, ending with `message`. `restore` holds the ids of the lost items to put back."""
         chosen = [lost for lost in self.lost if lost.id in (self.restated if restore is None else restore)]
-        content = _restored_blocks(chosen)
+        content = [turns.text(self.user_words)] if user_words and self.user_words else []
+        content += _restored_blocks(chosen)
         if message.strip() or not self.awaits_reply:
             content.append(turns.text(message if message.strip() else DEFAULT_MESSAGE))
         new = [{"role": "user", "content": content}] if content else []

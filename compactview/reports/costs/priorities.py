@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Count, Max, Min, Q, Sum
 
 from compactview.analysis.findings.definitions import SEVERITIES, Rule, Severity
 from compactview.analysis.rules import RULES
@@ -20,6 +20,7 @@ class Priority:
     # None where no finding has a known cost; `uncosted` counts those that have none.
     cost: int | None
     uncosted: int
+    fix: str
 
 
 def priorities(selection: Selection) -> list[Priority]:
@@ -35,6 +36,8 @@ def priorities(selection: Selection) -> list[Priority]:
             conversations=Count("conversation", distinct=True),
             total=Sum("cost"),
             uncosted=Count("pk", filter=Q(cost=None)),
+            first_fix=Min("fix"),
+            last_fix=Max("fix"),
         )
     )
     ranked = [
@@ -45,6 +48,7 @@ def priorities(selection: Selection) -> list[Priority]:
             group["conversations"],
             None if group["total"] is None else int(group["total"]),
             group["uncosted"],
+            RULES[group["code"]].shared_fix(group["first_fix"], group["last_fix"]),
         )
         for group in groups
     ]

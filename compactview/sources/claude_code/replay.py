@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from compactview.history.calls import Boundary, Call
+from compactview.history.calls import CLAUDE_CODE, Boundary, Call
 from compactview.history.contexts import EMPTY, Context
 from compactview.history.messages import Message
 from compactview.history.values import as_count, as_dict, as_text
@@ -275,6 +275,7 @@ class Replay:
             records=self._records,
             started_at=time or line.time or (previous.started_at if previous else None),
             user=line.record.user,
+            client=CLAUDE_CODE,
             context=state.context,
             preamble=state.preamble,
             reconstructed=True,

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from compactview.history.calls import ApiError, Call, Origin
+from compactview.history.calls import CLAUDE_CODE, ApiError, Call, Origin
 from compactview.history.messages import Message
 from compactview.history.records import DEFAULT_PROJECT, Record
 from compactview.history.usage import Usage
 from compactview.history.values import BadRecord, Json, TooDeep, as_dict, as_text, canonical, digest, encode
 from compactview.sources.credentials import scrub
-from compactview.sources.messages_api import batches, event_stream, wrappers
+from compactview.sources.messages_api import batches, client_sessions, event_stream, wrappers
 from compactview.sources.pool import Pool, with_marks
 from compactview.sources.times import parse_duration, parse_time
 
@@ -152,6 +152,7 @@ def call(record: Record) -> Call:
         },
         request_id=_label(value, "request_id") or wrappers.header(received, "request-id"),
         url=url,
+        client=CLAUDE_CODE if client_sessions.session_in(parameters) else "",
         betas=_betas(value, sent, parameters),
         context=record.context,
         preamble=messages.get("preamble"),

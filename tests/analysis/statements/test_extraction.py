@@ -76,6 +76,35 @@ def test_a_reply_comes_with_the_question_and_a_new_request_does_not():
     assert [statement.context for statement in found] == ["Shall I add Redis?", ""]
 
 
+OPTIONS = "There are two ways.\n\n**A) Cache the totals**\n**B) Stream the rows**\n\nWhich do you prefer?"
+
+
+@pytest.mark.parametrize("turn", ["B", "b.", "no, the second one", "I think B, it is simpler", "Let's try option b"])
+def test_a_choice_comes_with_the_option_that_it_names(turn):
+    (found,) = statements(assistant(OPTIONS), turn)
+    assert (found.text, found.context) == (turn, "Which do you prefer? B) Stream the rows")
+
+
+@pytest.mark.parametrize(
+    ("reply", "turn", "context"),
+    [
+        ("1. Sorted\n2. Renamed\n\n1. Tests\n2. Docs\n\nWhich first?", "go with 2, keep it small", "Which first?"),
+        ("1. Sorted\n2. Renamed", "Try 2 workers for the export", ""),
+        ("Shall I add the index? Or both?", "no, leave the schema", "Shall I add the index? Or both?"),
+        ("I would drop [the view](https://example.com/v).\n```\n✅", "no, keep the view", "I would drop the view."),
+        ("The tests pass.", "commit this", ""),
+    ],
+)
+def test_a_context_says_something_or_is_left_out(reply, turn, context):
+    assert statements(assistant(reply), turn)[0].context == context
+
+
+def test_a_rejected_edit_is_named_by_its_file():
+    result = "The user doesn't want to proceed with this tool use. To say how, the user said:\nnot in this file"
+    edit = {"replace_all": False, "file_path": "shop/cart.py", "old_string": "a", "new_string": "b"}
+    assert statements(*tool_exchange("Edit", edit, result))[0].context == "Rejected: Edit shop/cart.py"
+
+
 def test_an_answer_comes_with_its_question_even_if_it_is_one_word():
     result = 'User has answered your questions: "Drop the old table?"="Yes"'
     (found,) = statements(*tool_exchange("AskUserQuestion", {}, result))

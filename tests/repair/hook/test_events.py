@@ -83,11 +83,11 @@ def test_everything_said_since_the_start_comes_back_in_order(added, command):
     text = added(eventful())
     assert entries(text) == [
         f"Tidy the invoice module. {RULE}",
-        "[in reply to: Shall I rewrite the parser, or patch it?] No, the second one.",
-        "[in reply to: Rejected: Bash rm -r build] Leave the build folder alone.",
+        "[in reply to “Shall I rewrite the parser, or patch it?”] No, the second one.",
+        "[refusing the tool call “Bash rm -r build”] Leave the build folder alone.",
         "Use tabs in the templates.",
         "Prices stay in whole cents.",
-        "[in reply to: Which database?] SQLite",
+        "[in reply to “Which database?”] SQLite",
         "Keep the old column names.",
     ]
     assert str(command.folder / "session.jsonl") in text

@@ -2,6 +2,8 @@
 
 from anthropic.types import TextBlock
 
+from compactview.analysis.statements.extraction import extract
+from compactview.analysis.statements.fates import judge
 from compactview.history.messages import Message
 from compactview.repair import user_words
 from compactview.repair.hook.text import CLOSING_TAG
@@ -24,13 +26,17 @@ def test_it_says_that_old_requests_are_history_before_it_quotes_one():
 
 def test_a_reply_gets_its_context_from_the_sdks_objects():
     asked = {"role": "assistant", "content": [TextBlock(type="text", text="Red or green?")]}
-    assert "1. [in reply to: Red or green?] No, the second one." in user_words([asked, *said("No, the second one.")])
+    assert "1. [in reply to “Red or green?”] No, the second one." in user_words([asked, *said("No, the second one.")])
 
 
 def test_pastes_are_left_out():
     text = user_words(said("Why does the import fail?\n```\n" + "ERROR row is broken\n" * 900 + f"```\n{RULE}"))
     assert f"1. Why does the import fail? {RULE}\n" in text
     assert "ERROR" not in text
+
+
+def test_a_paste_that_was_announced_leaves_a_gap():
+    assert "1. The build fails with: […]\n" in user_words(said("The build fails with:\n```\nERROR no disk\n```"))
 
 
 def test_rules_and_their_withdrawals_come_first_when_not_all_fits():
@@ -44,6 +50,14 @@ def test_rules_and_their_withdrawals_come_first_when_not_all_fits():
 
 def test_secrets_are_masked():
     assert "1. Log in with password=[masked] there." in user_words(said("Log in with password=k3x9w2m7q5 there."))
+
+
+def test_whatever_the_text_holds_counts_as_put_back():
+    asked = {"role": "assistant", "content": "A) Red\nB) Green\n\nShall I paint the door, and how?"}
+    history = [asked, *said("no"), asked, *said("B", "Only use password=k3x9w2m7q5 there.", RULE)]
+    after = {99: Message(*said(user_words(history)))}
+    verdicts = judge(extract(enumerate(map(Message, history))), "The user is tidying invoices.", after).verdicts
+    assert [(each.fate, each.is_restored) for each in verdicts] == [("kept", True)] * 4
 
 
 def test_quoted_tags_cannot_end_the_text():

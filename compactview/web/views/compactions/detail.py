@@ -16,6 +16,7 @@ from compactview.history.text import clean
 from compactview.reports.compactions.comparison import Comparison, Fate, compare
 from compactview.reports.compactions.statements import StatementReport
 from compactview.reports.conversations.originals import entries_at
+from compactview.reports.repair.user_words import user_words
 from compactview.store.models import Compaction, Finding
 from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.display import folding
@@ -104,6 +105,7 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
         "files": files,
         "file_fates": Counter(file["fate"] for file in files).most_common(),
         "files_attached": sum(file["fate"] == "attached again" for file in files),
+        "user_words": user_words(found, report.statements, (marked.entry for marked in comparison.after)),
         "aftermath": aftermath(found, summary_text),
         **{"previous" if other.number < found.number else "next": other for other in neighbours},
     }

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, F, Min, Sum
+from django.db.models import Count, F, Max, Min, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -37,13 +37,23 @@ def findings(request: HttpRequest) -> HttpResponse:
         form.findings()
         .values("code")
         .annotate(
-            count=Count("pk"), conversations=Count("conversation", distinct=True), total=Sum("cost"), worst=Min("rank")
+            count=Count("pk"),
+            conversations=Count("conversation", distinct=True),
+            total=Sum("cost"),
+            worst=Min("rank"),
+            first_fix=Min("fix"),
+            last_fix=Max("fix"),
         )
     )
     groups = [
-        {**group, "rule": RULES[group["code"]], "severity": SEVERITIES[group["worst"]]}
+        {
+            **group,
+            "rule": rule,
+            "severity": SEVERITIES[group["worst"]],
+            "fix": rule.shared_fix(group["first_fix"], group["last_fix"]),
+        }
         for group in sums.order_by("worst", F("total").desc(nulls_last=True), "-count", "code")
-        if group["code"] in RULES
+        if (rule := RULES.get(group["code"]))
     ]
     mutes = Mute.objects.filter(project__in=form.selection.projects(), code__in=RULES)
     fired = set(form.of_any_status().values_list("code", flat=True).distinct())

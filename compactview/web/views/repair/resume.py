@@ -59,7 +59,8 @@ def download(request: HttpRequest, id: str) -> HttpResponse:
         resumed = resumption(found, request.GET.get("after", ""))
     except CannotResume as reason:
         return _refusal(request, found, reason, status=409)
-    built = resumed.request(request.GET.get("message", "").replace("\r\n", "\n"), _chosen(request, resumed))
+    message = request.GET.get("message", "").replace("\r\n", "\n")
+    built = resumed.request(message, _chosen(request, resumed), user_words="user_words" in request.GET)
     return downloads.api_request(built, f"resume-{found.id}.json")
 
 
