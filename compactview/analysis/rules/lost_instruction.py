@@ -13,7 +13,7 @@ from compactview.history.calls import CLAUDE_CODE
 from compactview.history.text import clean
 
 # With fewer statements or turns than this, a share of them says nothing about the summary as a whole.
-_MANY = 8
+_MANY_STATEMENTS, _MANY_TURNS = 5, 8
 _ALMOST_NONE = 0.2
 _MAX_EVIDENCE = 25
 
@@ -52,11 +52,11 @@ def _loss_as_a_whole(verdicts: list[Verdict]) -> str:
     new = [verdict for verdict in verdicts if not verdict.was_carried and verdict.fate != "kept"]
     turns = {verdict.statement.position for verdict in new}
     covered = {verdict.statement.position for verdict in new if verdict.fate != "missing"}
-    if len(turns) >= _MANY and len(covered) <= _ALMOST_NONE * len(turns):
+    if len(turns) >= _MANY_TURNS and len(covered) <= _ALMOST_NONE * len(turns):
         return f"The summary covers {len(covered) or 'none'} of the user's {len(turns)} turns that it replaced."
     held = [verdict for verdict in verdicts if verdict.was_carried]
     dropped = sum(verdict.fate == "missing" for verdict in held)
-    if len(held) >= _MANY and dropped > len(held) / 2:
+    if len(held) >= _MANY_STATEMENTS and dropped > len(held) / 2:
         return f"The summary drops {dropped} of the {len(held)} things that the user said and the previous one held."
     return ""
 

@@ -88,7 +88,7 @@ def _in_turn(typed: Typed, position: int, last_reply: str, tool_call: Json | Non
     lines = typed_lines(typed.text)
     is_long = sum(map(len, lines)) > _LONG_TURN
     pieces = [piece for line in lines for piece in _pieces(line) if not _is_assent(piece)]
-    context = typed.question
+    context, option = typed.question, ""
     if typed.kind == "rejection" and tool_call:
         context = replies.rejected(tool_call)
     elif typed.kind == "answer":
@@ -101,7 +101,7 @@ def _in_turn(typed: Typed, position: int, last_reply: str, tool_call: Json | Non
         is_errand = ranking.rank(pieces[0]) == ranking.SETTLED
         context = replies.proposal(typed.text, pieces[0], last_reply, is_errand=is_errand)
     for index, piece in enumerate(pieces):
-        is_reaction = typed.kind in ("rejection", "answer") and index == 0
+        is_reaction = index == 0 and (typed.kind in ("rejection", "answer") or bool(option))
         rank = ranking.rank(piece, is_reaction=is_reaction, is_in_long_turn=is_long)
         yield Statement(piece, position, "" if index else replies.opening(context), rank)
 

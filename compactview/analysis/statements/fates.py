@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from compactview.analysis.secrets import MASK, mask
+from compactview.analysis.secrets import mask
 from compactview.analysis.statements import embeddings, ranking
 from compactview.analysis.statements.extraction import Statement
 from compactview.analysis.statements.passages import Match, Passages, exact_values, reads_as_rule
 from compactview.analysis.text.languages import language, languages
 from compactview.analysis.text.summary_wrappers import is_cut_short, without_wrapper
-from compactview.analysis.text.words import stems
+from compactview.analysis.text.words import stems, words
 from compactview.history.content import full_text
 from compactview.history.messages import Message
+from compactview.history.notices import USER_WORDS_TAG
 
 Fate = Literal["kept", "quoted", "reworded", "missing"]
 Method = Literal["meaning", "words"]
@@ -26,6 +27,8 @@ _QUOTED, _PARTLY_QUOTED = 0.85, 0.5
 # the score is the share of its words in a sentence. By meaning it is the cosine, plus a part of that share.
 _REWORDED: dict[Method, float] = {"meaning": 0.52, "words": 0.35}
 _CLEARLY_MISSING: dict[Method, float] = {"meaning": 0.45, "words": 0.22}
+# Below this, a sentence has nothing to do with the statement, and is not shown as the closest.
+_RELATED: dict[Method, float] = {"meaning": 0.2, "words": 0}
 _WEIGHT_OF_WORDS = 0.3
 # A rule is likelier to be carried by a sentence that reads as one, so such a sentence gains this much.
 _READS_AS_RULE = 0.1
@@ -165,6 +168,16 @@ class _Context:
         # A client may attach its own text to a person's turn, too.
         added = (each for each in after.values() if each.voice == "notice" or "<" in each.text[:1] + each.text[-1:])
         self.notices = Passages(full_text(message) for message in added if message.role != "assistant")
+        record = self.notices.text.partition(f"<{USER_WORDS_TAG}>")[2].partition(f"</{USER_WORDS_TAG}>")[0]
+        self._record = _run_of_words(record) if record else ""
+
+    def is_in_record(self, statement: Statement) -> bool:
+        """Whether the hook put it back. It gives a bare reply with its question, and masks secrets."""
+        return bool(self._record) and _run_of_words(mask(statement.subject)) in self._record
+
+
+def _run_of_words(text: str) -> str:
+    return f" {' '.join(words(text))} "
 
 
 def _exactly(statement: Statement, own: Passages, context: _Context, before: Verdict | None) -> Verdict | None:
@@ -177,9 +190,7 @@ def _exactly(statement: Statement, own: Passages, context: _Context, before: Ver
         return Verdict(statement, "quoted", closest)
     if _holds(context.system, text) or _holds(context.typed, text):
         return Verdict(statement, "kept", closest)
-    # The hook gives a bare reply with its question, and masks secrets.
-    masked = mask(statement.subject) if MASK in context.notices.text else statement.subject
-    if _holds(context.notices, text) or _holds(context.notices, masked):
+    if context.is_in_record(statement) or _holds(context.notices, text):
         return Verdict(statement, "kept", closest, is_restored=True)
     if closest and len(stems(text)) > 3 and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "reworded", closest)
@@ -245,7 +256,8 @@ class _Comparison:
                 for text, cosine in cosines.items()
             }
         ordered = sorted((Match(score, text) for text, score in scores.items()), key=lambda match: -match.score)
-        closest = next((match.sentence for match in ordered if match.sentence in self._own.text), "")
+        near = (match.sentence for match in ordered if match.score >= _RELATED[method])
+        closest = next((each for each in near if each in self._own.text and not _is_heading(each)), "")
         best = next((match for match in ordered if not _contradicts(statement, match.sentence)), Match())
 
         enough, too_little = _REWORDED[method], _CLEARLY_MISSING[method]
@@ -277,6 +289,10 @@ class _Comparison:
             return False
         related = (sentence for sentence, share in self._overlaps(statement.text).items() if share >= 0.15)
         return any(sentence in self._own.rules or sentence in self._context.system.rules for sentence in related)
+
+
+def _is_heading(sentence: str) -> bool:
+    return sentence.rstrip("* ").endswith(":") and len(sentence.split()) <= 5
 
 
 def _within(texts: Iterable[str], characters: int) -> list[str]:

@@ -15,6 +15,8 @@ from compactview.analysis.text.words import stem, stems, words
 
 _NUMBER = re.compile(r"(?<![\w.#-])\d{2,}(?:\.\d+)*(?![\w.]*\w)|(?<![\w-])--[a-z][\w-]+")
 _THOUSANDS = re.compile(r"(?<=\d)[,_'’](?=\d{3}\b)")
+# They are out of date after the next edit, so no summary needs them.
+_LINE_NUMBERS = re.compile(r"\b(?:lines?|zeilen?) \d+(?:(?:-|–|, | and | to )\d+)*", re.IGNORECASE)
 _LONGEST_SENTENCE = 1000
 _RULE_WORDS = Either(
     r"no|not|never|always|only|must|should|\w+n['’]t|cannot|without|unless|until|before|avoid\w*|prefer\w*|requir\w+",
@@ -114,7 +116,7 @@ def reads_as_rule(sentence: str) -> bool:
 def exact_values(text: str) -> list[str]:
     """Returns the numbers, options, paths, addresses and the like in a text, as `has_value` takes them."""
     named = [_telling(found) for found in identifiers(text) if found.kind != "name"]
-    return [value.lower() for value in (*named, *_NUMBER.findall(_THOUSANDS.sub("", text)))]
+    return [value.lower() for value in (*named, *_NUMBER.findall(_THOUSANDS.sub("", _LINE_NUMBERS.sub("", text))))]
 
 
 def _telling(found: Identifier) -> str:

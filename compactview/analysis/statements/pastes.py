@@ -13,7 +13,7 @@ _SHORT_LINE = 300
 _ENCLOSED = re.compile(r'```.*?(?:```|\Z)|""".*?"""|^<([a-z][\w-]*)(?: [^<>\n]*)?>.*?</\1>', re.DOTALL | re.M)
 _HEADING = re.compile(r"^#{1,4} +(.*)", re.MULTILINE)
 _RULES_HEADING = re.compile(r"rules|constraints|conventions|guidelines|preferences|regeln|vorgaben", re.IGNORECASE)
-_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\w{1,2}[.)]) +(?=\S)")
+LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\w{1,2}[.)]) +(?=\S)")
 _OUTPUT = re.compile(
     r"""^\s*(?:[>$❯⏺⎿✓✔✖✗│|{}]|[-=+]{3}|//|[+-]\s{3}|\d+[→\t]|\["|\[\w+\]\ |File\ ".*",\ line|Traceback\b)
     | ^\s*\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS|fatal:|error:|warning:|panic:)
@@ -66,7 +66,7 @@ def _without_output(lines: list[str]) -> list[str]:
     typed = lines[:first]
     # After a line that ends in a colon comes what it announces.
     announcing = next((index for index, line in enumerate(typed) if line.rstrip().endswith(":")), None)
-    if announcing is not None and not _LIST_ITEM.match("".join(typed[announcing + 1 :])):
+    if announcing is not None and not LIST_ITEM.match("".join(typed[announcing + 1 :])):
         typed = typed[: announcing + 1]
     elif introduction and len(introduction[1].split()) > 3 and not _is_output(introduction[1]):
         typed.append(introduction[1])
@@ -90,7 +90,7 @@ def _log_prefix(line: str) -> str:
 def _is_output(line: str) -> bool:
     if line == "..." or _OUTPUT.search(line[:1000]):
         return True
-    if _LIST_ITEM.match(line):
+    if LIST_ITEM.match(line):
         return False
     tokens = _QUOTED_CODE.sub("code", line[:1000]).split()
     plain = sum(bool(_PLAIN_WORD.fullmatch(token)) for token in tokens)

@@ -17,11 +17,13 @@ LIKELY_RULE, LIKELY_DECISION = 0.8, 0.5
 
 _FILLER = r"(?:(?:oh|ok|okay|yes|yeah|no|and|but|also|just|please|pls|actually|bitte|und|aber)\W+)*"
 _CLAUSE = rf"(?:^|(?<=[.!,;:(—] )|(?<= - )|(?<=\band )|(?<=\bbut )|(?<=\bso )){_FILLER}"
+# "Before you go on" is about this moment, and "before you commit" about every time.
+_NEXT_STEP = r" (?:continue|proceed|(?:go|move) on|\w+ (?:this|that)\b)"
 _RULE = Either(
     rf"{_CLAUSE}(?:never(?! mind| seen| had| \w+[^e]ed\b)|always(?! the\b)|only (?:ever|use)|under no)",
     rf"{_CLAUSE}(?:don'?t|do not)(?! (?:worry|bother|just|stop|know|think|see|understand|get|tell me|we|you|i|they)\b)",
     rf"{_CLAUSE}(?:when(?:ever)?|before|after|(?:each|every|any) time) you(?! (?:said|say|did|click|\w+[^e]ed)\b)"
-    r"(?!.*, you (?:see|get|can)\b)",
+    rf"(?!.*, you (?:see|get|can)\b|{_NEXT_STEP})",
     r"(?:you|we|must|should|to|are|is) (?:never|always)(?! have\b| \w+[^e]ed\b)",
     r"must(?! (?:have|be (?:a|the|some\w*))\b)|mustn't|you (?:cannot|can't|may not)|(?:is|are) forbidden",
     r"from now on|going forward|in (?:the )?future,|at all times|off.limits|not allowed",
@@ -35,7 +37,8 @@ _DECISION = Either(
     r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|please use|we use|not to|stop \w+ing",
     r"i(?:'d| would)? (?:like|want|hate)(?! to)|needs? to|has to|i(?:'ll| will) (?:do|handle|merge|push)",
     r"(?:we|i) (?:don'?t|do not|won't|never) (?:need|want|use|do)|(?:that|if) you (?:don't|didn't|do not)",
-    r"every(?! time)|whenever|before (?:you|\w+ing)|throughout|at most|no more than|approval|permission|sign-off",
+    rf"every(?! time)|whenever|before (?:you(?!{_NEXT_STEP})|\w+ing)|throughout|at most|no more than",
+    r"approval|permission|sign-off",
     r"nein|bitte (?:\w+ )?(?:nicht|kein\w*)|^(?:nie|nur)|ohne|statt|lieber|soll\w*|jede[mnr]?|vorher",
     r"verwende\w*|benutze|nutze|vermeide|lass|möchte|wichtig|dürfen",
 )
@@ -45,13 +48,14 @@ _WEAK_CUE = Either(r"should(?:n't)?|make sure|ensure|each|no need|muss|müssen|i
 _ERRAND = Either(
     rf"^{_FILLER}(?:(?:can|could) (?:you|we) |let'?s |now |then )*(?:commit|push|merge[d]?|rebase|run|fix|check|look"
     r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done"
-    r"|wait|hang on|discuss|weiter|zeige?)"
+    r"|wait|hang on|discuss|weiter|zeige?|(?:create|open|draft|mark) (?:\w+ ){0,2}(?:pr|pull request))"
 )
 _RECURS = Either(r"each|every|before (?:you|\w+ing)|with me")
 # A prohibition that ends with the turn.
 _FOR_THE_MOMENT = Either(r"yet|right now|this time|for the moment|(?:don'?t|do not) \w+ anything(?=[,.]|$)|noch nicht")
 _EXACT_VALUE = re.compile(r"`|\s--\w|\s#?\d+\b")
-_LONG_SENTENCE = 20
+_HEDGE = Either(r"maybe|perhaps|i guess|vielleicht")
+_SHORT_SENTENCE, _LONG_SENTENCE = 8, 20
 _REQUEST = Either(r"(?:can|could|would|will) (?:you|we)|kannst du|können wir")
 _TAKES_BACK = Either(
     r"never ?mind|scratch that|forget|disregard|ignore (?:that|what|my|the (?:last|previous|earlier))|changed my mind",
@@ -84,6 +88,9 @@ def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False)
         found = REMARK if _FOR_THE_MOMENT.search(plain) else RULE
     elif _ERRAND.match(plain) and length <= 12 and not _RECURS.search(plain):
         found = REMARK if _DECISION.search(plain) else SETTLED
+    elif plain.endswith(":") and length <= _SHORT_SENTENCE:
+        # It only announces a list or a paste.
+        found = SETTLED
     elif _DECISION.search(plain) and not plain.endswith(":"):
         found = DECISION
     elif not is_question and (is_reaction or (_WEAK_CUE.search(plain) and not is_in_long_turn)):
@@ -91,7 +98,7 @@ def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False)
     else:
         found = REMARK + 0.05 * bool(_EXACT_VALUE.search(plain))
     # People state rules and decisions briefly, and think aloud at length.
-    doubts = min(2, is_question + is_in_long_turn + (length > _LONG_SENTENCE))
+    doubts = min(2, is_question + is_in_long_turn + (length > _LONG_SENTENCE) + _HEDGE.search(plain))
     return round(found + 0.05 * (is_reaction - doubts), 2)
 
 

@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from compactview.analysis.statements.pastes import LIST_ITEM
 from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import stems, words
 from compactview.history.content import call_text
@@ -20,28 +21,30 @@ _OPENS_AS_REPLY = re.compile(
     re.IGNORECASE,
 )
 _CHOICE = re.compile(
-    r"\W*([a-fA-F1-9])(?:[.)](?:\s|$)|\W*$|,| (?:please|pls|is|sounds|seems)\b)"
+    # A number before more text usually opens a list of the user's own.
+    r"\W*(?:([a-fA-F])[.)]\s|([a-fA-F1-9])[.)]?(?:\W*$|,| (?:please|pls|is|sounds|seems)\b))"
     r"|.{0,60}?\b(?:(?i:option|approach|variante?) #?([a-fA-F1-9])\b(?! \w+ (?:of|to)\b)"
     r"|(?i:go(?:ing)? with|do|try|take|pick|prefer|think) #?([A-F1-9])(?![\w-]|\.\d| (?:more|\w+[^s]s)\b)"
     rf"|(?i:the ({'|'.join(_ORDINALS)})(?: one| option| approach|\W*$)))"
 )
-_OPTION = re.compile(r"^[#> -]*(?:(option|approach|variante?) )?([a-f1-9])(?:[.):]| [-–—]) +(.+)", re.I | re.M)
+_OPTION = re.compile(r"^[#>| -]*(?:(option|approach|variante?) )?[(\[]?([a-f1-9])(?:[.):\]]| [-–—(|]).+", re.I | re.M)
 _POINTS_BACK = re.compile(r"\b(?:it|that|this|them|those|these|das|es)\b", re.IGNORECASE)
 _LINK = re.compile(r"\[([^\]\n]*)\]\(https?://[^)\s]*\)")
 
 
 def chosen_option(turn: str, reply: str) -> str:
-    """Returns the model's question and the option that the turn picks by its label. Empty unless that is clear."""
+    """Returns the model's question and the option that the turn picks by its label, if it picks one."""
     if not (choice := _CHOICE.match(turn)):
         return ""
     label = choice[choice.lastindex or 0].lower()
     labels = (str(_ORDINALS.index(label) + 1), "abcd"[_ORDINALS.index(label)]) if label in _ORDINALS else (label,)
     options = [option for option in _OPTION.finditer(_plain(reply[-6000:])) if option[2].lower() in labels]
-    # A reply can hold several numbered lists.
-    options = [option for option in options if option[1]] or options
-    if len(options) != 1:
+    if not options:
         return ""
-    return f"{opening(_question(reply), _LENGTH // 2)} {options[0][0].lstrip('#> -')}".strip()
+    # Of several lists, one that names its items as options is meant, or else the last.
+    line = ([option for option in options if option[1]] or options)[-1][0].strip("#>| -")
+    question = _question(reply)
+    return line if question in line else f"{opening(question, _LENGTH // 2)} {line}"
 
 
 def proposal(turn: str, first: str, reply: str, *, is_errand: bool) -> str:
@@ -53,7 +56,7 @@ def proposal(turn: str, first: str, reply: str, *, is_errand: bool) -> str:
     if not is_reply and not (len(stems(first)) <= 3 and _POINTS_BACK.search(first)):
         return ""
     # "Commit this" points at the work, and not at the sentence with which the model's report happens to end.
-    return _question(reply) or ("" if is_errand and not is_reply else "".join(_closing(reply)[-1:]))
+    return _question(reply) or ("" if is_errand and not is_reply else _last_point(reply))
 
 
 def rejected(call: Json) -> str:
@@ -72,13 +75,16 @@ def opening(text: str, length: int = _LENGTH) -> str:
 
 def _question(reply: str) -> str:
     """Returns the last question near the reply's end. One that opens with "or" needs the question before it."""
-    questions = [sentence for sentence in _closing(reply) if sentence.endswith("?")]
+    questions = [each for each in sentences(_plain(reply[-1500:])) if each.endswith("?") and words(each)]
     continues = bool(questions) and words(questions[-1])[0] in ("or", "oder")
     return " ".join(questions[-2 if continues else -1 :])
 
 
-def _closing(reply: str) -> list[str]:
-    return [sentence for sentence in sentences(_plain(reply[-1500:])) if words(sentence)]
+def _last_point(reply: str) -> str:
+    """Returns the reply's last sentence. An item of a list would mislead, so a list is given from its introduction."""
+    lines = [line for line in _plain(reply[-1500:]).splitlines() if words(line)]
+    start = max((index for index, line in enumerate(lines) if not LIST_ITEM.match(line)), default=0)
+    return " ".join([*sentences("".join(lines[start : start + 1]))[-1:], *lines[start + 1 :]])
 
 
 def _plain(markdown: str) -> str:

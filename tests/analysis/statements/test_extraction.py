@@ -88,10 +88,12 @@ def test_a_choice_comes_with_the_option_that_it_names(turn):
 @pytest.mark.parametrize(
     ("reply", "turn", "context"),
     [
-        ("1. Sorted\n2. Renamed\n\n1. Tests\n2. Docs\n\nWhich first?", "go with 2, keep it small", "Which first?"),
+        ("1. Sorted\n2. Renamed\n\n1. Tests\n2. Docs\n\nWhich first?", "go with 2", "Which first? 2. Docs"),
         ("1. Sorted\n2. Renamed", "Try 2 workers for the export", ""),
         ("Shall I add the index? Or both?", "no, leave the schema", "Shall I add the index? Or both?"),
         ("I would drop [the view](https://example.com/v).\n```\n✅", "no, keep the view", "I would drop the view."),
+        ("1. Sorted\n2. Renamed\nWhat next?", "2. Add a test for the export", "What next?"),
+        ("Done. I can:\n- Keep it\n- Add it to git", "no, leave the file", "I can: - Keep it - Add it to git"),
         ("The tests pass.", "commit this", ""),
     ],
 )
@@ -134,6 +136,9 @@ def test_what_was_said_twice_is_listed_at_its_latest_place():
         ("Don't deploy it yet.", ranking.REMARK),
         ("Why is it never cached?", ranking.QUESTION),
         ("commit and push", ranking.SETTLED),
+        ("open a draft PR for it", ranking.SETTLED),
+        ("here is the whole log:", ranking.SETTLED),
+        ("Before you build this, look at the old exporter.", ranking.REMARK),
     ],
 )
 def test_ranks(text, level):
