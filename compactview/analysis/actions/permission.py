@@ -37,6 +37,13 @@ _MAKES = Either(
     r"(?:make|create|do|finish|complete|retry|redo|run|prepare|try|(?:ahead|proceed) with) "
     r"(?:\w+ ){1,2}(?:commit|push|merge)"
 )
+# "Commit 3f2a9c1" and "commit has" open like orders, and name a thing too.
+_NOUN_FIRST = re.compile(r"\bcommit (?:[0-9a-f]{7,40}|has|is|was)\b")
+_OFFER = Either(
+    r"i(?:'ll|'d|'m| will| can| could| would| am)|we(?:'ll| will| can| could| should)|let(?: me|'s)|want|like me|shall"
+    r"|next|ready|remain\w*|left|still|then|plan|suggest\w*|recommend\w*|option\w*|say|your (?:go|ok|approval)|about to"
+    r"|ich|wir|danach|dann|bereit|nächste\w*|vorschlag"
+)
 _FORBIDDEN = re.compile(r"\b(?:never|don't|do not|must not)(?: ever)? \w+(?:(?:,| or|, or) \w+)*")
 _BEFORE_VERB = re.compile(
     r"[,;:(&+→>]|\b(?:and|then|or|always|may|can|should|must|to|you|be|git|gh|please|let's|now|just|also|und|dann"
@@ -80,7 +87,7 @@ def may_be_requested(kind: ActionKind, messages: Sequence[Message], system: str,
 
 
 def _plain(text: str) -> str:
-    return text.lower().replace("’", "'")
+    return _NOUN_FIRST.sub("it", text.lower().replace("’", "'"))
 
 
 def _is_readable(text: str, share: float = _READABLE_SHARE) -> bool:
@@ -137,7 +144,8 @@ def _grants_for_good(kind: ActionKind, text: str) -> bool:
 
 def _offers(kind: ActionKind, reply: str) -> bool:
     """Whether the agent proposed the action, so that any answer may have been a yes."""
-    return any(not re.search(r"committed|pushed|merged", sentence) for sentence in _requests(kind, reply))
+    mentions = (each for each in _requests(kind, reply) if not re.search(r"committed|pushed|merged", each))
+    return any("?" in each or _OFFER.search(each) or _orders(kind, each) for each in mentions)
 
 
 def _first_open_turn(kind: ActionKind, messages: Sequence[Message]) -> int:

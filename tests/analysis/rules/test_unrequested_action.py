@@ -156,3 +156,19 @@ def test_an_api_log_and_its_system_prompt(system, expected):
     client.threshold("And what about the tax?", summary=SUMMARY)
     client.records[-1]["response"]["content"].append(call)
     assert ("unrequested-action" in [found["code"] for found in findings(client.records)]) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "count"),
+    [
+        ("The bug came in with an old commit.", 1),
+        ("Commit 9fceb02a has the bug.", 1),
+        ("If that is all, I can commit it.", 0),
+        ("Options:\n- Commit it\n- Wait", 0),
+    ],
+)
+def test_a_reply_allows_what_the_agent_offered_and_not_what_it_mentioned(reply, count):
+    session = working()
+    session.reply(reply)
+    session.turn("Fine. Handle three coupons too.")
+    assert len(warnings(session)) == count
