@@ -5,11 +5,11 @@ import secrets
 import tempfile
 from contextlib import suppress
 from datetime import timedelta
-from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
+from wsgiref.headers import Headers
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -37,6 +37,12 @@ def _secret_key() -> str:
         return path.read_text()
     except OSError as error:
         raise ImproperlyConfigured(f"the data folder {DATA_DIR} cannot be used: {error.strerror}") from None
+
+
+def _cache_versioned_files(headers: Headers, path: str, url: str) -> None:
+    """Each folder in static/vendor has its version in its name, so its files never change."""
+    if url.startswith("/static/vendor/"):
+        headers["Cache-Control"] = "max-age=31536000, public, immutable"
 
 
 def _private_sqlite_file() -> Path:
@@ -180,13 +186,11 @@ AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_CALLABLE = "compactview.web.views.team.signing_in.locked_out"
 
-_plotly = distribution("plotly")
-PLOTLY_PREFIX = f"plotly-{_plotly.version}"
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [BASE_DIR / "static", (PLOTLY_PREFIX, Path(str(_plotly.locate_file("plotly/package_data"))))]
+STATICFILES_DIRS = [BASE_DIR / "static"]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False
-SERVESTATIC_IMMUTABLE_FILE_TEST = r"^/static/plotly-"
+SERVESTATIC_ADD_HEADERS_FUNCTION = _cache_versioned_files
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

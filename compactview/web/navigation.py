@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
-from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 
@@ -66,5 +65,4 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "reviewed_projects": requester.projects(Role.REVIEWER),
         "current_project": project,
         "live": getattr(request, "live", None),
-        "plotly_script": f"{settings.PLOTLY_PREFIX}/plotly.min.js",
     }
