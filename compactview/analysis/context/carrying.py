@@ -176,7 +176,8 @@ class ContextIndex:
 
 def _has_new_preamble(step: Step, previous: Step | None) -> bool:
     call = step.call
-    if previous is None:
+    # In a log that begins in the middle, the preamble can be told from the missing history once that is summarised.
+    if previous is None or (step.complete and not previous.complete):
         return call.reconstructed or call.preamble is not None
     return bool(call.preamble and previous.call.preamble and call.preamble.key != previous.call.preamble.key)
 

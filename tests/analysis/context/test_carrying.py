@@ -6,6 +6,7 @@ from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.messages import VOICE_KEY, Message
 from tests.analysis.scripts import play, scripts
 from tests.builders import Client, image, reviews, usage, user
+from tests.transcripts import Session, conversation
 
 # The nano-dollars that one token costs with the builders' model.
 INPUT, READ = 3000, 300
@@ -56,6 +57,17 @@ def test_a_changed_system_prompt_takes_the_growth():
     agent.parameters["system"] += " Be brief." * 800
     agent.turn("Go on.", context=17_030)
     assert 6950 < parts(agent)["preamble"] < 6994
+
+
+def test_a_log_that_begins_in_the_middle_shows_its_preamble_after_a_compaction():
+    session = Session()
+    session.tip = "not-in-this-file"
+    session.turn("Go on.", used=usage(80_000))
+    session.compact()
+    session.turn("And now?", used=usage(20_000))
+    found = conversation(session.lines)
+    first, last = (found.context.prompts_of(found.steps[index])[0].contents.by_kind for index in (0, -1))
+    assert (max(first, key=first.get), max(last, key=last.get)) == ("unknown", "preamble")
 
 
 def test_an_image_takes_what_the_text_cannot_explain():
