@@ -9,6 +9,7 @@ from compactview.history.values import Json, as_dict, as_text, canonical, digest
 
 ItemKind = Literal["image", "document", "upload", "url", "system-message"]
 
+_SUBJECT_KEYS = ("command", "file_path", "path", "url", "query", "pattern", "description")
 _OPAQUE = frozenset({"type", "signature", "cache_control", "tool_use_id", "id", "media_type", "caller", "base64"})
 
 
@@ -88,6 +89,14 @@ def call_text(call: Json) -> str:
     """Returns a tool call's name and what it was given, but not the model's description of it."""
     given = {name: value for name, value in as_dict(call.get("input")).items() if name != "description"}
     return block_text(call | {"input": given})
+
+
+def subject_key(arguments: Json) -> str:
+    """Returns the name of the argument that best describes a tool call, such as its command, or "" if none is text."""
+    texts = [key for key, value in arguments.items() if isinstance(value, str)]
+    # A text editor's `command` is only a verb, such as "view".
+    preferred = ("path", *_SUBJECT_KEYS) if as_text(arguments.get("command")).isidentifier() else _SUBJECT_KEYS
+    return next((key for key in (*preferred, *texts) if key in texts), "")
 
 
 def _leaves(value: object, skipped: frozenset[str]) -> Iterator[str]:

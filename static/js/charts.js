@@ -1,4 +1,4 @@
-// Draws every [data-chart] from the figure at its URL. plotly.js is large, so it loads only when a page has a chart.
+// Draws every [data-chart] from the figure at its URL. plotly.js loads only when a page has a chart.
 "use strict";
 
 const plotlyUrl = document.currentScript.dataset.plotly;
@@ -14,6 +14,13 @@ function loadPlotly() {
 
 const cssVariable = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
+// A legend in the reverse order describes a stack, and stands beside it where there is room.
+function legendOf({ legend }) {
+  if (legend?.traceorder === "reversed" && innerWidth > 700) return { ...legend, x: 1.01, y: 1, font: { size: 11 } };
+  if (legend) return { orientation: "h", xref: "container", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", font: { size: 10 } };
+  return { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" };
+}
+
 function themed({ data, layout }) {
   const title = { standoff: 8, font: { size: 12 } };
   const axis = { gridcolor: cssVariable("line-soft"), zerolinecolor: cssVariable("line"), automargin: true, title };
@@ -23,6 +30,7 @@ function themed({ data, layout }) {
       ...trace,
       marker: { ...trace.marker, ...colour(trace) },
       line: { ...trace.line, ...colour(trace) },
+      ...((trace.fill || trace.stackgroup) && { fillcolor: colour(trace).color }),
     })),
     layout: {
       ...layout,
@@ -33,7 +41,7 @@ function themed({ data, layout }) {
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { t: 8, r: 12, b: 8, l: 8 },
       showlegend: true,
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+      legend: legendOf(layout),
     },
     config: { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false },
   };
@@ -47,7 +55,8 @@ function formatValue(value, isDollars) {
   return value.toLocaleString("en", { style: "currency", currency: "USD", ...digits }).replace("-", "−");
 }
 
-function tabulate({ data, layout }, place) {
+function tabulate({ data: traces, layout }, place) {
+  const data = traces.filter((trace) => trace.hoverinfo !== "skip");
   const table = document.createElement("table");
   const add = (row, tag, text, figure) =>
     row.append(Object.assign(document.createElement(tag), { textContent: text, className: figure ? "figure" : "" }));
@@ -66,16 +75,24 @@ function tabulate({ data, layout }, place) {
   place.replaceChildren(table);
 }
 
+// A long table takes more time to build than its chart, so that waits until the reader opens it.
+function keepTable(chart, figure) {
+  const details = chart.querySelector("details");
+  details.ontoggle = () => details.open && tabulate(figure, chart.querySelector(".table"));
+  if (!details.querySelector("table")) details.ontoggle();
+}
+
 async function draw(chart) {
   const plot = chart.querySelector(".plot");
   try {
     const [figure] = await Promise.all([fetch(chart.dataset.chart).then((answer) => answer.json()), loadPlotly()]);
-    tabulate(figure, chart.querySelector(".table"));
+    keepTable(chart, figure);
     Plotly.purge(plot);
     plot.replaceChildren();
     await Plotly.newPlot(plot, themed(figure));
     plot.on("plotly_click", ({ points }) => {
-      const url = points.find((point) => point.customdata && point.y)?.customdata;
+      const linked = points.filter((point) => point.customdata && point.y);
+      const url = (linked.find((point) => point.data.mode === "markers") ?? linked[0])?.customdata;
       if (url) location.assign(url);
     });
   } catch {

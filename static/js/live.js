@@ -5,6 +5,8 @@
 
 (() => {
   const POLL_MS = 700;
+  const TIMEOUT_MS = 30_000;
+  const NEXT_PAGE = ".transcript [rel=next]";
   // Not the whole body, to which plotly.js and browser extensions add their own elements.
   const PARTS = ["header.top", "main"];
   const FINDINGS = ".findings, .finding-list";
@@ -14,7 +16,8 @@
   const stateOf = (page) => JSON.parse(page.getElementById("live-state").textContent);
   let { marker, findings } = stateOf(document);
   const known = new Set(findings.map(({ id }) => id));
-  let swaps = 0;
+  const stale = document.getElementById("stale");
+  let [swaps, failures, currentAt] = [0, 0, new Date()];
 
   // Each node as the server last rendered it. A node without an entry was loaded by the reader.
   const served = new WeakMap();
@@ -99,7 +102,7 @@
       else node.setAttribute(name, value);
     }
     // The server renders only a placeholder for what a fold has loaded.
-    const loaded = node.matches("details:not(.panel)") && [...node.querySelectorAll("*")].some((each) => !served.has(each));
+    const loaded = node.matches("details:not(.panel, .run)") && [...node.querySelectorAll("*")].some((each) => !served.has(each));
     const complete = loaded ? patch(node.firstElementChild, fresh.firstElementChild, force) : patchChildren(node, fresh, force);
     served.set(node, fresh.cloneNode(complete));
     return complete;
@@ -115,7 +118,7 @@
     if (anchor?.isConnected) scrollBy({ top: anchor.getBoundingClientRect().top - top, behavior: "instant" });
   }
 
-  // `themed` and `tabulate` are defined in charts.js.
+  // `themed` and `keepTable` are defined in charts.js.
   async function redraw(chart) {
     const plot = chart.querySelector(".plot");
     const figure = await (await fetch(chart.dataset.chart)).json();
@@ -125,7 +128,7 @@
     if (autorange === false) next.layout.xaxis = { ...next.layout.xaxis, autorange, range };
     for (const trace of next.data) trace.visible = plot.data.find(({ name }) => name === trace.name)?.visible;
     await Plotly.react(plot, next);
-    if (!inUse(chart.querySelector("details"))) tabulate(figure, chart.querySelector(".table"));
+    keepTable(chart, figure);
   }
 
   function announce({ id, url, severity, message }) {
@@ -140,6 +143,19 @@
     announced.children[3]?.remove();
   }
 
+  function announcePage(link) {
+    const item = Object.assign(document.createElement("li"), { className: "next-page" });
+    item.append(Object.assign(document.createElement("a"), { href: link.href, textContent: "The transcript goes on, on a new page" }));
+    announced.append(item);
+  }
+
+  // Asks for the runs of messages that the reader has unfolded too, so that they are kept up to date.
+  function addressToPoll() {
+    const address = new URL(location);
+    for (const run of document.querySelectorAll(".transcript > .rows > .run:has(.message)")) address.searchParams.append("open", run.dataset.first);
+    return address;
+  }
+
   function showNews() {
     announced.hidden = dismiss.hidden = !announced.children.length;
     news.hidden = show.hidden && announced.hidden;
@@ -147,15 +163,20 @@
 
   async function update(force) {
     const before = swaps;
-    const answer = await fetch(location.href, { headers: { "Compactview-Seen": force ? "none" : marker }, cache: "no-store" });
+    const answer = await fetch(addressToPoll(), {
+      headers: { "Compactview-Seen": force ? "none" : marker },
+      cache: "no-store",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
     // The session has ended, and a reload leads to the login.
     if (answer.status === 401) location.reload();
-    if (answer.status !== 200) return answer.ok;
+    if (answer.status !== 200) return answer.status;
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     // The reader has filtered or paged meanwhile, so this is the wrong page.
-    if (swaps !== before) return true;
+    if (swaps !== before) return answer.status;
     ({ marker, findings } = stateOf(page));
     const charts = [...document.querySelectorAll("[data-chart]")];
+    const wasLastPage = !document.querySelector(NEXT_PAGE);
     force ||= !!document.getElementById("welcome");
     keepingPlace(() => {
       const complete = PARTS.map((part) => patch(document.querySelector(part), page.querySelector(part), force));
@@ -168,23 +189,35 @@
       if (!known.has(finding.id)) announce(finding);
       known.add(finding.id);
     }
+    if (wasLastPage && document.querySelector(NEXT_PAGE)) announcePage(document.querySelector(NEXT_PAGE));
     showNews();
     await Promise.all(charts.filter((chart) => chart.isConnected).map(redraw));
-    return true;
+    return answer.status;
+  }
+
+  // A single failure may be a server that is restarting, so only the second is shown. `status` is 0 without an answer.
+  function noteAnswer(status) {
+    failures = status >= 200 && status < 300 ? 0 : failures + 1;
+    if (!failures) currentAt = new Date();
+    stale.hidden = failures < 2;
+    if (stale.hidden) return;
+    const cause = { 0: "The server does not answer", 404: "This is no longer in the store" }[status] ?? `The server answers with status ${status}`;
+    const text = `${cause}. The page is as it was at ${currentAt.toLocaleTimeString([], { timeZoneName: "short" })}.`;
+    if (stale.textContent !== text) stale.textContent = text;
   }
 
   async function poll() {
-    const idle = document.hidden || document.querySelector(".htmx-request");
-    // A server that is restarting is simply asked again, a little later.
-    const answered = idle || (await update(false).catch(() => false));
-    setTimeout(poll, answered ? POLL_MS : 3 * POLL_MS);
+    if (!document.hidden && !document.querySelector(".htmx-request")) noteAnswer(await update(false).catch(() => 0));
+    setTimeout(poll, failures ? 3 * POLL_MS : POLL_MS);
   }
 
   for (const part of PARTS) remember(document.querySelector(part));
   document.addEventListener("htmx:afterSwap", ({ target }) => {
     swaps += 1;
+    if (target.matches(".run > .messages")) remember(target);
     if (!target.matches("#results, #comparison")) return;
     remember(target);
+    announced.querySelector(".next-page")?.remove();
     show.hidden = true;
     showNews();
   });

@@ -68,6 +68,7 @@ def test_every_figure_of_a_chart_is_in_its_table(page, path, across):
     page.goto(path)
     expect(page.locator(".plot .main-svg").first).to_be_attached()
     page.get_by_text("Show as a table").click()
+    expect(page.locator(".chart table")).to_be_visible()
     head, *rows = [row.split("\t") for row in page.locator(".chart tr").all_inner_texts()]
     traces = page.evaluate("document.querySelector('.plot').data.map(({name, x, y}) => ({name, x, y}))")
     assert head == [across, *(trace["name"] for trace in traces)]

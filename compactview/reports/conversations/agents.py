@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Min, Q, Sum
+from django.db.models import Count, Max, Min, Q, Sum
 
 from compactview.history.text import one_line
 from compactview.reports.conversations.originals import entries_at
@@ -18,6 +18,8 @@ class Agent(NamedTuple):
     calls: int
     cost: int | None
     is_lower_bound: bool
+    # The id of the call whose reply started it, if the log shows that.
+    started_by: str
 
 
 def agents_of(conversation: Conversation) -> list[Agent]:
@@ -27,19 +29,20 @@ def agents_of(conversation: Conversation) -> list[Agent]:
         total=Sum("cost"),
         uncertain_costs=Count("pk", filter=Q(is_recorded=True) & (Q(lower_bound=True) | Q(cost=None))),
         replies=Count("pk", filter=Q(summarises=False)),
+        starter=Max("started_by_call"),
         first=Min("step"),
     )
     rows = sorted(sums.order_by("first")[:MAX_AGENTS], key=lambda row: bool(row[0]))
     tasks = _tasks(conversation) if any(row[0] for row in rows) else {}
     agents = []
-    for name, calls, cost, uncertain_costs, replies, _ in rows:
+    for name, calls, cost, uncertain_costs, replies, starter, _ in rows:
         if not name:
             task = "Main agent"
         elif replies:
             task = tasks.get(name, name)
         else:
             task = "Summary call"
-        agents.append(Agent(name, task, calls, cost, bool(uncertain_costs)))
+        agents.append(Agent(name, task, calls, cost, bool(uncertain_costs), starter))
     return agents
 
 

@@ -15,6 +15,7 @@ from compactview.analysis.costs.totals import Totals
 from compactview.history.text import counted
 from compactview.pricing.money import dollars
 from compactview.reports.costs.breakdowns import Breakdown
+from compactview.reports.costs.carrying import DearMessage, dearest
 from compactview.reports.costs.cause_names import CAUSE_NAMES, CauseName
 from compactview.reports.costs.cents import Amount, split
 from compactview.reports.costs.payoffs import PayoffTotals, payoff_totals
@@ -247,6 +248,10 @@ class Ledger:
         if not (self.previous and self.previous.spend.total and self.spend.is_known):
             return None
         return self.spend.total / self.previous.spend.total - 1
+
+    @cached_property
+    def dearest(self) -> list[DearMessage]:
+        return dearest(self.selection)
 
     @cached_property
     def payoffs(self) -> PayoffTotals:

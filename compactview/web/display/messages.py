@@ -21,6 +21,7 @@ from compactview.web.display.markup import markdown, markdown_to_text, pretty_js
 
 # Longer text is folded and loaded on demand. Markdown is too slow for more than MAX_MARKDOWN.
 FOLD_PROSE = 3000
+FOLD_SUMMARY = 700
 FOLD_OUTPUT = 600
 FOLD_LINES = 10
 MAX_MARKDOWN = 60_000
@@ -166,7 +167,7 @@ class DisplayedMessage:
     def _prose(self, text: str) -> Block:
         if self.entry.voice == "notice":
             return self._folded("plain", text, FOLD_OUTPUT)
-        block = self._folded("plain", text, FOLD_PROSE)
+        block = self._folded("plain", text, FOLD_SUMMARY if self.entry.voice == "summary" else FOLD_PROSE)
         if len(block.text) > MAX_MARKDOWN:
             return block
         sources_in = self.entry.conversation_id if self.entry.voice == "summary" else ""

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from compactview.history.content import block_text
+from compactview.history.content import block_text, subject_key
 from compactview.history.text import one_line
 from compactview.history.values import Json, as_dict, as_text
 from compactview.web.display.markup import pretty_json
 
-_SUBJECT_KEYS = ("command", "file_path", "path", "url", "query", "pattern", "description")
 _EDIT_NAMES = (("old_string", "new_string"), ("old_str", "new_str"))
 _TODO_MARKS = {"completed": "☑", "in_progress": "▶", "pending": "☐"}
 # Matching lines takes quadratic time. A longer edit shows as all of the old text, then all of the new.
@@ -29,16 +28,16 @@ class ToolCall(NamedTuple):
     is_diff: bool = False
 
 
+def name_of(block: Json) -> str:
+    return one_line(as_text(block.get("name")) or "tool", 80)
+
+
 def describe(block: Json) -> ToolCall:
-    name = one_line(as_text(block.get("name")) or "tool", 80)
     rest = dict(as_dict(block.get("input")))
     diff = _take_diff(rest)
     body = diff or _take_todos(rest) or _take_file(rest)
-    texts = [key for key, value in rest.items() if isinstance(value, str)]
-    # A text editor's `command` is only a verb, such as "view".
-    subject_keys = ("path", *_SUBJECT_KEYS) if as_text(rest.get("command")).isidentifier() else _SUBJECT_KEYS
-    key = next((key for key in (*subject_keys, *texts) if key in texts), "")
-    subject = rest.pop(key) if key in texts else ""
+    key = subject_key(rest)
+    subject = rest.pop(key) if isinstance(rest.get(key), str) else ""
     shown = one_line(subject, 160)
     if shown != subject and key == "command" and not body:
         body = subject
@@ -48,7 +47,7 @@ def describe(block: Json) -> ToolCall:
     if diff:
         arguments = [f" {line}" for argument in arguments for line in argument.split("\n")]
         shown = shown or next((one_line(line[4:], 160) for line in diff.split("\n") if line.startswith("+++ ")), "")
-    return ToolCall(name, shown, "\n\n".join(filter(None, [body, "\n".join(arguments)])), bool(diff))
+    return ToolCall(name_of(block), shown, "\n\n".join(filter(None, [body, "\n".join(arguments)])), bool(diff))
 
 
 def describe_attachment(block: Json) -> ToolCall:

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from compactview.history.content import Item
 from compactview.history.values import as_text
 from compactview.reports.conversations.attachments import as_file
+from compactview.store.models import Call, Entry
 from compactview.web import downloads
 from compactview.web.display.messages import DisplayedMessage, load_for_display
 from compactview.web.display.transcript import address_in_transcript
@@ -14,6 +15,7 @@ from compactview.web.lookups import find_entry
 from compactview.web.middleware.htmx import is_fragment
 
 _RESULTS_SEARCHED = 30
+_CALLS_SEARCHED = 10
 
 
 def _load_message(call: str, index: int) -> DisplayedMessage:
@@ -36,9 +38,18 @@ def message(request: HttpRequest, call: str, index: int) -> HttpResponse:
         "displayed": displayed,
         "conversation": entry.conversation,
         "in_transcript": address_in_transcript(entry),
+        "summary_of": entry.conversation.compaction_set.filter(block=entry.origin).order_by("number").first(),
+        "first_call": _first_call(entry),
         "replaced_by": next((attempt for attempt in attempts if entry.position in attempt.replaced), None),
     }
     return render(request, "conversations/message.html", context)
+
+
+def _first_call(entry: Entry) -> Call | None:
+    """Return the call that wrote or first sent it. That is not its own if a client's compaction brought it."""
+    calls = entry.conversation.call_set.filter(agent=entry.agent, is_recorded=True, step__gte=entry.call.step)
+    nearby = calls.order_by("step")[:_CALLS_SEARCHED]
+    return next((call for call in nearby if entry.position in call.reply or entry.position in call.sent), None)
 
 
 @require_safe
