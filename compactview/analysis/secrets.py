@@ -52,6 +52,8 @@ _KINDS = [*_DETECTED, *_PREFIXED]
 # In JSON inside a text, a line starts after a written-out \n.
 _WORD_START = r"(?:(?<![A-Za-z0-9_+-])|(?<=\\[nt]))"
 _OPENING = _WORD_START + "(?:{})".format("|".join(f"({kind[0]})" for kind in (_DETECTED | _PREFIXED).values()))
+# Without the look-behind and the groups, a search is many times faster.
+_ANY_PREFIX = "|".join(kind[0] for kind in (_DETECTED | _PREFIXED).values())
 _LONGEST = 12_000
 _NAMES = r"pass(?:wor[dt]|wd|phrase)|secret|(?:api|access|account|secret|private).?key|(?:access|api|auth).?token"
 _QUOTE = r"""(?:\\?["'`])?"""
@@ -75,6 +77,9 @@ _DOUBTFUL = (
     rf"(?P<value>{_OPENING}[\w.-]{{4,200}}+)…",
 )
 
+# Every pattern in the two tables above needs one of these in the text. Most texts have none, and are not searched.
+_CUES = ("://", "bearer", "pass", "pwd", "secret", "key", "token", "authorization", "cv_", "…")
+
 _PLACEHOLDER = (
     r"(?i)example|sample|dummy|fake|test|your|placeholder|redacted|masked|change.?me|secret|passw|token|john.doe"
     r"|(.)\1{4}|123456|abcdef|a1b2c3|[<>{}()\[\]…]|\.\.\.|^[$%]"
@@ -90,7 +95,7 @@ _NO_VALUE = r"[A-Za-z_.-]+|[$<{%\[].*|[\w.]+[(\[].*"
 def find(text: str) -> list[Secret]:
     """What is very probably a real credential, in order. None overlaps another."""
     found = [secret for secret in _prefixed(text) if _is_real(secret.kind, text[secret.start : secret.stop])]
-    for kind, pattern in _FRAMED.items():
+    for kind, pattern in _FRAMED.items() if _has_cue(text) else ():
         for match in re.finditer(pattern, text):
             # Such a host may be a tunnel or a placeholder, but only a generated password says so.
             is_nowhere = kind == _URL_PASSWORD and re.fullmatch(_NOWHERE, match["host"])
@@ -125,6 +130,8 @@ def shorten(text: str, limit: int = 200) -> str:
 
 def _possible(text: str) -> list[Secret]:
     shaped = list(_prefixed(text))
+    if not _has_cue(text):
+        return shaped
     for kind, pattern in [*_FRAMED.items(), *((_NAMED, pattern) for pattern in _DOUBTFUL)]:
         for match in re.finditer(pattern, text):
             if kind != _NAMED or _is_quoted(match) or not re.fullmatch(_NO_VALUE, _value(match)):
@@ -132,7 +139,14 @@ def _possible(text: str) -> list[Secret]:
     return shaped
 
 
+def _has_cue(text: str) -> bool:
+    lowered = text.casefold()
+    return any(cue in lowered for cue in _CUES)
+
+
 def _prefixed(text: str) -> Iterator[Secret]:
+    if not re.search(_ANY_PREFIX, text):
+        return
     done = 0
     for opening in re.finditer(_OPENING, text):
         kind, start = _KINDS[(opening.lastindex or 0) - 1], opening.start()

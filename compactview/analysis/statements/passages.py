@@ -51,6 +51,8 @@ class Passages:
 
     def quotation(self, text: str) -> Match:
         """Returns the share of the text's words that one passage has in the same order, and its best sentence."""
+        if not self.sentences:
+            return Match()
         pairs = list(pairwise(_spelled(text)))
         if not pairs:
             holders = self._holders.get("".join(stems(text)), [])

@@ -9,6 +9,7 @@ _READ_AT_EACH_END = 6000
 _LONGEST_PROSE, _OPENING, _CLOSING = 3000, 1200, 600
 # A single line up to this length is typed, whatever symbols it holds.
 _SHORT_LINE = 300
+_LONG_LINE = 1000
 
 _ENCLOSED = re.compile(r'```.*?(?:```|\Z)|""".*?"""|^<([a-z][\w-]*)(?: [^<>\n]*)?>.*?</\1>', re.DOTALL | re.M)
 _HEADING = re.compile(r"^#{1,4} +(.*)", re.MULTILINE)
@@ -23,6 +24,7 @@ _OUTPUT = re.compile(
     re.VERBOSE,
 )
 _PLAIN_WORD = re.compile(r"[(\"'“„*_]*[^\W\d_][^\W\d]*(?:[-'’/][^\W\d_]+)*[)\"'”“*_.,:;!?…]*")
+_IDENTIFIER = re.compile(r"[_/]\S*")
 _QUOTED_CODE = re.compile(r"`[^`]*`|https?://\S+")
 # Where pasted output begins on the line that introduces it.
 _INTRODUCTION = re.compile(r"(.{10,300}?)(?::\s|\s{3,}|\s[❯⏺{])")
@@ -87,8 +89,16 @@ def _log_prefix(line: str) -> str:
     return name if colon and name.isidentifier() and name.islower() else ""
 
 
+def _is_data(line: str) -> bool:
+    """Whether a very long line is full of identifiers and has next to no punctuation. People write one or the other."""
+    if len(line) <= _LONG_LINE:
+        return False
+    pauses = sum(map(line.count, (". ", ", ", "? ")))
+    return len(_IDENTIFIER.findall(line)) > 3 * max(pauses, len(line) / 300)
+
+
 def _is_output(line: str) -> bool:
-    if line == "..." or _OUTPUT.search(line[:1000]):
+    if line == "..." or _is_data(line) or _OUTPUT.search(line[:1000]):
         return True
     if LIST_ITEM.match(line):
         return False

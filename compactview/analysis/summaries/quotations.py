@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -80,19 +81,19 @@ def _listed(summary: str) -> Iterator[Quotation]:
 def never_typed(quoted: Sequence[Quotation], messages: Sequence[Message], other_sources: Sequence[str]) -> list[str]:
     """Returns the quotations that match nothing which reached the model in the user's name."""
     sources = [*_in_the_users_name(messages), *other_sources]
-    spelled = [_spelled(text) for text in sources]
     typed = [message.words for message in messages if message.words]
     # A summary may run two turns together.
-    vocabularies = [stems(text) for text in (*sources, *map(" ".join, pairwise(typed)))]
+    passages = [*typed, *map(" ".join, pairwise(typed)), *sources]
+    # Nearly every quotation is found in a short turn, so the client's long notices are read only when one is not.
+    spelling_of, stems_of = cache(_spelled), cache(stems)
     times_listed = Counter(_spelled(each.text) for each in quoted)
     invented = []
     for each in quoted:
         text = _OMISSION.sub(" ", each.text)
         phrase = _spelled(text)
-        times_typed = sum(phrase in source for source in spelled)
         if each.is_implied:
             is_invented = sum(phrase in _spelled(turn) for turn in typed) < times_listed[phrase]
-        elif times_typed or any(_mostly_in(stems(text), vocabulary) for vocabulary in vocabularies):
+        elif any(phrase in spelling_of(source) or _mostly_in(stems_of(text), stems_of(source)) for source in passages):
             is_invented = False
         else:
             is_invented = not each.is_bare or (len(words(text)) > 3 and said_by_assistant(text, messages))

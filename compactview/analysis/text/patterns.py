@@ -1,8 +1,7 @@
-"""What has to be known of a language to tell a standing rule from an ordinary request."""
+"""Looks for any of several phrases in a text, as whole words."""
 
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 
 class Either:
@@ -23,20 +22,3 @@ class Either:
         """The words with which the text opens, or nothing."""
         found = self._compiled.match(f"\n{text}")
         return found[0][1:] if found else ""
-
-
-class Phrasing(NamedTuple):
-    # What may stand before the words that open a clause.
-    lead_in: Either
-    # Says in so many words that it is meant to last.
-    lasting: Either
-    # A rule opens with one of these, or holds one of the next.
-    opening: Either
-    within: Either
-    # Looks like a rule, but is an idiom, a guess, a report or meant for this turn only.
-    passing: Either
-    # A question that is a request.
-    polite: Either
-    # Ends an earlier rule about the same thing; and puts another in its place.
-    permission: Either
-    change: Either

@@ -54,14 +54,20 @@ def test_a_bare_assent_is_left_out(turn):
         "queue: never ready\nqueue: giving up now",
         'Traceback (most recent call last):\n  File "a.py", line 1\nValueError: never do that',
         "\n".join([LOG] * 2000),
+        "order_id never null cart/items paid total_due open " * 40,
     ],
-    ids=["log", "fence", "tags", "quotation", "prefix", "traceback", "huge"],
+    ids=["log", "fence", "tags", "quotation", "prefix", "traceback", "huge", "data"],
 )
 def test_pasted_text_is_left_out_and_the_words_around_it_are_not(paste):
     assert texts(f"It broke once more:\n{paste}\n\nleave the worker as it is") == [
         "It broke once more:",
         "leave the worker as it is",
     ]
+
+
+def test_a_long_paragraph_that_names_many_files_is_still_typed():
+    paragraph = "".join(f"Look at /srv/shop/cart/step_{n}.py and at tests/test_{n}.py too. " for n in range(20))
+    assert texts(f"{paragraph}Never edit the generated ones.")[-1] == "Never edit the generated ones."
 
 
 def test_a_plan_is_left_out_but_a_section_of_rules_is_not():
