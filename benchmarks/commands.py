@@ -36,7 +36,7 @@ def compactview(home: Path, *arguments: str | Path) -> Cost:
 
 def environment(home: Path) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("COMPACTVIEW_")}
-    return inherited | {"COMPACTVIEW_HOME": str(home)}
+    return inherited | {"COMPACTVIEW_HOME": str(home), "COMPACTVIEW_MODEL": "off"}
 
 
 def can_go_offline() -> bool:

@@ -40,37 +40,35 @@ class Table:
     rounds: int
     scratch: Path
 
-    def cold_import(self) -> tuple[str, str, str]:
+    def cold_import(self) -> tuple[str, str]:
         work = f"Cold import of {commands.size(self.transcripts) / MB:.0f} MB of transcripts"
-        target = "at most 1.0× agentsview's wall time, and a store no larger"
         cost, store = self._transcripts.cost, commands.size(self._transcripts.home)
         ours = f"{cost}, {store / MB:.0f} MB"
         if self.peer is None:
-            return work, target, f"{ours}; agentsview was not found"
+            return work, f"{ours}; agentsview was not found"
         if not commands.can_go_offline():
-            return work, target, f"{ours}; agentsview was not run, since no network namespace could be made"
+            return work, f"{ours}; agentsview was not run, since no network namespace could be made"
         homes = [self._new_home() for _ in range(self.rounds)]
         theirs = min(commands.agentsview(self.peer, home, self.transcripts) for home in homes)
         peer = f"{theirs}, {commands.size(homes[0]) / MB:.0f} MB"
-        ratios = f"{cost.wall / theirs.wall:.2f}× the time, {store / commands.size(homes[0]):.2f}× the store"
-        return work, target, f"{ratios}: {ours} against {peer}"
+        ratios = f"{cost.wall / theirs.wall:.2f}× agentsview's time, {store / commands.size(homes[0]):.2f}× its store"
+        return work, f"{ratios}: {ours} against {peer}"
 
-    def unchanged_import(self) -> tuple[str, str, str]:
+    def unchanged_import(self) -> tuple[str, str]:
         cold, home = self._transcripts
         again = min(commands.compactview(home, "import", self.transcripts) for _ in range(self.rounds))
-        return "The same, unchanged, again", "at most 0.1× the cold time", f"{again.wall / cold.wall:.2f}×: {again}"
+        return "The same, unchanged, again", f"{again.wall / cold.wall:.2f}×: {again}"
 
-    def log_import(self) -> tuple[str, str, str]:
+    def log_import(self) -> tuple[str, str]:
         floor = min(_parse(self.log) for _ in range(self.rounds))
         cost, store, text = self._log.cost, commands.size(self._log.home), _unique_text(self.log)
         return (
             f"An exchange log of {self.log.stat().st_size / MB:.0f} MB",
-            "at most 10× `json.loads` over its lines; store at most 2× the unique text",
-            f"{cost.wall / floor.wall:.1f}×: {cost} against {floor}; "
-            f"store {store / text:.2f}×: {store / MB:.0f} MB for {text / MB:.0f} MB",
+            f"{cost.wall / floor.wall:.1f}× `json.loads` over its lines: {cost} against {floor}; "
+            f"a store of {store / MB:.0f} MB for {text / MB:.0f} MB of unique text",
         )
 
-    def scaling(self) -> tuple[str, str, str]:
+    def scaling(self) -> tuple[str, str]:
         tenth = self.scratch / "tenth.jsonl"
         with self.log.open("rb") as lines, tenth.open("wb") as copy:
             calls = sum(1 for _ in lines)
@@ -79,11 +77,10 @@ class Table:
         few, many = self._import(tenth).cost, self._log.cost
         return (
             f"Ten times the calls: {calls:,}",
-            "at most 11× the time; memory under 300 MB",
             f"{many.wall / few.wall:.1f}×: {many} against {few}; {many.memory / MB:.0f} MB",
         )
 
-    def conversation_pages(self) -> tuple[str, str, str]:
+    def conversation_pages(self) -> tuple[str, str]:
         home = self._transcripts.home
         command = [*commands.COMPACTVIEW, "report", "--json"]
         report = json.loads(subprocess.check_output(command, env=commands.environment(home)))
@@ -103,22 +100,22 @@ class Table:
             else:
                 result += "chromium was not found"
         work = f"Any page of the longest conversation: {longest['calls']:,} calls"
-        return work, "under 100 ms on the server; text on screen within 1 s, charts after it", result
+        return work, result
 
-    def check(self) -> tuple[str, str, str]:
+    def check(self) -> tuple[str, str]:
         agent, log = Agent("small"), self.scratch / "small.jsonl"
         log.write_bytes(b"".join(agent.call() for _ in range(CALLS_PER_COMPACTION)))
         cost = min(commands.compactview(self._new_home(), "check", log) for _ in range(self.rounds))
-        return f"`check` on a log of {agent.calls} calls", "under 0.5 s", str(cost)
+        return f"`check` on a log of {agent.calls} calls", str(cost)
 
-    def first_page(self) -> tuple[str, str, str]:
+    def first_page(self) -> tuple[str, str]:
         home, times = self._transcripts.home, []
         for _ in range(self.rounds):
             start = time.perf_counter()
             with commands.serving(home) as address:
                 pages.fetch(address)
                 times.append(time.perf_counter() - start)
-        return "`serve` on the transcripts' store, to the first page", "under 2 s", f"{min(times):.2f} s"
+        return "`serve` on the transcripts' store, to the first page", f"{min(times):.2f} s"
 
     @cached_property
     def _transcripts(self) -> Import:
@@ -191,7 +188,7 @@ def main() -> None:
         parser.error("give a folder of transcripts, and then an exchange log")
     peer = shutil.which(given.agentsview)
     print(f"Machine: {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
-    print("| Work | Target | Measured |\n|---|---|---|")
+    print("| Work | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         table = Table(given.transcripts, given.log, Path(peer) if peer else None, given.rounds, Path(scratch))
         for number in given.rows:

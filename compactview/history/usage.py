@@ -17,6 +17,17 @@ class Tokens(NamedTuple):
     cache_write: int = 0
     cache_write_1h: int = 0  # The part of `cache_write` that lives for an hour.
 
+    @classmethod
+    def parse(cls, entry: Json) -> "Tokens":
+        written = _count(entry, "cache_creation_input_tokens")
+        return cls(
+            _count(entry, "input_tokens"),
+            _count(entry, "output_tokens"),
+            _count(entry, "cache_read_input_tokens"),
+            written,
+            min(written, _count(as_dict(entry.get("cache_creation")), "ephemeral_1h_input_tokens")),
+        )
+
     @property
     def prompt(self) -> int:
         return self.input + self.cache_read + self.cache_write
@@ -42,9 +53,9 @@ class Usage:
 
     @classmethod
     def parse(cls, usage: Json, *, final: bool = True, has_output: bool = True, plain_type: str = "message") -> "Usage":
-        top_level = _tokens(usage)
+        top_level = Tokens.parse(usage)
         iterations = tuple(
-            Iteration(as_text(entry.get("type")) or "message", as_text(entry.get("model")), _tokens(entry))
+            Iteration(as_text(entry.get("type")) or "message", as_text(entry.get("model")), Tokens.parse(entry))
             for entry in as_dicts(usage.get("iterations"))
         )
         is_whole = bool(iterations) or None not in (usage.get("input_tokens"), usage.get("output_tokens"))
@@ -73,17 +84,6 @@ class Usage:
     def is_blank(self) -> bool:
         """Whether every count is zero although the call did use tokens."""
         return not self.final and not any(any(entry.tokens) for entry in self.iterations)
-
-
-def _tokens(entry: Json) -> Tokens:
-    written = _count(entry, "cache_creation_input_tokens")
-    return Tokens(
-        _count(entry, "input_tokens"),
-        _count(entry, "output_tokens"),
-        _count(entry, "cache_read_input_tokens"),
-        written,
-        min(written, _count(as_dict(entry.get("cache_creation")), "ephemeral_1h_input_tokens")),
-    )
 
 
 def _count(entry: Json, name: str) -> int:

@@ -66,8 +66,8 @@ def _invented_quotations(compaction: AnalysedCompaction, text: str, entries: lis
 
 def _unknown_identifiers(compaction: AnalysedCompaction, text: str, entries: list[TimelineEntry]) -> list[str]:
     call, messages = compaction.payer.call, [entry.message for entry in entries]
-    # A transcript lacks the system prompt, which many paths come from. Pictures and PDFs cannot be searched.
-    if call.sessions or _has_pictures(entries) or any(map(_has_encrypted_content, messages)):
+    # A rebuilt request lacks the system prompt, which many paths come from. Pictures and PDFs cannot be searched.
+    if call.reconstructed or _has_pictures(entries) or any(map(_has_encrypted_content, messages)):
         return []
     if not (stated := list(claims.stated_identifiers(text))):
         return []

@@ -55,7 +55,7 @@ class TranscriptBuilder(SessionBuilder):
         self._calls: dict[str, Call] = {}
         self._writers: dict[str, str] = {}
         self._trailing: dict[str, tuple[Message, ...]] = {}
-        # The key of the stand-in for a session without a reply, if one was returned.
+        # The key of the call that holds the messages of a session without a reply, if one was returned.
         self._unanswered = ""
         # The keys of the calls that were returned with more than the replay gave them.
         self._amended: list[str] = []
@@ -134,10 +134,10 @@ class TranscriptBuilder(SessionBuilder):
         """Returns those of the calls that differ from what was returned before, or None if one no longer exists."""
         replay = self._replay
         unanswered = replay.unanswered(ranked)
-        stand_in = {unanswered.name: unanswered} if unanswered else {}
-        if any(key not in replay.calls for key in keys) or self._unanswered not in ("", *stand_in):
+        without_reply = {unanswered.name: unanswered} if unanswered else {}
+        if any(key not in replay.calls for key in keys) or self._unanswered not in ("", *without_reply):
             return None
-        self._unanswered = next(iter(stand_in), "")
+        self._unanswered = next(iter(without_reply), "")
         if any(replay.calls[key].boundary or replay.calls[key].writes_summary for key in keys):
             before, self._writers = self._writers, match_writers(replay.compaction_times, replay.summary_call_times)
             keys = [*keys, *(key for key, _ in sorted(before.items() ^ self._writers.items()))]
@@ -146,8 +146,8 @@ class TranscriptBuilder(SessionBuilder):
         ended, self._trailing = self._trailing, trailing_messages(replay.endings(ranked))
         keys += [key for key in ended | self._trailing if ended.get(key) != self._trailing.get(key)]
         changes = CallChanges([], [], starts_over=False)
-        for key in dict.fromkeys([*keys, *stand_in]):
-            call, earlier = stand_in.get(key) or amended.get(key) or replay.calls[key], self._calls.get(key)
+        for key in dict.fromkeys([*keys, *without_reply]):
+            call, earlier = without_reply.get(key) or amended.get(key) or replay.calls[key], self._calls.get(key)
             if key in self._trailing:
                 call = replace(call, trailing=self._trailing[key])
             if call.boundary and key in self._writers:

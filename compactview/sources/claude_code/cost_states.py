@@ -90,8 +90,8 @@ def _recorded(calls: Iterable[Call]) -> Totals:
     return {model: total(tokens) for model, tokens in parts.items()}
 
 
-def _settle(calls: dict[str, Call], keys: list[str], stated: Totals, carrier: str, *, is_first: bool = False) -> None:
-    """Gives out what was stated beyond these calls. What belongs to none goes to the call `carrier`, if any."""
+def _settle(calls: dict[str, Call], keys: list[str], stated: Totals, rest_to: str, *, is_first: bool = False) -> None:
+    """Shares out the tokens stated beyond these calls. Those that fit none are added to the call `rest_to`, if any."""
     recorded = _recorded(calls[key] for key in keys)
     rests = {}
     for model in sorted(stated | recorded):
@@ -102,7 +102,7 @@ def _settle(calls: dict[str, Call], keys: list[str], stated: Totals, carrier: st
     context = max([0, *(call.usage.top_level.prompt for key in keys if (call := calls[key]).usage)])
     allowance = sum(PLAUSIBLE * max(context, _size(calls[key])) for key in summaries)
     if is_first and total(rests.values()).prompt > total(recorded.values()).prompt + allowance:
-        carrier = ""
+        rest_to = ""
     lacks_subagents = any(calls[key].unrecorded_subagents for key in keys)
     for model, rest in rests.items():
         own = {key: calls[key] for key in keys if calls[key].model == model}
@@ -110,10 +110,10 @@ def _settle(calls: dict[str, Call], keys: list[str], stated: Totals, carrier: st
         is_only_summary = len(unpaid) == 1 and not lacks_subagents and not any(map(stated_usage.is_open, own.values()))
         if is_only_summary and rest.output and rest.prompt <= allowance:
             calls[unpaid[0]] = replace(calls[unpaid[0]], usage=stated_usage.summary_usage(rest))
-        elif carrier and any(rest):
+        elif rest_to and any(rest):
             shared, rest = ({}, rest) if unpaid or lacks_subagents else stated_usage.share_out(own, rest)
             calls.update({key: replace(calls[key], usage=usage) for key, usage in shared.items()})
-            if any(rest) and _add_unlisted(calls, carrier, model, rest):
+            if any(rest) and _add_unlisted(calls, rest_to, model, rest):
                 _mark_as_counted(calls, keys, unpaid)
 
 

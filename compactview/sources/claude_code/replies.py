@@ -84,7 +84,7 @@ class Reply:
         )
         tokens = usage.top_level
         for other in others:
-            tokens = Tokens(*map(max, tokens, Usage.parse(other).top_level))
+            tokens = Tokens(*map(max, tokens, Tokens.parse(other)))
         return replace(usage, top_level=tokens, iterations=(Iteration("message", "", tokens),))
 
     def _is_undercounted(self, response: Json) -> bool:
@@ -99,7 +99,7 @@ def block_identity(response: Json, block: Message) -> tuple[str, bytes, int]:
 
 
 def _prompt_size(response: Json) -> int:
-    return Usage.parse(as_dict(response.get("usage"))).top_level.prompt
+    return Tokens.parse(as_dict(response.get("usage"))).prompt
 
 
 def _progress(response: Json) -> tuple[int, bool]:
