@@ -16,7 +16,8 @@ RULE = "Never switch off the proving cabinet overnight."
 SHELVES = " ".join(f"Shelf {letter} holds the loaves for day {letter}, still warm." for letter in "ABCDEFGHIJ")
 SUMMARY = f"<analysis>I went through it.</analysis>\n<summary>\nThe user is planning loaves. {SHELVES}\n</summary>"
 # Usage that fills the context, so that the client compacts before its next call.
-FULL = {"usage": {"input_tokens": 990_000, "output_tokens": 10}}
+TOKENS = {"input_tokens": 990_000, "output_tokens": 10}
+FULL = {"usage": TOKENS | {"iterations": [TOKENS | {"type": "message"}]}}
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def client(tmp_path, fake_api):
 
 
 def contexts(api):
-    return [json.dumps(request.body["messages"]) for request in api.requests if "count_tokens" not in request.path]
+    return [json.dumps(request.body["messages"]) for request in api.requests if "count_tokens" not in request.target]
 
 
 def glance(**options):
