@@ -9,7 +9,6 @@ from typing import NamedTuple
 from compactview.analysis.compactions.compaction import AnalysedCompaction, CompactionIndex
 from compactview.analysis.rules.beta_missing import ON_DEMAND
 from compactview.analysis.timeline.steps import TimelineEntry
-from compactview.analysis.timeline.token_counts import DEFAULT_CHARACTERS_PER_TOKEN
 from compactview.history.calls import Call
 from compactview.history.content import full_text, items
 from compactview.history.messages import Message
@@ -141,12 +140,12 @@ class TrialBuilder:
 
         Asking the API to count would send it the history before the user has agreed.
         """
-        fixed = len(encode(self._system_and_tools())) // DEFAULT_CHARACTERS_PER_TOKEN
-        sizes = [_estimated_tokens(self._as_sent(entry, choices)) for entry in self.history]
+        fixed = self._tokens_for(len(encode(self._system_and_tools())))
+        sizes = [self._tokens_in(self._as_sent(entry, choices)) for entry in self.history]
         by_text = fixed + sum(sizes[: choices.cut])
         # The recorded token count is more exact than counting characters. Scale it to the part that is sent.
         by_usage = (self.compaction.tokens_before or 0) * by_text // max(1, fixed + sum(sizes))
-        prompt = max(by_text, by_usage) + len(choices.instructions) // DEFAULT_CHARACTERS_PER_TOKEN
+        prompt = max(by_text, by_usage) + self._tokens_for(len(choices.instructions))
         usage = Usage(Tokens(), (), inference_geo=as_text(self.call.parameters.get("inference_geo")))
         today = replace(
             self.call, model=choices.model, parameters={}, url="", usage=usage, started_at=datetime.now(UTC)
@@ -156,10 +155,17 @@ class TrialBuilder:
             return CostEstimate(prompt, None, None)
         old = self.compaction.summary
         outputs = (
-            min(_estimated_tokens(old.message) if old else _USUAL_SUMMARY_TOKENS, choices.max_tokens),
+            min(self._tokens_in(old.message) if old else _USUAL_SUMMARY_TOKENS, choices.max_tokens),
             choices.max_tokens,
         )
         return CostEstimate(prompt, *(sum(Cost.of(Tokens(prompt, output), rates)) for output in outputs))
+
+    def _tokens_for(self, characters: int) -> int:
+        return self.compaction.timeline.tokens.estimate(characters, self.compaction.before or self.compaction.step)
+
+    def _tokens_in(self, message: Message) -> int:
+        files = sum(item.kind in ("image", "document") for item in items(message))
+        return self._tokens_for(len(full_text(message))) + files * _TOKENS_PER_FILE
 
     def _system_and_tools(self) -> Json:
         """Return the system prompt and tools without `cache_control`, since a cache write would exceed the estimate."""
@@ -212,11 +218,6 @@ def _is_mcp_toolset(tool: Json) -> bool:
 
 def _without_cache_control(part: Json) -> Json:
     return {name: value for name, value in part.items() if name != "cache_control"}
-
-
-def _estimated_tokens(message: Message) -> int:
-    files = sum(item.kind in ("image", "document") for item in items(message))
-    return len(full_text(message)) // DEFAULT_CHARACTERS_PER_TOKEN + files * _TOKENS_PER_FILE
 
 
 def cut_points(history: Sequence[Message]) -> list[int]:
