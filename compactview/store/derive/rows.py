@@ -37,6 +37,7 @@ def conversation(found: AnalysedConversation, project: int, record_group: int) -
         "message_count": len(found.timeline.entries),
         "compaction_count": sum(attempt.mechanism != "context-edit" for attempt in found.compactions),
         "from_transcript": first.reconstructed,
+        "client": first.client,
         "purged": "whole" if overview.textless_calls == len(found.steps) else "part" if overview.lacks_text else "",
         "context_kinds": list(found.context.kinds),
         **found.totals.columns(),

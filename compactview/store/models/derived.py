@@ -93,6 +93,8 @@ class Conversation(CostByCause):
     compaction_count = models.IntegerField()
     # Read from a client's transcript, whose user may well pay by subscription.
     from_transcript = models.BooleanField()
+    # The program that held it, as `history.calls.Call.client` names it, or empty if that is unknown.
+    client = models.CharField(max_length=20, default="")
     # How much of its text was purged; empty for none.
     purged = models.CharField(max_length=5, choices=Purged, default="")
     # The kinds of content in its calls, as `analysis.context.kinds` names them.
