@@ -24,6 +24,7 @@ CODES = ("lost-image", "lost-instruction", "lost-open-task")
 PROJECTS, USERS, TEAMS = 5, 60, 8
 CALLS_PER_SUMMARY = 30
 BROKEN_CACHES = 0.03
+PREAMBLE, SUMMARY, MEAN_GROWTH = 20_000, 3_000, 4_000
 ROUNDS = 3
 _ID_LETTERS = str.maketrans("0189", "wxyz")
 
@@ -62,6 +63,9 @@ def _conversation(
     pause: int,
 ) -> None:
     from compactview.analysis.costs.causes import Causes
+    from compactview.history.usage import Tokens
+    from compactview.pricing.bills import Cost
+    from compactview.pricing.rates import list_rates
     from compactview.store import models
     from compactview.store.derive import rollups, rows, tags
 
@@ -79,10 +83,14 @@ def _conversation(
         | {"last_call_at": moment + timedelta(seconds=count * pause)}
     )
     sums: dict[tuple[int, int | None], dict[str, Any]] = {}
+    cached, context, rates = 0, PREAMBLE, list_rates(model, moment.date())
+    assert rates is not None
     for step in range(1, count + 1):
         moment += timedelta(seconds=chance.uniform(0, 2 * pause))
-        call, slot, cost = _id(chance), rows.slot(moment), chance.randrange(10**6, 10**8)
+        call, slot = _id(chance), rows.slot(moment)
         purpose, shared = "reply" if step % CALLS_PER_SUMMARY else "summary", {"conversation_id": own, "model": model}
+        tokens = Tokens(0, SUMMARY if purpose == "summary" else 300, cached, context - cached)
+        cost = sum(Cost.of(tokens, rates))
         tenth = cost // 10
         broken = tenth * (chance.random() < BROKEN_CACHES)
         rest = Causes(tenth, tenth, 2 * tenth, cache_broken=broken, cache_expired=tenth * (step % 20 == 0))
@@ -90,11 +98,12 @@ def _conversation(
         tables[models.Call].append(
             shared
             | {"id": call, "step": step, "number": step, "started_at": moment}
-            | {"is_recorded": True, "cost": cost, "tags": packed}
+            | {"is_recorded": True, "cost": cost, "tags": packed, "context_tokens": context}
         )
         tables[models.UsageIteration].append(
             shared
             | {"call_id": call, "slot": slot, "type": "message", "purpose": purpose, "cost": cost}
+            | tokens._asdict()
             | causes.columns()
         )
         if purpose == "summary":
@@ -102,14 +111,22 @@ def _conversation(
                 {"id": call, "conversation_id": own, "call_id": call, "paid_by_id": call, "started_at": moment}
                 | {"slot": slot, "kind": "keep-tail", "outcome": "ok", "cost": cost}
             )
-            tables[models.Payoff].append({"compaction_id": call, "summary_cost": cost, "saving": 2 * cost, "net": cost})
+            floor = PREAMBLE + SUMMARY
+            tables[models.Payoff].append(
+                {"compaction_id": call, "summary_cost": cost, "saving": 2 * cost, "net": cost}
+                | {"dropped": context - floor, "floor": floor, "swap": [step + 1, 0, 0, SUMMARY, 0.3, 0]}
+            )
             tables[models.Finding].append(
                 {"id": call, "conversation_id": own, "call_id": call, "compaction_id": call, "started_at": moment}
                 | {"code": chance.choice(CODES), "severity": "warning", "rank": 1, "message": "No trace found. " * 15}
             )
+            cached, context = PREAMBLE, floor
+        else:
+            cached, context = context, context + chance.randrange(2 * MEAN_GROWTH)
         place = shared | {"step": step, "slot": slot, "tags": packed}
         rollup = sums.setdefault((rollups.block_start(step), slot), place | dict.fromkeys(rollups.SUMS, 0))
         rollup["calls"] += 1
+        rollup["carrying_costs"] = {"preamble": rollup["cause_preamble"], "tool:Read": rollup["cause_history"]}
         for column in (rollups.KIND_OF[purpose], "cache_read_cost", "top_level_cost"):
             rollup[column] += cost
         for column, amount in causes.columns().items():

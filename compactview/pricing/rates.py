@@ -41,6 +41,11 @@ def list_rates(model: str, day: date, *, fast: bool = False, prompt: int = 0) ->
     return next((rates for start, rates in _tiers(model, day, fast) if prompt > start), None)
 
 
+def long_prompt_start(model: str, day: date) -> int | None:
+    """Return the prompt size above which the model charges more, or None if it has one set of rates."""
+    return min((start for start, _ in _tiers(model, day, False) if start > 0), default=None)
+
+
 def in_force_since(model: str, day: date) -> date | None:
     """Return when the price that applies on `day` began, or None if the list knows of no change before then."""
     known = _listing(model)[0]

@@ -12,7 +12,7 @@ from compactview.web.views.compactions import listing as compactions
 from compactview.web.views.conversations import calls, incident, messages
 from compactview.web.views.conversations import detail as conversation
 from compactview.web.views.conversations import listing as conversations
-from compactview.web.views.costs import ledger, payoffs, prices, what_if
+from compactview.web.views.costs import actions, ledger, payoffs, prices, what_if
 from compactview.web.views.findings import listing as findings
 from compactview.web.views.findings import triage
 from compactview.web.views.repair import instructions, resume, trials
@@ -78,6 +78,7 @@ urlpatterns = [
     path("costs/json/", ledger.export, {"format": "json"}, name="costs-json"),
     path("costs/review/", ledger.review, name="cost-review"),
     path("costs/payoffs/", live.page(payoffs.payoffs, live.projects), name="payoffs"),
+    path("costs/actions/", actions.listing, name="cost-actions"),
     path("costs/what-if/", what_if.page, name="what-if"),
     path("costs/what-if/chart/", what_if.chart, name="what-if-chart"),
     path("costs/trials/", trials.costs, name="trial-costs"),

@@ -15,7 +15,7 @@ PUBLIC = {"login": "", "logout": "", "health": ""}
 COSTS = dict.fromkeys(
     [
         *("overview", "projects", "password", "costs", "spend-chart", "costs-csv", "costs-json", "cost-review"),
-        *("payoffs", "what-if", "what-if-chart", "trial-costs", "prices"),
+        *("payoffs", "what-if", "what-if-chart", "cost-actions", "trial-costs", "prices"),
     ],
     "",
 )

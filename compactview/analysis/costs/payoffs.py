@@ -189,10 +189,7 @@ def _start(
 def _without_swap(
     compaction: AnalysedCompaction, step: Step, tokens: Tokens, rates: Rates, dropped: int
 ) -> tuple[float, int]:
-    """The rate of the history in the first call after a swap, and the price of its prompt, had there been none.
-
-    The swap broke the cache, so the call before tells how the client caches.
-    """
+    """The rate of the history in the first call after a swap, and the price of its prompt, had there been none."""
     last = compaction.before
     # Inside a server's tool loop, the context before is that of an earlier sampling step of the same call.
     if step is compaction.step and compaction.measured_before is not None:
@@ -205,15 +202,10 @@ def _without_swap(
         # Nothing is known of the call before, so the least is claimed.
         read = compaction.tokens_before or 0 if tokens.cache_read or tokens.cache_write else 0
         earlier, alive = Tokens(cache_read=read), True
-    cached = earlier.cache_read + earlier.cache_write
-    whole = tokens.prompt + dropped
-    if 2 * cached <= earlier.prompt:
-        return rates.input, sum(Cost.of(tokens._replace(output=0), rates)) + _price(dropped, rates.input)
-    read = min(whole, cached if alive else tokens.cache_read)
-    write = caches.write_rate(tokens if tokens.cache_write else earlier, rates)
-    unmarked = min(tokens.input, earlier.input, whole - read)
-    price = _price(read, rates.cache_read) + _price(whole - read - unmarked, write) + _price(unmarked, rates.input)
-    return rates.cache_read if alive else write, price
+    price = sum(Cost.of(caches.without_swap(tokens, earlier, dropped, is_alive=alive)._replace(output=0), rates))
+    if 2 * (earlier.cache_read + earlier.cache_write) <= earlier.prompt:
+        return rates.input, price
+    return rates.cache_read if alive else caches.write_rate(tokens if tokens.cache_write else earlier, rates), price
 
 
 def _rate(payoff: Payoff, tokens: Tokens, rates: Rates) -> float:

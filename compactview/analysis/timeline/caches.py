@@ -47,6 +47,22 @@ def rate_at(position: int, tokens: Tokens, rates: Rates) -> float:
     return write_rate(tokens, rates) if position <= tokens.cache_read + tokens.cache_write else rates.input
 
 
+def without_swap(tokens: Tokens, earlier: Tokens, dropped: int, *, is_alive: bool) -> Tokens:
+    """Returns how the first call after a swap would have been billed with the `dropped` tokens still in its prompt.
+
+    The swap broke the cache, so the call before, `earlier`, tells how the client caches.
+    """
+    cached, whole = earlier.cache_read + earlier.cache_write, tokens.prompt + dropped
+    if 2 * cached <= earlier.prompt:
+        return tokens._replace(input=tokens.input + dropped)
+    read = min(whole, cached if is_alive else tokens.cache_read)
+    unmarked = min(tokens.input, earlier.input, whole - read)
+    written = whole - read - unmarked
+    return Tokens(
+        unmarked, tokens.output, read, written, written * _writes_hourly(tokens if tokens.cache_write else earlier)
+    )
+
+
 def write_rate(tokens: Tokens, rates: Rates) -> float:
     return rates.cache_write_1h if _writes_hourly(tokens) else rates.cache_write
 

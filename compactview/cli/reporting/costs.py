@@ -145,6 +145,25 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
             click.echo(f"Net saving from compaction: {ledger.net_saving}.")
     for exclusion in ledger.exclusions:
         click.echo(f"Not in the total: {exclusion.text}: {exclusion.cost}.")
+    _print_actions(ledger)
+
+
+def _print_actions(ledger: "Ledger") -> None:
+    from compactview.reports.costs.actions.action import about
+    from compactview.reports.costs.actions.ranking import is_quick, what_to_change
+
+    if not is_quick(ledger):
+        click.echo("\nFor what to change, choose fewer calls, or write the review with --format html.")
+        return
+    for number, action in enumerate(what_to_change(ledger), 1):
+        if number == 1:
+            click.echo("\nWhat to change. The savings are estimates, and no dollar is counted twice.")
+        click.echo(f"\n{number}. {clean_line(action.title)}: saves about {about(action.saving)}")
+        evidence = f"{action.evidence} See {action.link}"
+        details = {"How": action.how, "Evidence": evidence, "Assumes": action.assumption, "The price": action.price}
+        for label, text in details.items():
+            if text:
+                click.echo(f"   {label}: {clean_line(text)}")
 
 
 def _cells(line: "Line", by: str) -> list[str]:

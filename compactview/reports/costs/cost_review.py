@@ -6,11 +6,12 @@ from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
 from compactview.analysis.secrets import mask
+from compactview.history.text import one_line
 from compactview.pricing.money import NANO
+from compactview.reports.costs.actions.ranking import what_to_change
 from compactview.reports.costs.breakdowns import Breakdown
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.costs.prices import list_source
-from compactview.reports.costs.priorities import priorities
 from compactview.reports.dimensions import FILTERS
 
 TEMPLATE = "documents/cost_review.html"
@@ -20,6 +21,7 @@ MAX_DAYS = 62
 # The size of the chart and the edges of its plot area, in SVG units.
 WIDTH, HEIGHT = 880, 230
 LEFT, TOP, BOTTOM = 62, 10, 204
+_LONGEST_NAME = 64
 _TICKS, _LABELS, _WIDEST = 5, 10, 60
 
 
@@ -60,17 +62,22 @@ def context(ledger: Ledger, tag_name: str = "") -> dict[str, Any]:
         "is_pending": is_pending,
         "filters": {name: mask(value) for name, value in ledger.filters.items()},
         "samples": selection.projects().filter(synthetic=True, pk__in=selection.conversations().values("project")),
+        "days": (days[0], days[-1]) if days else None,
+        "overall": timeline.overall,
         "chart": stacked_bars(timeline),
         "timeline": _section(timeline, len(timeline)),
         "sections": [_section(found, LISTED) for found in breakdowns if found.by != "tag" or found.tag_name],
         "balance": ledger.payoffs.lines,
-        "priorities": priorities(selection),
+        "actions": what_to_change(ledger),
         "list_source": list_source(),
     }
 
 
 def _section(breakdown: Breakdown, count: int) -> dict[str, Any]:
-    rows = [(replace(line, name=mask(line.name), owner=mask(line.owner)), "") for line in breakdown.top(count)]
+    rows = [
+        (replace(line, name=one_line(mask(line.name), _LONGEST_NAME), owner=mask(line.owner)), "")
+        for line in breakdown.top(count)
+    ]
     return {"breakdown": breakdown, "rows": rows}
 
 

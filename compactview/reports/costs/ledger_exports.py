@@ -12,6 +12,8 @@ from typing import Any
 
 from compactview.analysis import secrets
 from compactview.analysis.costs.causes import CAUSE_COLUMNS
+from compactview.reports.costs.actions.action import Action
+from compactview.reports.costs.actions.ranking import is_quick, what_to_change
 from compactview.reports.costs.breakdowns import Line
 from compactview.reports.costs.cents import Amount, exact_usd
 from compactview.reports.costs.ledger import Ledger, Part
@@ -98,6 +100,7 @@ def as_json(ledger: Ledger, by: str, tag_name: str = "", origin: str = "") -> It
             }
             for a in ledger.exclusions
         ],
+        "actions": [_action(action, origin) for action in what_to_change(ledger)] if is_quick(ledger) else None,
         "by": by,
         "cause": ledger.cause or None,
     }
@@ -127,6 +130,15 @@ def _totals(ledger: Ledger) -> Row:
         "top_level_cost_usd": usd(ledger.top_level),
         "hidden_cost_usd": usd(ledger.hidden),
         **{split.export_key: by_name(parts) for split, parts in ledger.splits},
+    }
+
+
+def _action(action: Action, origin: str) -> Row:
+    return {
+        **{name: getattr(action, name) for name in ("code", "title", "causes", "how", "evidence", "assumption")},
+        "saving_usd": Amount.of(action.saving).usd,
+        "url": origin + action.link,
+        "price": action.price or None,
     }
 
 

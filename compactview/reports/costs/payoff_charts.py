@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from compactview.history.values import Json
 from compactview.pricing.money import to_usd
 from compactview.reports.charts import dollar_axis, figure
-from compactview.reports.costs.what_if import WhatIf
+from compactview.reports.costs.what_if import TAILS, WhatIf
 from compactview.store.models import Payoff
 
 _TAIL_STYLES = (("summary", "solid"), ("reply", "dash"), ("unknown", "dashdot"), ("reply", "dot"))
@@ -47,23 +47,30 @@ def payoff_curve(payoff: Payoff) -> Json:
 def cost_by_trigger(model: WhatIf) -> Json:
     """Return a figure with the cost at each trigger in its upper panel, and the number of compactions below."""
     traces = []
-    for tail, (colour, dash) in zip(model.tails, _TAIL_STYLES, strict=False):
+    for tail, (colour, dash) in zip(TAILS, _TAIL_STYLES, strict=True):
         curve = model.curve(tail)
         name = "Tail as today" if tail is None else f"Tail of {tail:,} tokens" if tail else "No tail"
-        line = {"meta": colour, "legendgroup": name, "x": list(curve), "mode": "lines", "line": {"dash": dash}}
-        costs, counts = [to_usd(at.cost) for at in curve.values()], [at.compactions for at in curve.values()]
-        if curve:
+        line: Json = {"meta": colour, "legendgroup": name, "mode": "lines", "line": {"dash": dash}}
+        line["x"] = [at.trigger for at in curve]
+        costs, counts = [to_usd(at.cost) for at in curve], [at.compactions for at in curve]
+        # Where no client keeps a tail, "No tail" would only draw over today's line.
+        if curve and (tail is None or curve != model.curve()):
             traces += [
                 go.Scatter(name=name, y=costs, hovertemplate="%{y:$,.2f}", **line),
                 go.Scatter(name=f"{name}: compactions", y=counts, yaxis="y2", showlegend=False, **line),
             ]
     if model.today:
-        name = "Today, as recorded"
-        point = {"meta": "summary", "x": [model.today], "mode": "markers", "marker": {"symbol": "diamond", "size": 12}}
+        name = "Today, as paid"
+        point = {
+            "meta": "summary",
+            "x": [model.today.trigger],
+            "mode": "markers",
+            "marker": {"symbol": "diamond", "size": 12},
+        }
         traces += [
-            go.Scatter(name=name, y=[to_usd(model.recorded.cost)], hovertemplate="%{y:$,.2f}", **point),
+            go.Scatter(name=name, y=[to_usd(model.paid)], hovertemplate="%{y:$,.2f}", **point),
             go.Scatter(
-                name="Today: compactions", y=[model.recorded.compactions], yaxis="y2", showlegend=False, **point
+                name="Today: compactions", y=[model.as_recorded.compactions], yaxis="y2", showlegend=False, **point
             ),
         ]
     drawn_costs = (cost for trace in traces if not trace.yaxis for cost in trace.y)

@@ -1,147 +1,124 @@
-"""A selection's conversations, replayed under other triggers and tails."""
+"""What a selection would have cost under other triggers and tails, against what was paid."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cache
-from itertools import accumulate
 from statistics import median_low
+from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import Count
 
-from compactview.analysis.costs.payoffs import Swap, window_of
-from compactview.analysis.costs.replays import Recorded, Removal, Replay, Track, tracks
-from compactview.history.usage import REPLY_TYPES, Tokens
-from compactview.pricing.bills import Cost
-from compactview.pricing.rates import Rates, list_rates
+from compactview.analysis.costs.replays import AS_RECORDED, Settings
+from compactview.reports.costs.ledger import Ledger
+from compactview.reports.costs.replaying import Outcome, Replayer
 from compactview.reports.selection import Selection
-from compactview.store.derive.preferences import price_list
-from compactview.store.models import Payoff, UsageIteration
 
-MAX_CONVERSATIONS = 500
-MAX_CALLS = 10_000
-TRIGGERS = tuple(1000 * size for size in (30, 40, 50, 60, 80, 100, 120, 150, 180, 220, 260, 300, 400, 600, 800))
+TRIGGERS = tuple(1000 * size for size in (50, 60, 80, 100, 120, 150, 180, 220, 260, 300, 400, 600, 800))
 # None stands for the tail that each conversation keeps today.
 TAILS = (None, 0, 10_000, 30_000)
 
 
+class Today(NamedTuple):
+    """The commonest trigger in the requests or, where most name none, the median context at automatic summaries."""
+
+    trigger: int
+    # How many summaries it is inferred from, or 0 if the requests name it.
+    summaries: int = 0
+
+
+class Point(NamedTuple):
+    trigger: int
+    cost: int
+    # The cost as a share of what was paid, less one.
+    change: float
+    compactions: int
+    compacted_twice: int
+
+
 @dataclass(frozen=True)
 class WhatIf:
-    tracks: Sequence[Track]
-    # How many conversations were selected, how many of those have every call priced, and how many are replayed.
-    selected: int
-    priced: int
-    replayed: int
-    # Whether the first conversation alone has more than `MAX_CALLS` calls, so that only its start is replayed.
-    is_cut_short: bool
-    # What the replayed replies and their summaries really cost.
-    recorded: Replay
-    # The commonest trigger in the requests. Where most name none, the median context at which summaries were written.
-    today: int | None
-    today_is_inferred: bool
+    # The ledger's total, and the likely cost of the summaries that it lacks.
+    recorded: int
+    estimated: int
+    conversations: int
+    calls: int
+    unpriced_calls: int
+    peak: int
+    today: Today | None
+    outcomes: dict[Settings, Outcome]
+    # What was paid for the conversations that have a compaction, the only ones on which the replay can be wrong.
+    paid_where_compacted: int
 
     @property
-    def unpriced(self) -> int:
-        return self.selected - self.priced
+    def paid(self) -> int:
+        return self.recorded + self.estimated
 
     @property
-    def triggers(self) -> list[int]:
-        """The triggers worth trying: today's, and the standard ones up to the first that no conversation reaches."""
-        peak = max((track.peak for track in self.tracks), default=0)
-        useful = TRIGGERS[: sum(trigger < peak for trigger in TRIGGERS) + 1]
-        return sorted({*useful, self.today or useful[0]})
+    def as_recorded(self) -> Outcome:
+        return self.outcomes[AS_RECORDED]
 
     @property
-    def tails(self) -> list[int | None]:
-        return [tail for tail in TAILS if tail != 0 or any(track.tail for track in self.tracks)]
+    def error(self) -> float | None:
+        """By what share the replay misses the cost of compacted conversations when it compacts where they did."""
+        return self.as_recorded.change / self.paid_where_compacted if self.paid_where_compacted else None
 
-    def replay(self, trigger: int, tail: int | None = None) -> Replay:
-        replays = [track.replay(trigger, tail) for track in self.tracks]
-        return Replay(sum(replay.cost for replay in replays), sum(replay.compactions for replay in replays))
+    def cost(self, settings: Settings) -> int:
+        return self.paid + self.outcomes[settings].change
 
-    def curve(self, tail: int | None) -> dict[int, Replay]:
-        """Return the replay for each trigger.
+    def curve(self, tail: int | None = None) -> list[Point]:
+        """Returns a point for today's trigger, and for the standard ones up to the first that nothing reaches.
 
         Triggers so low that the agent would compact almost constantly are left out, because their cost would dwarf
-        the rest of the chart. Today's trigger is exempt from that.
+        the rest of the chart.
         """
-        calls = sum(len(track.turns) for track in self.tracks)
-        curve = {trigger: self.replay(trigger, tail) for trigger in self.triggers if 2 * (tail or 0) < trigger}
-        return {size: at for size, at in curve.items() if 3 * at.compactions <= calls or size == self.today}
+        highest = next((trigger for trigger in TRIGGERS if trigger >= self.peak), TRIGGERS[-1])
+        return [
+            Point(trigger, self.cost(settings), found.change / self.paid, found.compactions, found.compacted_twice)
+            for settings, found in self.outcomes.items()
+            if (trigger := settings.trigger) and settings.tail == tail and self.conversations
+            if (trigger <= highest and not self._loops(found)) or (self.today and trigger == self.today.trigger)
+        ]
+
+    def _loops(self, found: Outcome) -> bool:
+        is_dear = found.compactions > self.as_recorded.compactions and 2 * found.change > self.paid
+        return 3 * found.compactions > self.calls or (is_dear and 10 * found.compactions > self.calls)
 
 
-def what_if(selection: Selection) -> WhatIf:
-    selected = selection.conversations()
-    priced = selected.filter(unpriced_calls=0, calls__gt=F("calls_without_usage"))
-    # Ids are hashes, so the first ones are a fair sample, and the same one each time.
-    candidates = list(priced.order_by("pk").values_list("pk", "calls")[:MAX_CONVERSATIONS])
-    totals = accumulate(calls for _, calls in candidates)
-    fitting = sum(total <= MAX_CALLS for total in totals)
-    chosen = [pk for pk, _ in candidates[: max(1, fitting)]]
-
-    removals, costs = {}, {}
-    payoffs = Payoff.objects.filter(compaction__conversation__in=chosen, compaction__call__step__lte=MAX_CALLS)
-    columns = ("compaction__conversation", "dropped", "floor", "summary_cost", "swap")
-    for conversation, dropped, floor, summary_cost, stored in payoffs.values_list(*columns):
-        swap = Swap(*stored)
-        key = (conversation, swap.step, swap.charge)
-        removals[key], costs[key] = Removal(dropped, floor, swap), summary_cost
-
-    lines: dict[tuple[str, str], list[Recorded]] = defaultdict(list)
-    triggers: Counter[int] = Counter()
-    cost, sizes, prices = 0, [], _Prices()
-    replies = UsageIteration.objects.filter(
-        conversation__in=chosen, call__step__lte=MAX_CALLS, purpose=UsageIteration.Purpose.REPLY, type__in=REPLY_TYPES
-    )
-    rows = replies.order_by("conversation", "call__step", "index").values_list(
-        "conversation", "call__step", "index", "call__agent", "call__trigger", "model", "cost", *Tokens._fields
-    )
-    for conversation, step, index, agent, trigger, model, paid, *counts in rows:
-        tokens, key = Tokens(*counts), (conversation, step, index)
-        if not tokens.prompt or paid is None:
-            continue
-        removal = removals.get(key)
-        lines[conversation, agent].append(prices.recorded(model, tokens, paid, removal))
-        cost += paid + costs.get(key, 0)
-        if removal:
-            sizes.append(removal.dropped + removal.floor)
-        if trigger:
-            triggers[trigger] += 1
-
-    is_usual = not sizes or 2 * triggers.total() >= sum(map(len, lines.values()))
-    today = max(sorted(triggers), key=triggers.__getitem__) if triggers and is_usual else None
+def what_if(selection: Selection, tails: Sequence[int | None] = TAILS) -> WhatIf:
+    totals, today = Ledger(selection).totals, todays_trigger(selection)
+    triggers = sorted({*TRIGGERS, today.trigger} if today else TRIGGERS)
+    wanted = [Settings(trigger, tail) for tail in tails for trigger in triggers if 2 * (tail or 0) < trigger]
+    wanted.append(AS_RECORDED)
+    replayed = list(Replayer(selection).replay(wanted))
     return WhatIf(
-        tracks=[track for line in lines.values() for track in tracks(line)],
-        selected=selected.count(),
-        priced=priced.count(),
-        replayed=len(chosen),
-        is_cut_short=bool(chosen) and not fitting,
-        recorded=Replay(cost, len(sizes)),
-        today=today or (round(median_low(sizes), -3) if sizes else None) or None,
-        today_is_inferred=not today,
+        recorded=totals.priced_cost,
+        estimated=totals.estimate_likely,
+        conversations=len(replayed),
+        calls=totals.calls,
+        unpriced_calls=totals.unpriced_calls,
+        peak=max((each.peak for each in replayed), default=0),
+        today=today,
+        outcomes={settings: Outcome.sum(each.outcomes[settings] for each in replayed) for settings in wanted},
+        paid_where_compacted=sum(each.paid for each in replayed if each.outcomes[AS_RECORDED].compactions),
     )
 
 
-class _Prices:
-    """Recovers the rates that a call was billed at, since the store keeps only its cost.
-
-    The model's rates are scaled until they give that cost, which accounts for any discount, tier or region.
-    """
-
-    # The API's standard multiples of the input rate.
-    _USUAL = Rates(1, 5, 0.1, 1.25, 2)
-
-    def __init__(self) -> None:
-        self._own = price_list()
-        self._rates = cache(self._listed)
-
-    def recorded(self, model: str, tokens: Tokens, cost: int, removal: Removal | None) -> Recorded:
-        rates = self._rates(model)
-        listed = sum(Cost.of(tokens, rates))
-        scaled = rates if listed in (0, cost) else rates.times(cost / listed)
-        return Recorded(tokens, scaled, cost, window_of(self._own.priced_as(model), tokens.prompt), removal)
-
-    def _listed(self, model: str) -> Rates:
-        model, today = self._own.priced_as(model), datetime.now(UTC).date()
-        return self._own.rates.get(model) or list_rates(model, today) or self._USUAL
+def todays_trigger(selection: Selection, among: Container[str] | None = None) -> Today | None:
+    """`among` narrows this to the conversations with these ids."""
+    calls = selection.calls().exclude(context_tokens=None).values_list("conversation", "trigger").annotate(Count("pk"))
+    counts: Counter[int | None] = Counter()
+    for conversation, trigger, count in calls:
+        if among is None or conversation in among:
+            counts[trigger] += count
+    named = {trigger: count for trigger, count in counts.items() if trigger}
+    # A person's /compact says nothing of where the client compacts by itself.
+    automatic = selection.compactions().exclude(payoff=None).exclude(trigger="manual")
+    sizes = [
+        dropped + floor
+        for conversation, dropped, floor in automatic.values_list("conversation", "payoff__dropped", "payoff__floor")
+        if among is None or conversation in among
+    ]
+    if named and (not sizes or sum(named.values()) >= counts[None]):
+        return Today(max(sorted(named), key=named.__getitem__))
+    size = round(median_low(sizes), -3) if sizes else 0
+    return Today(size, len(sizes)) if size else None

@@ -23,7 +23,7 @@ READING: dict[Need | Role, str] = {
     Need.ACCOUNT: "password",
     Role.COSTS: """
         overview projects
-        costs spend-chart costs-csv costs-json cost-review payoffs what-if what-if-chart trial-costs prices
+        costs spend-chart costs-csv costs-json cost-review payoffs what-if what-if-chart cost-actions trial-costs prices
     """,
     Role.REVIEWER: """
         conversations conversation conversation-chart resume resume-download incident incident-markdown

@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from compactview.history.annotations import STATUS_NAMES
 from compactview.history.text import counted
 from compactview.pricing.money import NANO, dollars
 from compactview.reports import periods
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES
+from compactview.reports.costs.actions.action import Action, about
 from compactview.reports.costs.payoffs import in_cents
 from compactview.store.derive.preferences import price_basis
 from compactview.web.display.messages import speaker
@@ -19,6 +20,7 @@ from compactview.web.navigation import link
 
 register = template.Library()
 register.filter(dollars)
+register.filter(about)
 register.filter(counted)
 register.filter(speaker)
 register.filter(in_cents)
@@ -56,6 +58,28 @@ def percent(share: float | None) -> str:
 @register.filter
 def change(ratio: float) -> str:
     return f"{percent(abs(ratio))} {'more' if ratio > 0 else 'less'} than" if ratio else "the same as"
+
+
+@register.filter
+def signed_percent(ratio: float) -> str:
+    return f"{ratio:+z.1%}".replace("-", "−")
+
+
+@register.filter
+def share_of(part: int, whole: int) -> str:
+    return percent(part / whole)
+
+
+@register.filter
+def total_saving(actions: list[Action]) -> int:
+    return sum(action.saving for action in actions)
+
+
+@register.filter
+def with_code(sentence: str) -> str:
+    """Set what stands between backticks as code."""
+    parts = enumerate(sentence.split("`"))
+    return format_html_join("", "{}", ([format_html("<code>{}</code>", part) if n % 2 else part] for n, part in parts))
 
 
 @register.filter

@@ -146,7 +146,7 @@ def test_an_estimate_is_never_in_the_total():
     report = store(session.talk(1).lines)
     ledger = Ledger(Selection())
     assert [(exclusion.code, exclusion.calls, exclusion.cost) for exclusion in ledger.exclusions] == [
-        ("estimated", 1, "$0.030 to $0.38")
+        ("estimated", 1, "about $0.30 ($0.030 to $0.38)")
     ]
     assert (ledger.spend.total / 1e9, ledger.spend.summaries) == (report["totals"]["cost_usd"], 0)
 

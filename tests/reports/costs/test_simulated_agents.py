@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from compactview.analysis.costs.replays import AS_RECORDED, Settings
 from compactview.pricing.money import NANO
 from compactview.reports.costs.payoffs import payoff_totals
 from compactview.reports.costs.what_if import what_if
@@ -37,13 +38,21 @@ def test_the_net_is_the_real_difference(shape):
 
 
 @every_shape
+def test_a_replay_at_the_recorded_points_gives_the_recorded_cost(shape):
+    agent = recorded(shape)
+    model = what_if(Selection(), tails=[])
+    assert model.as_recorded.compactions == agent.compactions
+    assert model.cost(AS_RECORDED) / NANO == pytest.approx(agent.dollars, rel=0.03)
+
+
+@every_shape
 def test_one_run_predicts_other_triggers(shape):
     recorded(shape)
     model = what_if(Selection())
     for trigger in (50_000, 80_000, 150_000):
-        real, predicted = Agent(shape, trigger), model.replay(trigger)
-        assert predicted.cost / NANO == pytest.approx(real.dollars, rel=0.1)
-        assert predicted.compactions == pytest.approx(real.compactions, abs=1)
+        real, predicted = Agent(shape, trigger), Settings(trigger)
+        assert model.cost(predicted) / NANO == pytest.approx(real.dollars, rel=0.1)
+        assert model.outcomes[predicted].compactions == pytest.approx(real.compactions, abs=1)
 
 
 @pytest.mark.parametrize(("tail", "other"), [(0, 30_000), (15_000, 0)])
@@ -51,7 +60,7 @@ def test_one_run_predicts_another_tail(tail, other):
     shape = SHAPES["on demand"]
     recorded(replace(shape, tail=tail))
     real = Agent(replace(shape, tail=other), 80_000)
-    assert what_if(Selection()).replay(80_000, other).cost / NANO == pytest.approx(real.dollars, rel=0.1)
+    assert what_if(Selection()).cost(Settings(80_000, other)) / NANO == pytest.approx(real.dollars, rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -64,5 +73,5 @@ def test_one_run_predicts_another_tail(tail, other):
 def test_a_run_that_never_compacted_predicts_one_that_does(name):
     agent = recorded(SHAPES[name], trigger=None)
     model = what_if(Selection())
-    assert model.replay(800_000) == model.recorded == (round(agent.dollars * NANO), 0)
-    assert model.replay(80_000).cost / NANO == pytest.approx(Agent(SHAPES[name], 80_000).dollars, rel=0.1)
+    assert model.cost(Settings(800_000)) == model.paid == round(agent.dollars * NANO)
+    assert model.cost(Settings(80_000)) / NANO == pytest.approx(Agent(SHAPES[name], 80_000).dollars, rel=0.1)

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_safe
 from compactview.analysis.costs.cache_breaks import BREAK_REASONS
 from compactview.reports import charts
 from compactview.reports.costs import cost_review, ledger_exports
+from compactview.reports.costs.actions.ranking import is_quick
 from compactview.reports.costs.breakdowns import Line
 from compactview.reports.costs.cause_names import CAUSE_NAMES
 from compactview.reports.costs.ledger import Ledger
@@ -78,6 +79,7 @@ def costs(request: HttpRequest) -> HttpResponse:
         "parts": ledger.parts(SPLITS[form.split_name]),
         "kinds": KINDS.values() if form.split_name == "kind" else (),
         "cause": CAUSE_NAMES.get(ledger.cause),
+        "loads_actions": is_quick(ledger),
     }
     chosen = ledger.selection.conversations().first() if ledger.selection.conversation else None
     if chosen and ledger.selection.may_read(chosen.project_id):

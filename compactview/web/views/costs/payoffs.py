@@ -9,7 +9,6 @@ from django.views.decorators.http import require_safe
 
 from compactview.reports.costs.payoff_charts import payoff_curve
 from compactview.reports.costs.payoffs import VERDICT_NAMES, VERDICTS, payoff_totals, summaries
-from compactview.reports.costs.priorities import priorities
 from compactview.store.models import Payoff
 from compactview.web.filters import SelectionForm, filters, page_of
 
@@ -29,8 +28,6 @@ def payoffs(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form.with_choices(),
         "totals": payoff_totals(selection),
-        "priorities": priorities(selection),
-        "may_read_findings": selection.with_text().projects().exists(),
         "verdict": verdict,
         "verdicts": VERDICT_NAMES,
         "page": page,

@@ -2,15 +2,12 @@
 
 from datetime import timedelta
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from compactview.reports.costs import what_if
 from compactview.reports.costs.payoffs import Balance, payoff_totals
-from compactview.reports.costs.priorities import priorities
 from compactview.reports.selection import Selection
-from compactview.store.models import Compaction, Conversation, Payoff
+from compactview.store.models import Compaction, Payoff
 from tests.analysis.costs.test_payoffs import cached_client, uncached_client
 from tests.builders import THRESHOLD, Client, image, store, usage
 
@@ -91,22 +88,6 @@ def wasteful():
     store_all(dropping.talk(1), losing.talk(1), unfinished(stop_reason="max_tokens"), stuck)
 
 
-def test_waste_and_swap_mistakes_are_ranked_together_by_dollars(client):
-    wasteful()
-    assert [(found.rule.code, found.cost) for found in priorities(Selection())] == [
-        ("threshold-not-firing", 90_000_000),
-        ("no-summary", 9_000_000),
-        ("block-dropped", None),
-    ]
-    assert "/findings/threshold-not-firing/" in client.get("/costs/payoffs/").text
-
-
-def test_only_open_findings_are_ranked(client):
-    wasteful()
-    client.post("/findings/mark/", {"every": "no-summary", "status": "fixed"})
-    assert [found.rule.code for found in priorities(Selection())] == ["threshold-not-firing", "block-dropped"]
-
-
 def test_a_costs_only_member_sees_figures_but_no_text(client, monkeypatch):
     wasteful()
     store(cached_client().records, "lost.jsonl")
@@ -115,54 +96,6 @@ def test_a_costs_only_member_sees_figures_but_no_text(client, monkeypatch):
     page = client.get("/costs/payoffs/").text
     assert "−$0.07" in page
     assert [text for text in ("Question", "Look.", "#payoff", "/findings/no-summary/") if text in page] == []
-
-
-def test_what_if_marks_the_trigger_in_the_requests(client):
-    agent = Client().talk(1, context=40_000, context_management=THRESHOLD)
-    agent.threshold()
-    store(agent.records)
-    model = client.get("/costs/what-if/").context["model"]
-    assert (model.today, model.today_is_inferred) == (50_000, False)
-    (today,) = (t for t in client.get("/costs/what-if/chart/").json()["data"] if t["name"] == "Today, as recorded")
-    assert (today["x"], today["y"]) == ([50_000], [Conversation.objects.get().priced_cost / 1e9])
-
-
-def test_what_if_worked_by_hand():
-    store(uncached_client(2).records)
-    model = what_if.what_if(Selection())
-    assert (model.today, model.today_is_inferred) == (100_000, True)
-    assert model.recorded == (3_000 * 2 * (100_000 + 100_000 + 10_000), 2)
-    assert model.replay(800_000) == (3_000 * (100_000 + 100_000 + 190_000 + 190_000), 0)
-    # The third call would be 190,000 tokens: they are summarised, and it and the fourth read 10,000.
-    assert model.replay(150_000) == (3_000 * (100_000 + 100_000 + 190_000 + 10_000 + 10_000), 1)
-
-
-def test_what_if_leaves_out_triggers_that_would_loop():
-    store(Client().talk(1, context=15_000).talk(1, context=60_000).talk(1, context=110_000).records)
-    assert list(what_if.what_if(Selection()).curve(None)) == [60_000, 80_000, 100_000, 120_000]
-
-
-def test_what_if_never_outgrows_the_window():
-    store(uncached_client(2, 150_000, "claude-haiku-4-5").records)
-    assert what_if.what_if(Selection()).replay(800_000).compactions == 1
-
-
-def test_what_if_prices_at_the_rates_that_were_billed():
-    agent = uncached_client(2)
-    for record in agent.records:
-        record["response"]["usage"]["service_tier"] = "batch"
-    store(agent.records)
-    assert what_if.what_if(Selection()).replay(800_000).cost == 1_500 * (100_000 + 100_000 + 190_000 + 190_000)
-
-
-@pytest.mark.parametrize(("limit", "said"), [(7, "sample of 2 of 3 conversations"), (2, "calls of one conversation")])
-def test_what_if_says_when_it_samples(client, monkeypatch, limit, said):
-    store_all(*(cached_client() for _ in range(3)), uncached_client(1, model="house-model"))
-    page = client.get("/costs/what-if/").text
-    assert "sample" not in page
-    assert "1 unpriced left out" in page
-    monkeypatch.setattr(what_if, "MAX_CALLS", limit)
-    assert said in client.get("/costs/what-if/").text
 
 
 def test_queries_do_not_grow_with_the_selection(client):
