@@ -4,6 +4,7 @@ from functools import partial
 
 from compactview.analysis.findings.definitions import Rule, SummaryAdvice
 from compactview.analysis.findings.losses import lost_items
+from compactview.history.calls import CLAUDE_CODE
 
 RULE = Rule(
     code="lost-system-message",
@@ -13,6 +14,7 @@ RULE = Rule(
     finds="A summarised message with the role system that is not restated. One that expires by clear_at is exempt.",
     matters="It stops applying, even if the summary mentions it. Only the top-level system prompt is sent again.",
     fix="Restate it in a system message right after the first new user turn, and keep that message in the history.",
+    client_fixes={CLAUDE_CODE: "Usually nothing, since Claude Code sends its own system messages again."},
     check_compaction=partial(
         lost_items,
         kind="system-message",

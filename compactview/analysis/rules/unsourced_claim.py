@@ -34,6 +34,8 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         return
     if not invented:
         what = "names something of which no trace was found in what it summarised"
+    elif any(each.is_implied and each.text == invented[0] for each in quotations.quotations(text)):
+        what = "lists as a message from the user something that it only takes to be implied"
     elif quotations.said_by_assistant(invented[0], [entry.message for entry in entries]):
         what = "gives the assistant's own words as the user's"
     else:

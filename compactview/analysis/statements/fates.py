@@ -165,15 +165,20 @@ class _Context:
         system_messages = (message.text for message in after.values() if message.voice == "system")
         self.system = Passages([system, *system_messages])
         self.typed = Passages(message.words for message in after.values())
-        # A client may attach its own text to a person's turn, too.
-        added = (each for each in after.values() if each.voice == "notice" or "<" in each.text[:1] + each.text[-1:])
-        self.notices = Passages(full_text(message) for message in added if message.role != "assistant")
+        self.notices = Passages(full_text(message) for message in after.values() if _holds_notice(message))
         record = self.notices.text.partition(f"<{USER_WORDS_TAG}>")[2].partition(f"</{USER_WORDS_TAG}>")[0]
         self._record = _run_of_words(record) if record else ""
 
     def is_in_record(self, statement: Statement) -> bool:
         """Whether the hook put it back. It gives a bare reply with its question, and masks secrets."""
         return bool(self._record) and _run_of_words(mask(statement.subject)) in self._record
+
+
+def _holds_notice(message: Message) -> bool:
+    """A client may attach its own text to a person's turn, too."""
+    text = message.text
+    is_attached = "<" in text[:1] + text[-1:] or USER_WORDS_TAG in text
+    return message.voice == "notice" or (is_attached and message.role != "assistant")
 
 
 def _run_of_words(text: str) -> str:

@@ -54,7 +54,7 @@ _RECURS = Either(r"each|every|before (?:you|\w+ing)|with me")
 # A prohibition that ends with the turn.
 _FOR_THE_MOMENT = Either(r"yet|right now|this time|for the moment|(?:don'?t|do not) \w+ anything(?=[,.]|$)|noch nicht")
 _EXACT_VALUE = re.compile(r"`|\s--\w|\s#?\d+\b")
-_HEDGE = Either(r"maybe|perhaps|i guess|vielleicht")
+_HEDGES_OR_AGREES = Either(r"maybe|perhaps|i guess|vielleicht|^(?:yes|yeah|yep|yup|ja)")
 _SHORT_SENTENCE, _LONG_SENTENCE = 8, 20
 _REQUEST = Either(r"(?:can|could|would|will) (?:you|we)|kannst du|können wir")
 _TAKES_BACK = Either(
@@ -97,8 +97,8 @@ def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False)
         return LIKELY_DECISION
     else:
         found = REMARK + 0.05 * bool(_EXACT_VALUE.search(plain))
-    # People state rules and decisions briefly, and think aloud at length.
-    doubts = min(2, is_question + is_in_long_turn + (length > _LONG_SENTENCE) + _HEDGE.search(plain))
+    # People state rules and decisions briefly, and think aloud at length. What they agree to is usually done at once.
+    doubts = min(2, is_question + is_in_long_turn + (length > _LONG_SENTENCE) + _HEDGES_OR_AGREES.search(plain))
     return round(found + 0.05 * (is_reaction - doubts), 2)
 
 

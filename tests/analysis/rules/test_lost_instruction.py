@@ -45,6 +45,12 @@ def test_a_summary_that_drops_most_of_the_previous_one_gets_one_warning_that_say
     assert message.startswith("The summary drops 7 of the 8 things that the user said and the previous one held.")
 
 
+def test_five_statements_are_enough_to_say_that_most_were_dropped():
+    remarks = [f"The {name} page is for our {name} team" for name in ("sales", "legal", "design", "billing", "hiring")]
+    (message,) = messages(session(remarks, "\n".join(remarks), OTHER))
+    assert message.startswith("The summary drops 5 of the 5 things")
+
+
 def test_a_summary_of_only_the_last_turn_gets_one_warning_that_says_so():
     (message,) = messages(session(DECISIONS, DECISIONS[-1]))
     assert message.startswith("The summary covers 1 of the user's 8 turns")

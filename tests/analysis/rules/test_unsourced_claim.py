@@ -43,7 +43,8 @@ def test_a_listed_message_that_nobody_typed():
 def test_a_message_that_is_listed_again_as_implied():
     session = session_with_offer()
     session.turn("ok")
-    assert len(claims(session, listing('"ok"', '"ok" (implied by the silence)'))) == 1
+    (message,) = claims(session, listing('"ok"', '"ok" (implied by the silence)'))
+    assert message.endswith("that it only takes to be implied: “ok”")
 
 
 @pytest.mark.parametrize(

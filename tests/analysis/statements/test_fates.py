@@ -125,3 +125,7 @@ def test_a_similarity_does_not_depend_on_the_other_texts(real_model):
     ((alone,),) = real_model.similarities(["a slow cart"], ["checkout takes long"])
     real_model._vectors.clear()
     assert real_model.similarities(["a slow cart"], [RULE * 4, "checkout takes long"])[0][1] == pytest.approx(alone)
+
+
+def test_a_line_number_is_no_exact_value():
+    assert fate("Sort the invoices by date in lines 120-134", "- Sort the invoices by date in the loop") == "reworded"

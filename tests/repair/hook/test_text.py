@@ -55,7 +55,7 @@ def test_secrets_are_masked():
 def test_whatever_the_text_holds_counts_as_put_back():
     asked = {"role": "assistant", "content": "A) Red\nB) Green\n\nShall I paint the door, and how?"}
     history = [asked, *said("no"), asked, *said("B", "Only use password=k3x9w2m7q5 there.", RULE)]
-    after = {99: Message(*said(user_words(history)))}
+    after = {99: Message(*said(f"Here is more.\n{user_words(history)}\nSort the list."))}
     verdicts = judge(extract(enumerate(map(Message, history))), "The user is tidying invoices.", after).verdicts
     assert [(each.fate, each.is_restored) for each in verdicts] == [("kept", True)] * 4
 
