@@ -6,11 +6,13 @@ from compactview.sources.exports.format import Exports
 from compactview.sources.interface import Format, Guide, RecordFormat
 from compactview.sources.messages_api.format import MessagesApi
 from compactview.sources.purged.purges import Purges
+from compactview.sources.raw_bodies.format import RawBodies
 from compactview.sources.zip_archives import ZipArchives
 
 # Input goes to the first format that accepts it. Add a new one near the top: the lower ones accept the most.
 FORMATS: list[Format] = [
     Purges(),
+    RawBodies(),
     ClaudeCode(),
     MessagesApi(),
     Exports(),

@@ -28,7 +28,14 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
     for source in inputs(paths):
         try:
             with source.open() as stream:
-                reader = Reader(stream, source.name, path=source.file, pool=pool, session_projects=session_projects)
+                reader = Reader(
+                    stream,
+                    source.name,
+                    path=source.file,
+                    bundle=source.bundled_files(),
+                    pool=pool,
+                    session_projects=session_projects,
+                )
                 size = source.size
                 for record in reader:
                     record.sequence = sequence = sequence + 1

@@ -6,16 +6,22 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Literal, NamedTuple, TextIO
+from typing import IO, Literal, NamedTuple, Protocol, TextIO
 
 from compactview.history.calls import Call
 from compactview.history.messages import Message
 from compactview.history.records import Record
 from compactview.history.values import Json
+from compactview.sources.files.bundles import Bundle, BundledFile
 from compactview.sources.files.json_values import Value
 from compactview.sources.reading import Reading
+
+
+class MemberReader(Protocol):
+    def __call__(self, source: IO[bytes], name: str, bundle: Sequence[BundledFile] = ()) -> Iterator[Record]:
+        """Reads a file that is packed inside another, in whichever format it is."""
 
 
 class OpenFile(NamedTuple):
@@ -24,8 +30,7 @@ class OpenFile(NamedTuple):
     head: str
     # The file itself. Its start has been read, so seek before using it.
     data: IO[bytes]
-    # Reads a file that is packed inside this one, given its content and name, in whichever format it is.
-    read_member: Callable[[IO[bytes], str], Iterator[Record]]
+    read_member: MemberReader
 
 
 class Parser:
@@ -90,9 +95,9 @@ class Format(ABC):
     @abstractmethod
     def parser(self, reading: Reading) -> Parser: ...
 
-    def skips(self, path: Path) -> bool:
-        """Whether a file in a folder is left out because it is read through another file, such as an index."""
-        return False
+    def bundle(self, names: Sequence[str]) -> Bundle | None:
+        """Returns those of a folder's files that must be read together. The parser finds them in `Reading.bundle`."""
+        return None
 
     def reads_late(self, path: Path) -> bool:
         """Whether a file must be read after the others in its folder."""

@@ -1,6 +1,6 @@
 """Reads one file into records, by offering its content to the parser of each format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +10,7 @@ from compactview.history.text import one_line
 from compactview.history.values import BadRecord
 from compactview.sources import formats
 from compactview.sources.files import following
+from compactview.sources.files.bundles import BundledFile
 from compactview.sources.files.following import Position
 from compactview.sources.files.json_values import Scanner, Unreadable, Value
 from compactview.sources.files.limits import MAX_NOISE_LINES, BadFile
@@ -39,6 +40,7 @@ class Reader:
         name: str,
         *,
         path: Path | None = None,
+        bundle: Sequence[BundledFile] = (),
         pool: Pool | None = None,
         project: str = "",
         user: str = "",
@@ -62,6 +64,7 @@ class Reader:
         self._reading = reading = Reading(
             name=name,
             path=path,
+            bundle=bundle,
             pool=self.pool,
             project=project,
             user=user,
@@ -174,12 +177,13 @@ class Reader:
             # In a picture or a program, some lines begin with a brace by chance.
             self._reading.report(value.line, value.cause, noise=value.noise or not self._opens_like_json)
 
-    def _read_member(self, source: IO[bytes], name: str) -> Iterator[Record]:
+    def _read_member(self, source: IO[bytes], name: str, bundle: Sequence[BundledFile] = ()) -> Iterator[Record]:
         """As in a folder, a member that is not a log is passed over in silence."""
         reading = self._reading
         member = Reader(
             source,
             name,
+            bundle=bundle,
             pool=self.pool,
             project=reading.project,
             session_projects=reading.session_projects,

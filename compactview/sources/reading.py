@@ -12,6 +12,7 @@ from compactview.history.messages import PLACEHOLDER_KEY
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
 from compactview.history.text import counted, one_line
 from compactview.history.values import BadRecord, Json
+from compactview.sources.files.bundles import BundledFile
 from compactview.sources.files.limits import MAX_PROBLEMS_PER_FILE, BadFile
 from compactview.sources.pool import Pool
 
@@ -40,6 +41,8 @@ class Reading:
     name: str
     # None for an upload or a stream, which has no neighbouring files and cannot be opened again.
     path: Path | None
+    # The files that this one stands for, if a format has bundled them.
+    bundle: Sequence[BundledFile]
     pool: Pool
     # The names given at import. They override what the file says.
     project: str

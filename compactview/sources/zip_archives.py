@@ -1,14 +1,20 @@
 """A zip archive is read like a folder. Nothing is unpacked to disk, so the names in it are only labels."""
 
+import calendar
 import gzip
 import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from compactview.history.records import Record
+from compactview.history.values import BadRecord
+from compactview.sources.files.bundles import BundledFile, bundled
 from compactview.sources.files.limits import MAX_EXPANSION, MAX_RECORD, MAX_ZIP_MEMBERS, BadFile
 from compactview.sources.files.streams import CountingStream
 from compactview.sources.interface import Format, OpenFile, Parser
@@ -50,10 +56,12 @@ class _Parser(Parser):
         except _DAMAGE:
             raise BadFile("the zip archive is damaged or cut short") from None
         with archive:
-            for member in self._members(archive):
-                for record in self._read_member(archive, member, file):
-                    self.reading.recognise("zip archive")
-                    yield record
+            for _, members in groupby(self._members(archive), lambda member: PurePosixPath(member.filename).parent):
+                named = [(PurePosixPath(member.filename).name, member) for member in members]
+                for member, bundle in bundled(named, self._formats):
+                    for record in self._read_member(archive, member, bundle, file):
+                        self.reading.recognise("zip archive")
+                        yield record
 
     def _members(self, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
         """Returns the files that are not hidden, in the order in which a folder is read."""
@@ -72,7 +80,24 @@ class _Parser(Parser):
         path = Path(member.filename)
         return path.parent.parts, any(format.reads_late(path) for format in self._formats), path.name
 
-    def _read_member(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: OpenFile) -> Iterator[Record]:
+    def _read_member(
+        self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, bundle: Sequence[zipfile.ZipInfo], file: OpenFile
+    ) -> Iterator[Record]:
+        files = [
+            BundledFile(
+                PurePosixPath(each.filename).name, each.file_size, partial(self._open, archive, each), _time(each)
+            )
+            for each in bundle
+        ]
+        with self.reading.reporting(None), self._open(archive, member) as data:
+            yield from file.read_member(data, f"{self.reading.name}/{member.filename}", files)
+        if self._bytes_left < 0:
+            raise BadFile(_TOO_LARGE)
+
+    @contextmanager
+    def _open(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+        if self._bytes_left < 0:
+            raise BadFile(_TOO_LARGE)
         try:
             with archive.open(member) as opened:
                 # Gzip is unpacked here, so that one limit covers everything in the archive.
@@ -80,16 +105,17 @@ class _Parser(Parser):
                 if data.peek(2).startswith(_GZIP):
                     data = gzip.GzipFile(fileobj=data)
                 if data.peek(4).startswith((_ZIP, _GZIP)):
-                    self.reading.report(None, f"{member.filename} is an archive within the archive, and was not read")
-                    return
+                    raise BadRecord(f"{member.filename} is an archive within the archive, and was not read")
                 counted = CountingStream(data, self._bytes_left + 1)
-                yield from file.read_member(cast(IO[bytes], counted), f"{self.reading.name}/{member.filename}")
+                yield cast(IO[bytes], counted)
         except (*_DAMAGE, OSError):
-            self.reading.report(None, f"{member.filename} is damaged, and was not read to its end")
-            return
+            raise BadRecord(f"{member.filename} is damaged, and was not read to its end") from None
         self._bytes_left -= counted.count
-        if self._bytes_left < 0:
-            raise BadFile(_TOO_LARGE)
+
+
+def _time(member: zipfile.ZipInfo) -> float:
+    """Some programs write zeros for the date, which is no month."""
+    return calendar.timegm(member.date_time) if 1 <= member.date_time[1] <= 12 else 0
 
 
 def _is_hidden(member: zipfile.ZipInfo) -> bool:

@@ -10,9 +10,10 @@ from compactview.history.calls import Call, Origin
 from compactview.sources import formats
 from compactview.sources.calls import read_calls
 from compactview.sources.exports import export
+from compactview.sources.files.bundles import Bundle
 from compactview.sources.files.following import resume
 from compactview.sources.files.limits import BadFile
-from compactview.sources.files.paths import Input, inputs
+from compactview.sources.files.paths import inputs
 from compactview.sources.gathering import gather
 from compactview.sources.interface import CallChanges, Format, Parser
 from compactview.sources.messages_api.format import exchange_records
@@ -117,11 +118,8 @@ class Bodies(Format):
     def parser(self, reading):
         return IndexParser(reading)
 
-    def skips(self, path):
-        return path.suffix == ".body"
-
-    def companions(self, path):
-        return path.parent.glob("*.body")
+    def bundle(self, names):
+        return Bundle("list.jsonl", list(names), has_index=True) if "list.jsonl" in names else None
 
 
 class IndexParser(Parser):
@@ -130,19 +128,21 @@ class IndexParser(Parser):
 
     def read(self, value):
         self.reading.recognise("bodies")
-        bodies = {side: self.reading.path.with_name(name).read_text() for side, name in value.data["files"].items()}
+        files, bodies = {file.name: file for file in self.reading.bundle}, {}
+        for side, name in value.data["files"].items():
+            with files[name].open() as stream:
+                bodies[side] = json.load(stream)
         return exchange_records(self.reading, bodies, value.line)
 
 
 def test_an_index_stands_for_the_files_that_it_names(register, tmp_path):
     register(Bodies())
-    index = Input(tmp_path / "index.jsonl", named=False)
-    index.path.write_text(json.dumps({"files": {"request": "1.body", "response": "2.body"}}))
+    (path := tmp_path / "list.jsonl").write_text(json.dumps({"files": {"request": "1.body", "response": "2.body"}}))
     (tmp_path / "1.body").write_text(json.dumps(REQUEST))
-    before = index.fingerprint(index.path.stat())
+    (before,) = inputs([tmp_path])
     (tmp_path / "2.body").write_text(json.dumps(RESPONSE))
-    assert index.fingerprint(index.path.stat()) != before
-    assert list(inputs([tmp_path])) == [index]
+    (after,) = inputs([tmp_path])
+    assert after.fingerprint(path.stat()) != before.fingerprint(path.stat())
     ((call,),), problems = gather([tmp_path])
     assert (call.system, call.reply.text, problems) == ("Be brief.", "Hello there", [])
 

@@ -42,12 +42,18 @@ _WORD = re.compile(r"\w+")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
-def summary_text(reply: Message | None) -> str:
+def summary_text(reply: Message | None, *, is_declared: bool = False) -> str:
     """Returns what a client would keep of this reply if it had asked for a summary, or "" if it is too short."""
-    if reply is None or len(reply.text) < LONG_REPLY or reply.compaction_blocks:
+    if reply is None or (len(reply.text) < LONG_REPLY and not is_declared) or reply.compaction_blocks:
         return ""
     tagged = _SUMMARY_TAGS.match(reply.text)
     return (tagged[1] if tagged else reply.text).strip()
+
+
+def wrote(writer: Call, boundary: Call) -> bool:
+    """Whether the summary that a client wrote down holds the writer's."""
+    written = " ".join(summary_text(writer.reply, is_declared=writer.writes_summary).split())
+    return bool(written and boundary.reply and written in " ".join(boundary.reply.text.split()))
 
 
 def may_be_writer(call: Call) -> bool:

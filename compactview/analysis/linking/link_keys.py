@@ -64,6 +64,8 @@ def provided(call: Call) -> Iterator[int]:
                 yield key("opening", words)
         if (text := client_summaries.summary_text(call.reply)) and client_summaries.may_be_writer(call):
             yield from {key("summary", snippet) for snippet in _snippets(text, _SNIPPETS_PROVIDED)}
+        if text and call.writes_summary:
+            yield from {key("written", snippet) for snippet in _snippets(text, _SNIPPETS_PROVIDED)}
     if call.context is not None and (call.error or not call.finished):
         yield _retry_key(call)
         if not call.error:
@@ -97,6 +99,12 @@ def summary_keys(call: Call) -> Iterator[int]:
 @lru_cache(maxsize=64)
 def _summary_keys(text: str) -> list[int]:
     return [key("summary", snippet) for snippet in dict.fromkeys(_snippets(text, _SNIPPETS_TRIED))]
+
+
+def written_keys(call: Call) -> set[int]:
+    """Returns the keys of the declared summary calls that may have written a transcript's summary."""
+    text = call.reply.text if call.reply and call.boundary and not call.boundary.writer else ""
+    return {key("written", snippet) for snippet in _snippets(text, _SNIPPETS_TRIED)}
 
 
 def quoted_keys(call: Call) -> Iterator[int]:

@@ -140,6 +140,18 @@ class Linker:
                     break
         if not is_explained:
             yield from self._find_summary(index, previous)
+        elif call.boundary:
+            yield from self._find_late_writer(index)
+
+    def _find_late_writer(self, index: int) -> Iterator[tuple[LinkKind, int]]:
+        """Links a transcript's summary to its call if that was dated late or not at all. `writers` finds the others."""
+        call, found = self.calls[index], set[int]()
+        for key in link_keys.written_keys(call):
+            self._referrers.add(index, key, index)
+            found.update(self._providers.all(key))
+        writers = [each for each in found if client_summaries.wrote(self.calls[each], call)]
+        if writers and min(writers) > index:
+            yield self._link(index, "writer", min(writers))
 
     def _find_summary(self, index: int, previous: int | None) -> Iterator[tuple[LinkKind, int]]:
         """Links a call to the one whose reply it has swapped in as a summary. `previous` gave its latest reply."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from compactview.analysis.linking.client_summaries import summary_text
+from compactview.analysis.linking.client_summaries import wrote
 from compactview.analysis.linking.linker import LinkedCall
 from compactview.history.calls import Call
 
@@ -35,11 +35,6 @@ def _find_writer(boundary: Call, earlier: Sequence[LinkedCall]) -> Call | None:
     candidates = [
         call
         for call, _ in earlier
-        if not (call.reconstructed or call.error or is_declared_summary(call) or call.name in taken)
+        if not (call.reconstructed or call.error or call.asks_for_summary or call.name in taken)
     ]
-    summary = " ".join(boundary.reply.text.split()) if candidates and boundary.reply else ""
-    for call in reversed(candidates):
-        written = " ".join(summary_text(call.reply).split())
-        if written and written in summary:
-            return call
-    return None
+    return next((call for call in reversed(candidates) if wrote(call, boundary)), None)

@@ -10,6 +10,7 @@ from compactview.sources.files.json_values import Value
 from compactview.sources.files.limits import MAX_CASSETTE, MAX_RECORD, MIB, BadFile
 from compactview.sources.interface import CallBuilder, CallChanges, Guide, OpenFile, Parser, RecordFormat
 from compactview.sources.messages_api import batches, cassette, client_sessions, event_stream, exchange, har, wrappers
+from compactview.sources.messages_api.conversions import Conversion
 from compactview.sources.reading import Reading
 
 _STREAM_START = re.compile(
@@ -44,10 +45,11 @@ class MessagesApi(RecordFormat):
         yield record.origin.line, exchange.restore(record)
 
     def calls_in(self, record: Record) -> list[Call]:
-        return [exchange.call(record)]
+        return [_call(record)]
 
     def client_session(self, record: Record) -> str:
-        return client_sessions.session_in(exchange.parameters_of(record))
+        named = client_sessions.session_in(exchange.parameters_of(record))
+        return named or Conversion.of(record.envelope["record"]).session
 
     def names_user(self, record: Record) -> bool:
         return bool(record.envelope["record"].get("user"))
@@ -68,12 +70,16 @@ def exchange_records(reading: Reading, value: Json, line: int | None) -> list[Re
     return [record]
 
 
+def _call(record: Record) -> Call:
+    return Conversion.of(record.envelope["record"]).amend(exchange.call(record))
+
+
 class _CallBuilder(CallBuilder):
     def __init__(self) -> None:
         self._calls: list[Call] = []
 
     def add(self, records: Sequence[Record]) -> CallChanges:
-        new = [exchange.call(record) for record in records]
+        new = [_call(record) for record in records]
         self._calls += new
         return CallChanges(new, [], starts_over=False)
 

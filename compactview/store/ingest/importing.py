@@ -13,6 +13,7 @@ from compactview.history.text import clean
 from compactview.history.values import digest
 from compactview.sources import formats
 from compactview.sources.exports.format import LABEL as EXPORT
+from compactview.sources.files.bundles import BundledFile
 from compactview.sources.files.following import Position, resume
 from compactview.sources.files.limits import MIB
 from compactview.sources.files.paths import Input
@@ -64,9 +65,9 @@ class Importer:
             return None
         return Reading(imported, [problem for problem in imported.problems if problem not in known])
 
-    def read(self, stream: IO[bytes], imported: ImportedFile) -> ImportedFile:
+    def read(self, stream: IO[bytes], imported: ImportedFile, bundle: Sequence[BundledFile] = ()) -> ImportedFile:
         imported.added = imported.duplicates = imported.deleted = 0
-        reader = self.reader(stream, imported.name, session_projects=self._session_projects)
+        reader = self.reader(stream, imported.name, bundle=bundle, session_projects=self._session_projects)
         self._archive(reader, imported)
         imported.finished = True
         _save(imported, reader)
@@ -162,6 +163,7 @@ class Importer:
             file,
             imported.name,
             path=source.path,
+            bundle=source.bundled_files(),
             session_projects=self._session_projects,
             start=start,
             end=status.st_size,

@@ -1,9 +1,12 @@
 """The Imports page: uploads, samples, and the result of each file and sender."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
+from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,6 +18,8 @@ from compactview import samples as sample_data
 from compactview.history.records import MAX_PROJECT_NAME
 from compactview.history.text import counted, one_line
 from compactview.reports.imported_files import conversations_by_file
+from compactview.sources import formats
+from compactview.sources.files.bundles import BundledFile, bundled
 from compactview.sources.reading import PURGE_NEEDS_ADMIN, summary
 from compactview.sources.times import parse_time
 from compactview.store.derive import pending
@@ -69,8 +74,8 @@ def upload(request: HttpRequest) -> HttpResponse:
         raise BadRequest("Name a project in which you are a reviewer.")
     importer = Importer(project=name, by=requester.name, may_purge=may_import_purges(requester, project))
     files = [
-        importer.read(file, ImportedFile(name=one_line(file.name or "upload"), size=file.size))
-        for file in request.FILES.getlist("files")
+        importer.read(file, ImportedFile(name=one_line(file.name or "upload"), size=file.size), bundle)
+        for file, bundle in _bundled(request.FILES.getlist("files"))
     ]
     if project:
         # Include the files that held no call, or the uploader would not be allowed to see their problems.
@@ -85,6 +90,19 @@ def upload(request: HttpRequest) -> HttpResponse:
     else:
         messages.error(request, " ".join(["No call could be read.", *_faults(files)]))
     return HttpResponseClientRedirect(link("imports")) if is_fragment(request) else redirect("imports")
+
+
+def _bundled(uploads: list[UploadedFile]) -> Iterator[tuple[UploadedFile, list[BundledFile]]]:
+    """Yield each upload that is to be read, with the files that can only be read together with it."""
+    names = [file.name or "" for file in uploads]
+    for file, bundle in bundled(zip(names, uploads, strict=True), formats.FORMATS):
+        files = [BundledFile(each.name or "", each.size or 0, partial(_rewound, each)) for each in bundle]
+        yield file, files if len(files) > 1 else []
+
+
+def _rewound(file: UploadedFile) -> AbstractContextManager[UploadedFile]:
+    """Django closes the file when the request ends, and it may be read again before then."""
+    return nullcontext(file.open())
 
 
 def _faults(files: list[ImportedFile]) -> Iterator[str]:

@@ -116,6 +116,7 @@ class Uploader:
             stream,
             part.name,
             path=source.file,
+            bundle=source.bundled_files(),
             session_projects=self._session_projects,
             start=start,
             end=part.size,
