@@ -12,6 +12,8 @@ class Preferences:
     prices: PriceList = LIST_PRICES
     # The store sets this for a first analysis, so that the model that judges statements delays no other result.
     defers_statements: bool = False
+    # Resume and trials need the history and the client's mistakes, but not the causes of cost or findings of loss.
+    only_history: bool = False
 
 
 NO_PREFERENCES = Preferences()

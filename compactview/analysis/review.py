@@ -101,6 +101,8 @@ def _explanation(found: list[tuple[Rule, RuleFinding]], error: ApiError) -> tupl
 
 def _check_compaction(compaction: AnalysedCompaction, preferences: Preferences) -> Iterator[RuleFinding]:
     for rule in RULES.values():
+        if preferences.only_history and rule.group != "swap":
+            continue
         found = list(rule.check_compaction(compaction)) if rule.check_compaction else []
         if rule.check_with_preferences:
             found += rule.check_with_preferences(compaction, preferences)

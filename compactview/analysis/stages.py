@@ -71,10 +71,11 @@ def _add_step(conversation: AnalysedConversation, linked: LinkedCall, *, wrote_s
     )
 
     tracking.track_compactions(compactions, step)
-    conversation.payoffs.add(step, compactions)
-    conversation.causes.add(step, compactions)
-    conversation.clearings.add(step, conversation.causes, timeline)
-    conversation.context.add(step, conversation.causes)
+    if not conversation.preferences.only_history:
+        conversation.payoffs.add(step, compactions)
+        conversation.causes.add(step, compactions)
+        conversation.clearings.add(step, conversation.causes, timeline)
+        conversation.context.add(step, conversation.causes)
     conversation.overviews.append(conversation.overview.after(step))
     conversation.calls.append(linked)
 

@@ -1,9 +1,10 @@
 import pytest
 
-from compactview.store.derive.reviewing import shared_review_of
+from compactview.store.derive.reviewing import review_of, shared_review_of
 from compactview.store.models import Conversation, Entry
 from compactview.store.purge import erasing, purging
 from tests.builders import Client, archive, store
+from tests.web.pages import compacted
 
 pytestmark = pytest.mark.django_db
 SECRET = "hunter2-4711-hunter2"
@@ -51,3 +52,15 @@ def test_removed_text_does_not_come_back(agent, remove):
     remove(Entry.objects.order_by("position").first())
 
     assert SECRET not in texts()
+
+
+def test_neither_the_causes_of_cost_nor_the_losses_are_worked_out():
+    agent = compacted()
+    agent.compact(stop_reason="max_tokens")
+    store(agent.records)
+    whole, short = review_of(Conversation.objects.get()), shared_review_of(Conversation.objects.get())
+
+    assert {finding.code for finding in whole.findings()} == {"lost-image", "no-summary"}
+    assert {finding.code for finding in short.findings()} == {"no-summary"}
+    assert any(whole.conversation.totals.causes)
+    assert not any(short.conversation.totals.causes)
