@@ -10,8 +10,6 @@ document.addEventListener("keydown", (event) => {
   else target.click();
 });
 
-document.addEventListener("change", (event) => event.target.closest("[data-submit-on-change]")?.submit());
-
 // Without HTTPS there is no clipboard, so the text is selected for the keyboard to copy.
 document.addEventListener("click", async ({ target }) => {
   const source = target.dataset?.copy && document.getElementById(target.dataset.copy);
@@ -39,16 +37,11 @@ function showFailure(text) {
   notice.hidden = !text;
 }
 document.addEventListener("htmx:sendError", () => showFailure("The server cannot be reached. Is it still running?"));
-document.addEventListener("htmx:responseError", (event) =>
-  showFailure(`The server answered with status ${event.detail.xhr.status}. Reload the page and try again.`),
-);
-document.addEventListener("htmx:afterRequest", (event) => event.detail.successful && showFailure(""));
-
-// Empty filters stay out of the address, which people paste.
-document.addEventListener("htmx:configRequest", ({ detail }) => {
-  if (detail.verb !== "get") return;
-  for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const cause = new DOMParser().parseFromString(xhr.responseText, "text/html").getElementById("cause")?.textContent;
+  showFailure(cause ?? `The server answered with status ${xhr.status}. Reload the page and try again.`);
 });
+document.addEventListener("htmx:afterRequest", (event) => event.detail.successful && showFailure(""));
 
 for (const zone of document.querySelectorAll(".drop-zone")) {
   const status = zone.querySelector(".progress");

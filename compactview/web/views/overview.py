@@ -1,18 +1,15 @@
 """The first page: spend and its causes, outcomes and the worst findings."""
 
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from compactview.analysis.rules import RULES
-from compactview.reports.compactions.outcomes import outcomes
+from compactview.reports.compactions.outcomes import outcomes, with_losses
 from compactview.reports.costs.ledger import Ledger
 from compactview.store.models.triage import WORST_FIRST
 from compactview.web.filters import SelectionForm, filters
 
 WORST_FINDINGS = 6
-_LOSSES = [code for code, rule in RULES.items() if rule.group in ("content", "meaning")]
 
 
 @require_safe
@@ -27,7 +24,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     context = {
         "totals": totals,
         "ledger": ledger,
-        "lossy_count": worst.filter(code__in=_LOSSES).aggregate(count=Count("compaction", distinct=True))["count"],
+        "lossy_count": with_losses(selection.with_text().compactions()).count(),
         "outcomes": outcomes(selection.compactions()),
         "conversation_count": selection.conversations().count(),
         "finding_count": findings.count(),

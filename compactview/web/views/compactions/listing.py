@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from compactview.reports import charts
 from compactview.reports.compactions.failures import FAILED, FAILURE_REASON, FAILURE_REASONS, failures_by_reason
-from compactview.reports.compactions.outcomes import OUTCOME_NAMES, outcomes, outcomes_by_day
+from compactview.reports.compactions.outcomes import OUTCOME_NAMES, outcomes, outcomes_by_day, with_losses
 from compactview.store.models import Compaction, Statement
 from compactview.web.filters import CompactionFilters, filters, page_of
 from compactview.web.navigation import link
@@ -20,7 +20,9 @@ _MOST_MISSING_FIRST = (F("statements_missing").desc(nulls_last=True), F("stateme
 class ListFilters(CompactionFilters):
     """Unlike in the API, `stop_reason` finds only failures, by the reasons in the page's table."""
 
-    outcome = forms.ChoiceField(required=False, choices={"": "All", "failed": "Failed", **OUTCOME_NAMES})
+    outcome = forms.ChoiceField(
+        required=False, choices={"": "All", "lost": "Lost something", "failed": "Failed", **OUTCOME_NAMES}
+    )
     stop_reason = forms.CharField(
         label="Why it failed",
         required=False,
@@ -32,7 +34,9 @@ class ListFilters(CompactionFilters):
         found, kind, outcome = self.selection.compactions(), self.cleaned_data["kind"], self.cleaned_data["outcome"]
         if kind:
             found = found.filter(kind=kind)
-        if outcome:
+        if outcome == "lost":
+            found = with_losses(found)
+        elif outcome:
             found = found.filter(FAILED) if outcome == "failed" else found.filter(outcome=outcome)
         return found
 

@@ -75,3 +75,10 @@ def test_the_advice_for_a_clients_failure_follows_its_message(error, advice):
     (finding,) = findings(failed_in_client(error))
 
     assert advice in finding["fix"]
+
+
+def test_the_overview_opens_the_compactions_that_lost_something(client, attempt, failures):
+    address, count = re.search(r'(?s)lost something</dt>.*?href="(.*?)">(\d+)', client.get("/").text).groups()
+
+    assert list(client.get(unescape(address)).context["page"]) == [attempt]
+    assert count == "1"
