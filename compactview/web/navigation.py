@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 
 from compactview.store.accounts.models import Role
 from compactview.web.access.policy import need_to_read
@@ -64,5 +65,6 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "reviews_here": requester.reviews and not costs_only,
         "reviewed_projects": requester.projects(Role.REVIEWER),
         "current_project": project,
+        "time_zone": timezone.get_current_timezone(),
         "live": getattr(request, "live", None),
     }

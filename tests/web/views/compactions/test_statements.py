@@ -170,7 +170,7 @@ def test_the_list_shows_and_sorts_by_what_is_missing(client, second):
         (1, CACHE),
         (0, None),
     ]
-    assert "2 of 3 missing 1 new" in words(response.text)
+    assert "2 of 3 1 new" in words(response.text)
 
 
 def test_the_api_gives_the_statements(client, second):
