@@ -67,6 +67,17 @@ def nth(number, text=""):
     return lambda statement: text in statement and next(matches) == number
 
 
+def second_in_snapshot():
+    seen = []
+
+    def is_due(statement):
+        if seen or statement.startswith(("BEGIN DEFERRED", "SET TRANSACTION")):
+            seen.append(statement)
+        return sum('"store_' in earlier for earlier in seen) == 2
+
+    return is_due
+
+
 def after(text):
     """The first statement after the transaction that holds this one."""
     seen = []
@@ -91,7 +102,7 @@ def test_a_page_that_a_deletion_overtakes_shows_the_moment_before(client, page, 
     path = page.format(c=Conversation.objects.get().pk, k=Compaction.objects.get().pk)
     client.get(path)
     before = client.get(path)
-    with overtaken(delete_everything, nth(2, '"store_')):
+    with overtaken(delete_everything, second_in_snapshot()):
         during = client.get(path)
     assert (during.status_code, len(during.content)) == (200, len(before.content))
 

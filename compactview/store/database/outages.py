@@ -5,6 +5,7 @@ import threading
 import time
 
 from django.db import InterfaceError, OperationalError
+from django.db.transaction import TransactionManagementError
 
 from compactview.capture.files import is_disk_full
 from compactview.history.text import one_line
@@ -22,6 +23,9 @@ def is_outage(error: BaseException | None) -> bool:
 
 
 def cause_of(error: BaseException) -> str:
+    # After a migration has failed, Django's clean-up fails too, and says only that the transaction is broken.
+    while isinstance(error, TransactionManagementError) and error.__context__:
+        error = error.__context__
     # SQLite says no more than this when a quota or a limit on the size of files is reached.
     return one_line(str(error), 400) + ("; the disk may be full" if str(error) == "disk I/O error" else "")
 
