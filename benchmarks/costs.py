@@ -25,6 +25,8 @@ PROJECTS, USERS, TEAMS = 5, 60, 8
 CALLS_PER_SUMMARY = 30
 BROKEN_CACHES = 0.03
 PREAMBLE, SUMMARY, MEAN_GROWTH = 20_000, 3_000, 4_000
+# The share of calls that bring a message whose carrying cost is stored, as in real sessions.
+LARGE_MESSAGES = 0.3
 ROUNDS = 3
 _ID_LETTERS = str.maketrans("0189", "wxyz")
 
@@ -123,6 +125,12 @@ def _conversation(
             cached, context = PREAMBLE, floor
         else:
             cached, context = context, context + chance.randrange(2 * MEAN_GROWTH)
+        if chance.random() < LARGE_MESSAGES:
+            message = {"conversation_id": own, "position": step, "call_id": call}
+            tables[models.Entry].append(message | {"voice": "tool", "blobs": bytes(16)})
+            tables[models.CarriedMessage].append(
+                message | {"kind": "tool:Read", "slot": slot, "tokens": 2000, "sends": count - step, "cost": cost}
+            )
         place = shared | {"step": step, "slot": slot, "tags": packed}
         rollup = sums.setdefault((rollups.block_start(step), slot), place | dict.fromkeys(rollups.SUMS, 0))
         rollup["calls"] += 1

@@ -10,6 +10,16 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 ROUNDS = 5
+# The page notes the time itself, since Playwright looks for an element at ever longer intervals.
+_NOTE_CHART = """
+    window.chartPainted = new Promise((resolve, reject) => {
+      setTimeout(reject, 120_000, "No chart was drawn.");
+      (function look() {
+        if (document.querySelector(".plot .scatterlayer path")) setTimeout(() => resolve(performance.now()));
+        else requestAnimationFrame(look);
+      })();
+    });
+"""
 _LINK = re.compile(r'(?:href|hx-get)="(/(?:conversations|calls|messages|compactions)/[a-z2-7]{12}/[^"#]*)')
 _PARTICULARS = re.compile(r"(?<=/)(?:[a-z2-7]{12}|\d+)(?=/)|(?<==)[^&]*")
 
@@ -45,14 +55,30 @@ def server_times(address: str, conversation: str) -> dict[str, Visits]:
     return times
 
 
-def on_screen(address: str, conversation: str, chromium: str) -> tuple[float, float]:
-    """Seconds until a browser with an empty cache has painted the conversation's text, and then its chart."""
+class OnScreen(NamedTuple):
+    """Seconds from the start of a visit, and the CPU seconds of the page's main thread until the chart."""
+
+    text: float
+    chart: float
+    cpu: float
+
+
+def on_screen(address: str, conversation: str, chromium: str) -> list[OnScreen]:
+    """Visits the conversation's page several times, each with an empty cache."""
     from playwright.sync_api import sync_playwright
 
+    visits = []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1440, "height": 900})
-        page.goto(f"{address}/conversations/{conversation}/", wait_until="commit")
-        page.locator(".main-svg").first.wait_for(timeout=120_000)
-        chart = page.evaluate("performance.now()")
-        text = page.evaluate("performance.getEntriesByName('first-contentful-paint')[0].startTime")
-    return text / 1000, chart / 1000
+        browser = playwright.chromium.launch(executable_path=chromium)
+        for _ in range(ROUNDS):
+            with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+                page = context.new_page()
+                tools = context.new_cdp_session(page)
+                tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+                page.add_init_script(_NOTE_CHART)
+                page.goto(f"{address}/conversations/{conversation}/", wait_until="commit")
+                chart = page.evaluate("chartPainted")
+                metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+                text = page.evaluate("performance.getEntriesByName('first-contentful-paint')[0].startTime")
+                visits.append(OnScreen(text / 1000, chart / 1000, metrics["TaskDuration"]))
+    return visits

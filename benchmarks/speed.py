@@ -94,9 +94,10 @@ class Table:
             result += f"slowest {times[slowest] * 1000:.0f} ms (`{slowest}`); "
             result += f"slowest first visit {visits[coldest].first * 1000:.0f} ms (`{coldest}`); "
             if chromium := shutil.which("chromium") or shutil.which("chromium-browser"):
-                result += "text after {:.2f} s, chart after {:.2f} s".format(
-                    *pages.on_screen(address, longest["id"], chromium)
+                text, chart, _ = map(
+                    statistics.median, zip(*pages.on_screen(address, longest["id"], chromium), strict=True)
                 )
+                result += f"text after {text:.2f} s, chart after {chart:.2f} s"
             else:
                 result += "chromium was not found"
         work = f"Any page of the longest conversation: {longest['calls']:,} calls"
