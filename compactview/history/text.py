@@ -23,6 +23,12 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def short_path(subject: str) -> str:
+    """Shortens a long absolute path to its last two parts, since its start is the same on every line."""
+    is_long_path = len(subject) > 40 and re.match(r"/|[A-Za-z]:\\", subject) and " " not in subject
+    return "…/" + "/".join(re.split(r"[/\\]", subject)[-2:]) if is_long_path else subject
+
+
 def folded(text: str) -> str:
     """For matching a phrase: letter case and runs of white space make no difference."""
     return " ".join(text.casefold().split())

@@ -67,4 +67,5 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "current_project": project,
         "time_zone": timezone.get_current_timezone(),
         "live": getattr(request, "live", None),
+        "plotly_script": "vendor/plotly.js-basic-4.2.0/plotly-basic.min.js",
     }

@@ -3,6 +3,7 @@
 
 const plotlyUrl = document.currentScript.dataset.plotly;
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+const SIGNS = { diamond: "◆", "circle-open": "○", x: "✕", dot: "┄" };
 let plotlyLoaded;
 
 function loadPlotly() {
@@ -14,16 +15,21 @@ function loadPlotly() {
 
 const cssVariable = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-// A legend in the reverse order describes a stack, and stands beside it where there is room.
-function legendOf({ legend }) {
-  if (legend?.traceorder === "reversed" && innerWidth > 700) return { ...legend, x: 1.01, y: 1, font: { size: 11 } };
-  if (legend) return { orientation: "h", xref: "container", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", font: { size: 10 } };
-  return { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" };
+// A figure without plotly's legend gets a list, which also fits a phone. It runs from the top of a stack down.
+function listSeries(chart, { data, layout }) {
+  const listed = layout.showlegend === false ? data.filter((trace) => trace.showlegend !== false) : [];
+  const items = listed.reverse().map(({ name, meta, marker, line }) => {
+    const item = Object.assign(document.createElement("li"), { textContent: name });
+    item.dataset.sign = SIGNS[marker?.symbol ?? line?.dash] ?? "■";
+    item.style.setProperty("--sign", `var(--chart-${meta})`);
+    return item;
+  });
+  chart.querySelector(".series").replaceChildren(...items);
 }
 
 function themed({ data, layout }) {
   const title = { standoff: 8, font: { size: 12 } };
-  const axis = { gridcolor: cssVariable("line-soft"), zerolinecolor: cssVariable("line"), automargin: true, title };
+  const axis = { gridcolor: cssVariable("line-soft"), zerolinecolor: cssVariable("line"), automargin: !layout.margin, title };
   const colour = (trace) => ({ color: cssVariable(`chart-${trace.meta}`) });
   return {
     data: data.map((trace) => ({
@@ -39,9 +45,9 @@ function themed({ data, layout }) {
       hoverlabel: { bgcolor: cssVariable("surface"), bordercolor: cssVariable("line"), font: { color: cssVariable("text") } },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
-      margin: { t: 8, r: 12, b: 8, l: 8 },
-      showlegend: true,
-      legend: legendOf(layout),
+      margin: { t: 8, r: 12, b: 8, l: 8, ...layout.margin },
+      showlegend: layout.showlegend ?? true,
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", ...layout.legend },
     },
     config: { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false },
   };
@@ -75,8 +81,9 @@ function tabulate({ data: traces, layout }, place) {
   place.replaceChildren(table);
 }
 
-// A long table takes more time to build than its chart, so that waits until the reader opens it.
-function keepTable(chart, figure) {
+// Fills the list and the table below a chart. A long table is slow to build, so it waits until the reader opens it.
+function describe(chart, figure) {
+  listSeries(chart, figure);
   const details = chart.querySelector("details");
   details.ontoggle = () => details.open && tabulate(figure, chart.querySelector(".table"));
   if (!details.querySelector("table")) details.ontoggle();
@@ -86,7 +93,7 @@ async function draw(chart) {
   const plot = chart.querySelector(".plot");
   try {
     const [figure] = await Promise.all([fetch(chart.dataset.chart).then((answer) => answer.json()), loadPlotly()]);
-    keepTable(chart, figure);
+    describe(chart, figure);
     Plotly.purge(plot);
     plot.replaceChildren();
     await Plotly.newPlot(plot, themed(figure));

@@ -118,7 +118,7 @@
     if (anchor?.isConnected) scrollBy({ top: anchor.getBoundingClientRect().top - top, behavior: "instant" });
   }
 
-  // `themed` and `keepTable` are defined in charts.js.
+  // `themed` and `describe` are defined in charts.js.
   async function redraw(chart) {
     const plot = chart.querySelector(".plot");
     const figure = await (await fetch(chart.dataset.chart)).json();
@@ -128,7 +128,7 @@
     if (autorange === false) next.layout.xaxis = { ...next.layout.xaxis, autorange, range };
     for (const trace of next.data) trace.visible = plot.data.find(({ name }) => name === trace.name)?.visible;
     await Plotly.react(plot, next);
-    keepTable(chart, figure);
+    describe(chart, figure);
   }
 
   function announce({ id, url, severity, message }) {

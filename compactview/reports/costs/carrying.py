@@ -13,6 +13,7 @@ from compactview.analysis import secrets
 from compactview.analysis.context import kinds
 from compactview.history.content import block_text, full_text, subject_key
 from compactview.history.messages import Message
+from compactview.history.text import short_path
 from compactview.history.values import as_dict, as_text
 from compactview.reports.conversations.visibility import any_of
 from compactview.reports.selection import Selection
@@ -114,7 +115,8 @@ def _with_excerpts(rows: Sequence[CarriedMessage]) -> Iterator[DearMessage]:
 
 
 def _excerpt(kind: str, message: Message, earlier: Sequence[Message]) -> str:
-    if message.is_missing:
+    # Every summary of a client begins with the same words.
+    if message.is_missing or kind == kinds.SUMMARIES:
         return ""
     calls = {id_: call for each in earlier for id_, call in each.tool_calls.items()}
     # Of several results in one message, the longest is the one that made it large.
@@ -126,5 +128,9 @@ def _excerpt(kind: str, message: Message, earlier: Sequence[Message]) -> str:
     words = (message.words if kind == kinds.USER else "") or message.text or full_text(message)
     given = as_dict(call.get("input")) if call else {}
     if call and (subject := as_text(given.get(subject_key(given)))):
+        subject = short_path(secrets.mask(secrets.shorten(subject, 1000)))
         words = f"{as_text(call.get('name'))} {subject}" if kind in _NOUNS else subject
+    elif attachment := as_dict(message.blocks[0].get("attachment") if message.blocks else None):
+        path = short_path(secrets.mask(as_text(attachment.get("filename"))))
+        words = f"{as_text(attachment.get('type')).replace('_', ' ')}: {path or words}"
     return secrets.shorten(secrets.mask(secrets.shorten(words, 1000)), _EXCERPT)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from compactview.analysis.actions.aftermath import Outcome, actions_in
 from compactview.analysis.summaries.next_steps import next_step
-from compactview.history.text import one_line
+from compactview.history.text import one_line, short_path
 from compactview.store.models import Compaction, Entry
 from compactview.web.display import tools
 from compactview.web.display.markup import markdown
-from compactview.web.display.messages import FOLD_PROSE, DisplayedMessage, load_for_display, short_path
+from compactview.web.display.messages import FOLD_PROSE, DisplayedMessage, load_for_display
 
 MESSAGES_READ = 40
 ACTIONS_SHOWN = 6

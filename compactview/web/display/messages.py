@@ -1,5 +1,6 @@
 """Prepares a recorded message for a template, as a preview on one line or block by block."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from django.urls import reverse
 
 from compactview.history.content import Item, block_text, full_text, items
 from compactview.history.messages import TOOL_CALLS, Message, block_type
-from compactview.history.text import clean, one_line
+from compactview.history.text import clean, one_line, short_path
 from compactview.history.typed import Typed
 from compactview.history.values import Json, as_text
 from compactview.reports.conversations.attachments import is_picture
@@ -25,8 +26,10 @@ FOLD_SUMMARY = 700
 FOLD_OUTPUT = 600
 FOLD_LINES = 10
 MAX_MARKDOWN = 60_000
+_SHORT_NOTICE = 60
 # The number of positions before a tool result in which to look for its call.
 _CALL_DISTANCE = 8
+_CLIENT_TAG = re.compile(r"</?[a-z]+(?:[-_][a-z]+)+>")
 _SPEAKERS = {"human": "user", "assistant": "model", "tool": "tool", "system": "system", "notice": "client"}
 _DIFF_STYLES = {"+": "added", "-": "removed", "@": "muted"}
 _ITEM_NAMES = {"image": "Image", "document": "Document", "upload": "Upload", "url": "Page"}
@@ -120,6 +123,8 @@ class DisplayedMessage:
             words := markdown_to_text(self.message.text[:600]).strip()
         ):
             return one_line(words, 220)
+        if self.entry.voice == "notice" and (words := _CLIENT_TAG.sub(" ", self.message.text[:2000]).strip()):
+            return one_line(words, 220)
         kinds = ", ".join(dict.fromkeys(map(block_type, self.message.blocks)))
         return one_line(self.message.text or full_text(self.message) or kinds, 220)
 
@@ -142,7 +147,14 @@ class DisplayedMessage:
         return any(block.folded for block in self.blocks)
 
     def _blocks(self) -> Iterator[Block]:
-        for block in _joined_text(self.message.blocks):
+        blocks = _joined_text(self.message.blocks)
+        typed = "\n\n".join(part.text for part in self.message.typed if not part.tool_use_id)
+        # A client can wrap a few typed words in pages of its own notices. Those are folded away.
+        if typed and not self.whole and (notices := len(self.message.text) - len(typed)) > _SHORT_NOTICE:
+            words = self._prose(typed)
+            yield words._replace(folded=words.folded + notices)
+            blocks = [block for block in blocks if block_type(block) != "text"]
+        for block in blocks:
             kind = block_type(block)
             if kind == "compaction" and not block.get("content"):
                 yield Block("other", pretty_json(block), "A compaction block without a summary")
@@ -206,12 +218,6 @@ class DisplayedMessage:
 
 def speaker(voice: str) -> str:
     return _SPEAKERS.get(voice, voice)
-
-
-def short_path(subject: str) -> str:
-    """Shorten a long absolute path to its last two parts, since its start is the same on every line."""
-    is_long_path = len(subject) > 40 and subject.startswith("/") and " " not in subject
-    return "…/" + "/".join(subject.split("/")[-2:]) if is_long_path else subject
 
 
 def _joined_text(blocks: list[Json]) -> list[Json]:

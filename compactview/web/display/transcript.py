@@ -1,5 +1,6 @@
 """Loads what one page of a transcript shows: its messages, a line about each folded run, and the outline."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -79,7 +80,8 @@ def displayed_rows(
     entries = list(conversation.entry_set.filter(agent=agent, position__range=within).order_by("position"))
     ids = {entry.call_id for entry in entries if entry.is_reply or entry.voice == "human"}
     calls = {c.id: c for chunk in bulk.chunks(ids) for c in Call.objects.filter(pk__in=chunk).only(*_CALL_COLUMNS)}
-    members = [[entry for entry in entries if row.holds(entry.position)] for row in rows]
+    positions = [entry.position for entry in entries]
+    members = [entries[bisect_left(positions, row.first) : bisect_right(positions, row.last)] for row in rows]
     displayed = [DisplayedRow(row, is_open=any(map(row.holds, opened))) for row in rows]
     is_short = conversation.message_count <= ROWS_PER_PAGE
     shown, described = [], []

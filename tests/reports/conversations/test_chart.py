@@ -1,3 +1,4 @@
+import plotly.graph_objects as go
 import pytest
 
 from compactview.reports.conversations import chart
@@ -11,7 +12,10 @@ pytestmark = pytest.mark.django_db
 
 def traces(agent):
     store(agent.records)
-    return {trace.get("name"): trace for trace in chart.context_per_call(Conversation.objects.get(), "")["data"]}
+    figure = chart.context_per_call(Conversation.objects.get(), "")
+    # This raises an error for any attribute that plotly does not know.
+    go.Figure(figure)
+    return {trace.get("name"): trace for trace in figure["data"]}
 
 
 def test_the_layers_add_up_to_the_context_and_a_call_leads_to_its_reply():
@@ -31,7 +35,7 @@ def test_a_long_conversation_keeps_its_peaks_and_has_no_bars(monkeypatch):
     drawn = traces(agent)
     assert {1, 13, 14, 30} <= set(drawn["Context"]["x"])
     assert len(drawn["Context"]["x"]) <= 14
-    assert {trace["type"] for trace in drawn.values()} == {"scatter"}
+    assert "bar" not in {trace.get("type") for trace in drawn.values()}
 
 
 def test_small_tools_and_names_with_markup_share_a_layer():

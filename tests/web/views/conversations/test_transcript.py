@@ -168,3 +168,13 @@ def test_a_last_prompt_without_a_reply_names_no_call(client):
     session.say("Are you there?")
     store(session.lines)
     assert "Not sent in a recorded call" in client.get(Entry.objects.latest("position").get_absolute_url()).text
+
+
+def test_a_turn_shows_its_words_without_the_clients_notices_around_them(client):
+    session = Session()
+    session.turn(f"<system-reminder>{'The branch is clean. ' * 300}</system-reminder>\nRename the button.")
+    response = opened(client, session.lines)
+    (turn, _), *_ = response.context["rows"][0].messages
+    assert [block.text.strip() for block in turn.blocks] == ["<p>Rename the button.</p>"]
+    assert turn.is_folded
+    assert "The branch is clean." in client.get(turn.entry.get_absolute_url()).text
