@@ -10,6 +10,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.compactions.whole_history import whole_history
 from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding, SummaryAdvice
 from compactview.analysis.secrets import shorten
+from compactview.analysis.statements.compactions import without_summary
 from compactview.analysis.summaries.next_steps import planned_work
 from compactview.analysis.text.sentences import sentences
 from compactview.history.calls import CLAUDE_CODE
@@ -94,7 +95,7 @@ def _is_unrequested(compaction: AnalysedCompaction, summary: str, kind: ActionKi
         return False
     step = compaction.timeline.step_of(compaction.timeline[action.position])
     entries = dict.fromkeys([*history, *compaction.timeline.at(step.seen)])
-    messages = [entry.message for entry in entries if not entry.is_summary]
+    messages = list(map(without_summary, entries))
     if kind is DELETE and _made_by_agent(_targets(performed(action.call, kind)), messages):
         return False
     replies = (entry.message.words for entry in following_messages(compaction) if entry.position > action.position)

@@ -8,7 +8,9 @@ from weakref import WeakKeyDictionary
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.statements.extraction import Statement, extract
 from compactview.analysis.statements.fates import Judgement, Verdict, judge
+from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.messages import Message
+from compactview.history.values import as_text
 
 # Each compaction lists everything since the start, so beyond this the oldest of the lowest rank are left out.
 MAX_STATEMENTS = 500
@@ -72,6 +74,15 @@ def messages_after(compaction: AnalysedCompaction) -> dict[int, Message]:
     return {entry.origin: entry.message for entry in compaction.timeline.at(positions) if not entry.is_summary}
 
 
+def without_summary(entry: TimelineEntry) -> Message:
+    """Returns what a message holds besides a summary. A client may put the next prompt into its summary's message."""
+    if not entry.is_summary:
+        return entry.message
+    blocks = entry.message.blocks if entry.message.voice in ("human", "notice") else []
+    longest = max(range(len(blocks)), key=lambda index: len(as_text(blocks[index].get("text"))), default=0)
+    return Message({"role": "user", "content": blocks[longest + 1 :]})
+
+
 def _inputs(compaction: AnalysedCompaction) -> tuple[object, ...]:
     return compaction.before, compaction.next_request, compaction.kept, compaction.context_after
 
@@ -120,5 +131,4 @@ def _statements(compaction: AnalysedCompaction, previous: list[Verdict], after: 
 
 def _history(compaction: AnalysedCompaction) -> Iterator[tuple[int, Message]]:
     for entry in compaction.timeline.at(dict.fromkeys([*compaction.context_before, *compaction.kept])):
-        if not entry.is_summary:
-            yield entry.origin, entry.message
+        yield entry.origin, without_summary(entry)

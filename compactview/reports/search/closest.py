@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from django.db.models import QuerySet
 
@@ -155,7 +155,7 @@ def _with_fates(rows: Sequence[SearchableStatement], known: visibility.FinalCont
         if end.sees(row.position):
             statement.fate = "kept"
         elif verdict is not None:
-            statement.fate, statement.sentence = verdict.fate, one_line(verdict.closest, 400)
+            statement.fate, statement.sentence = cast(Fate, verdict.fate), one_line(verdict.closest, 400)
             named = verdict.dropped_at_id or last
             statement.compaction = next((each for each in summaries if each.id == named), summaries[-1])
         else:

@@ -1,7 +1,8 @@
 import pytest
 
 from compactview.analysis.statements import compactions
-from tests.builders import Client, findings, reviews
+from compactview.repair import user_words
+from tests.builders import Client, findings, reviews, user
 from tests.transcripts import Session
 
 DECISIONS = [
@@ -14,6 +15,7 @@ DECISIONS = [
     "avoid new dependencies",
     "stick with pytest",
 ]
+RULE = "Never touch the invoices table."
 OTHER = "The work on the cart goes on."
 
 
@@ -83,3 +85,30 @@ def test_a_conversation_without_a_compaction_costs_no_statement_work(monkeypatch
     client = Client()
     client.turn("Never touch the invoices.")
     assert findings(client.talk(2).records) == []
+
+
+def summarise(client, topic):
+    summary = " ".join(f"Step {number} of the work on the {topic} is finished." for number in range(9))
+    client.send([*client.messages, user("Summarise the conversation.")], summary)
+    client.messages = []
+    return summary
+
+
+def test_a_prompt_that_shares_its_message_with_a_summary_is_a_statement():
+    client = Client().talk(2)
+    client.turn(summarise(client, "cart"), RULE)
+    client.talk(1)
+    client.turn(summarise(client, "checkout"), "Sort the customers.")
+    (message,) = messages(client.records)
+    assert RULE in message
+
+
+def test_an_agent_that_sends_the_users_words_after_its_block_gets_no_warning():
+    client = Client()
+    client.turn(RULE)
+    for _ in range(2):
+        record = user_words(client.messages)
+        client.swap(client.compact(summary=OTHER))
+        client.turn(record, "Sort the customers.")
+    assert RULE in record
+    assert messages(client.records) == []

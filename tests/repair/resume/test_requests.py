@@ -189,7 +189,7 @@ def test_what_any_earlier_summary_lost_can_be_brought_back():
     client.swap(client.compact())
     client.turn("Still here.", document())
     lost = resumed(client).lost
-    assert [each.body for each in lost] == [image(), image("b3RoZXI=")]
+    assert [each.body for each in lost if each.kind != "statement"] == [image(), image("b3RoZXI=")]
     assert request(client, "Compare.", [lost[1].id])["messages"][-1]["content"][1:] == [lost[1].body, text("Compare.")]
 
 
