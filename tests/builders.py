@@ -170,8 +170,8 @@ def log(records):
 def reviews(records, name="log.jsonl"):
     reader = Reader(io.BytesIO(log(records)), name)
     projects = {}
-    for record in reader:
-        record.sequence = record.origin.line
+    for number, record in enumerate(reader, 1):
+        record.sequence = record.origin.line or number
         projects.setdefault(record.project, []).append(record)
     assert reader.problems == []
     return [review for found in projects.values() for review in Analysis(read_calls(found)).reviews]

@@ -11,7 +11,7 @@ from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, digest, public_id
 
 DEFAULT_TRIGGER = 150_000
-CLAUDE_CODE = "Claude Code"
+CLAUDE_CODE, OPENCODE, PI = "Claude Code", "OpenCode", "pi"
 
 
 class Origin(NamedTuple):
@@ -64,6 +64,10 @@ class Boundary:
     unresolved: int = 0
     # The ids of the tool calls whose results were cleared.
     cleared: frozenset[str] = frozenset()
+    # The indexes in the context of any other messages that were cleared, replaced or removed.
+    edited: tuple[int, ...] = ()
+    # Whether the client asks for summaries with another system prompt and no tools, which no cache holds.
+    has_own_prompt: bool = False
     # Whether the client writes down the files that it attaches again after a compaction. Older ones do not.
     records_attachments: bool = False
     # The name of the call that wrote the summary, if that was recorded.
@@ -160,7 +164,7 @@ class Call:
     @property
     def is_recorded(self) -> bool:
         """False for a client's compaction whose API call left no usage behind, and for a session without a reply."""
-        return self.usage is not None or not (self.boundary or self.is_unanswered)
+        return self.usage is not None or self.error is not None or not (self.boundary or self.is_unanswered)
 
     @property
     def id(self) -> str:

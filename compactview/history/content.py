@@ -9,7 +9,7 @@ from compactview.history.values import Json, as_dict, as_text, canonical, digest
 
 ItemKind = Literal["image", "document", "upload", "url", "system-message"]
 
-_SUBJECT_KEYS = ("command", "file_path", "path", "url", "query", "pattern", "description")
+_SUBJECT_KEYS = ("command", "file_path", "filePath", "path", "url", "query", "pattern", "description")
 _OPAQUE = frozenset({"type", "signature", "cache_control", "tool_use_id", "id", "media_type", "caller", "base64"})
 
 
@@ -65,6 +65,11 @@ def attached_file(message: Message) -> AttachedFile | None:
     if attachment.get("type") not in ("file", "compact_file_reference"):
         return None
     return AttachedFile(as_text(attachment.get("filename")), attachment["type"] == "file")
+
+
+def file_path(given: Json) -> str:
+    """Returns the file that a tool's input names. A mere `path` is not taken, since it may be a folder to search."""
+    return as_text(given.get("file_path") or given.get("notebook_path") or given.get("filePath"))
 
 
 def full_text(message: Message) -> str:

@@ -46,6 +46,20 @@ _CLIENT_OPENING = re.compile(
     r"|This session is being continued from a previous conversation"
     r"|Tool loaded\.\Z"
     r"|/compact(?:\s|\Z)"
+    # OpenClaw prompts its agent by itself with these.
+    r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor scratch context|Pre-compaction memory flush"
+    r"|A new session was started via /new or /reset|\[cron:[\w-]+ |\[Inter-session message\]"
+    r"|\[OpenClaw (?:cron wake|exec completion|heartbeat poll|room event|session event)\]"
+)
+# pi puts a skill or a named file before the person's words, and OpenClaw events and facts about the chat.
+_CLIENT_PREFIX = re.compile(
+    r'(?:<skill name="[^"\n]+" location="[^"\n]+">\n.*?\n</skill>|<file name="[^"\n]+">.*?</file>'
+    r"|<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+    r"|[^\n]{1,80}(?:\(untrusted[^)\n]*\):|⟦openclaw:ctx⟧)\n```json\n.*?\n```"
+    r"|System(?: \(untrusted\))?: \[\d{4}-\d\d-\d\d[^\n]*|\[Queued messages while agent was busy\]"
+    r"|\[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|(?:Telegram|WhatsApp|Signal|Slack|Discord|iMessage) [^\]\n]{1,200})"
+    r" \d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,20}\](?= ))\s*",
+    re.DOTALL,
 )
 _PLAN_OPENING = "Implement the following plan:"
 _PLAN_TRAILER = "If you need specific details from before exiting plan mode"
@@ -54,6 +68,10 @@ _PLAN_FEEDBACK = "\nUser feedback on this plan:"
 
 def own_words(text: str) -> str:
     """Returns the text of a user turn without what the client wrote."""
+    start = 0
+    while prefix := _CLIENT_PREFIX.match(text, start):
+        start = prefix.end()
+    text = text[start:]
     if "<" in text:
         text = _without_host_elements(_CLIENT_ELEMENT.sub(_unless_mentioned, _NOTIFICATION_TRAILER.sub(r"\1", text)))
         if command := _COMMAND.match(text):

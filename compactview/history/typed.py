@@ -23,9 +23,10 @@ class Typed(NamedTuple):
 
 _REJECTION = re.compile(
     r"(?:Error: )?(?:The user doesn.t want to (?:proceed with this tool use|take this action)"
-    r"|Permission for this (?:tool use|action) was denied|User rejected tool use|Denied by user)"
+    r"|Permission for this (?:tool use|action) was denied|User rejected tool use|Denied by user"
+    r"|The user rejected permission to use this specific tool call)"
 )
-_FEEDBACK = re.compile(r"[^\n]*?\b[Tt]he user said:\s*(.*)", re.DOTALL)
+_FEEDBACK = re.compile(r"[^\n]*?\b(?:[Tt]he user said|with the following feedback):\s*(.*)", re.DOTALL)
 _FEEDBACK_TRAILER = "\n\nNote: The user's next message may contain"
 # The client writes this as the feedback when a person leaves a set of questions unfinished.
 _UNFINISHED = re.compile(r"The user (?:wants to clarify these questions|has indicated they have provided enough)")

@@ -5,13 +5,19 @@ from compactview.sources.claude_code.format import ClaudeCode
 from compactview.sources.exports.format import Exports
 from compactview.sources.interface import Format, Guide, RecordFormat
 from compactview.sources.messages_api.format import MessagesApi
+from compactview.sources.opencode.format import OpenCode
+from compactview.sources.pi.format import Pi
 from compactview.sources.purged.purges import Purges
 from compactview.sources.raw_bodies.format import RawBodies
+from compactview.sources.unsupported import Unsupported
 from compactview.sources.zip_archives import ZipArchives
 
 # Input goes to the first format that accepts it. Add a new one near the top: the lower ones accept the most.
 FORMATS: list[Format] = [
     Purges(),
+    Unsupported(),
+    Pi(),
+    OpenCode(),
     RawBodies(),
     ClaudeCode(),
     MessagesApi(),

@@ -99,6 +99,10 @@ class Format(ABC):
         """Returns those of a folder's files that must be read together. The parser finds them in `Reading.bundle`."""
         return None
 
+    def skips(self, path: Path) -> bool:
+        """Whether a file or folder that is found in a folder is left unopened, such as a client's credentials."""
+        return False
+
     def reads_late(self, path: Path) -> bool:
         """Whether a file must be read after the others in its folder."""
         return False

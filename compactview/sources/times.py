@@ -16,6 +16,13 @@ def parse_duration(value: object) -> int | None:
     return None
 
 
+def time_or_none(value: object) -> datetime | None:
+    """For lines that are archived already, and so can no longer be refused."""
+    with suppress(BadRecord):
+        return parse_time(value)
+    return None
+
+
 def parse_time(value: object) -> datetime | None:
     """ISO 8601, an HTTP date, or Unix time from seconds to nanoseconds. A time without a zone is UTC."""
     if value is None or value == "":

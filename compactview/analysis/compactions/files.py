@@ -6,12 +6,12 @@ from typing import Literal, TypedDict
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import TimelineEntry
-from compactview.history.content import attached_file
+from compactview.history.content import attached_file, file_path
 from compactview.history.values import as_dict, as_text
 
 FileFate = Literal["kept", "attached again", "attached by name only", "dropped", "unknown"]
 MAX_FILES = 500
-_WRITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_WRITING_TOOLS = ("edit", "multiedit", "write", "notebookedit")
 
 
 class FileUse(TypedDict):
@@ -51,8 +51,8 @@ def file_fates(compaction: AnalysedCompaction) -> list[FileUse]:
 def _files(entry: TimelineEntry, failed: set[str]) -> Iterator[tuple[str, bool]]:
     """Yields each path, and whether it was written. A call that was rejected or failed neither read nor wrote."""
     for call in (call for id_, call in entry.message.tool_calls.items() if id_ not in failed):
-        given = as_dict(call.get("input"))
-        if path := as_text(given.get("file_path") or given.get("notebook_path")):
-            yield path, call.get("name") in _WRITING_TOOLS
+        given, tool = as_dict(call.get("input")), as_text(call.get("name")).lower()
+        if path := file_path(given) or (as_text(given.get("path")) if tool in ("read", *_WRITING_TOOLS) else ""):
+            yield path, tool in _WRITING_TOOLS
     if (attached := attached_file(entry.message)) and attached.with_content:
         yield attached.path, False

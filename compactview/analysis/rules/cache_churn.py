@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding
 from compactview.analysis.timeline.steps import Step
-from compactview.history.calls import CLAUDE_CODE
+from compactview.history.calls import CLAUDE_CODE, OPENCODE
 from compactview.pricing.money import dollars
 
 _LEAST_REWRITES = 3
@@ -37,7 +37,9 @@ RULE = Rule(
     "Clearing a little on every call pays that each time.",
     fix="Clear seldom and much at once. With the API's context editing, raise `trigger` and set `clear_at_least`.",
     client_fixes={
-        CLAUDE_CODE: "Claude Code clears old results by itself when its context is nearly full. Run `/compact` earlier."
+        CLAUDE_CODE: "Claude Code clears old results by itself when its context is nearly full. "
+        "Run `/compact` earlier.",
+        OPENCODE: "Set `compaction.prune` to false in OpenCode's configuration.",
     },
     check_step=check_step,
 )

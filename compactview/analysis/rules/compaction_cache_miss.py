@@ -11,6 +11,11 @@ from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
 from compactview.pricing.money import dollars
 
+_FIX_BY_DESIGN = (
+    "This client always asks for its summary with a prompt of its own. To pay less, compact less often or have a "
+    "cheaper model write the summary."
+)
+
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     last, payer = compaction.before, compaction.payer
@@ -33,13 +38,16 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         uncached = charge.tokens.input + charge.tokens.cache_write
         paid = (charge.cost.input + charge.cost.cache_write) * missed // uncached
         cost = max(0, paid - Cost.of(Tokens(cache_read=missed), rates).cache_read)
-    changes = " and ".join(request_changes(last.call, payer.call))
+    is_by_design = payer.call.boundary is not None and payer.call.boundary.has_own_prompt
+    own_prompt = ["system prompt", "tools"] if is_by_design else []
+    changes = " and ".join([*request_changes(last.call, payer.call), *own_prompt])
     why = (
         f"It differs from the call before in its {changes}." if changes else "The recording does not show what changed."
     )
     extra = f", which cost {dollars(cost)} extra" if cost else ""
     yield RuleFinding(
         message=f"The summary call read {charge.tokens.cache_read:,} of {readable:,} cached tokens{extra}. {why}",
+        fix=_FIX_BY_DESIGN if is_by_design else "",
         cost=cost,
         cause=changes,
     )

@@ -9,7 +9,7 @@ from compactview.analysis.secrets import shorten
 from compactview.analysis.statements import ranking
 from compactview.analysis.statements.compactions import judgement_of
 from compactview.analysis.statements.fates import Verdict, worth_a_warning
-from compactview.history.calls import CLAUDE_CODE
+from compactview.history.calls import CLAUDE_CODE, OPENCODE, PI
 from compactview.history.text import clean
 
 # With fewer statements or turns than this, a share of them says nothing about the summary as a whole.
@@ -75,7 +75,8 @@ RULE = Rule(
     "rules word for word.",
     client_fixes={
         CLAUDE_CODE: "Say it again now. Run `compactview hook install` to have your words put back after every "
-        "compaction, and write lasting rules in CLAUDE.md."
+        "compaction, and write lasting rules in CLAUDE.md.",
+        **dict.fromkeys((OPENCODE, PI), "Say it again now, and write lasting rules in AGENTS.md."),
     },
     check_with_preferences=check_with_preferences,
     sorts_first=True,

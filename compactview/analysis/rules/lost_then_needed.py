@@ -12,7 +12,7 @@ from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries.tasks import is_list_tool
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.calls import CLAUDE_CODE
-from compactview.history.content import block_text, call_text
+from compactview.history.content import block_text, call_text, file_path
 from compactview.history.text import counted
 from compactview.history.values import Json, as_dict, as_text, canonical
 
@@ -46,7 +46,7 @@ class _ToolUse(NamedTuple):
     @property
     def path(self) -> str:
         given = as_dict(self.call.get("input"))
-        return as_text(given.get("file_path") or given.get("notebook_path") or given.get("path"))
+        return file_path(given) or as_text(given.get("path"))
 
     @property
     def is_lookup(self) -> bool:
@@ -99,7 +99,7 @@ def _refused_edits(earlier: list[_ToolUse], later: list[_ToolUse]) -> list[_Tool
     known = {
         use.path
         for use in earlier
-        if use.path and not use.failed and (use.call.get("name") == "Read" or writes(use.call))
+        if use.path and not use.failed and (use.call.get("name") in ("Read", "read") or writes(use.call))
     }
     return [use for use in later if use.failed and use.path in known and _NOT_READ.search(use.result[:200])]
 

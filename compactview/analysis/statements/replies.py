@@ -6,7 +6,7 @@ import textwrap
 from compactview.analysis.statements.pastes import LIST_ITEM
 from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import stems, words
-from compactview.history.content import call_text
+from compactview.history.content import call_text, file_path
 from compactview.history.text import clean
 from compactview.history.values import Json, as_dict, as_text
 
@@ -62,7 +62,7 @@ def proposal(turn: str, first: str, reply: str, *, is_errand: bool) -> str:
 def rejected(call: Json) -> str:
     """Names the call by its command or its file, since the text that it would have written says little."""
     given = as_dict(call.get("input"))
-    path = as_text(given.get("file_path") or given.get("notebook_path"))
+    path = file_path(given)
     command = as_text(given.get("command")).strip().partition("\n")[0]
     subject = path or ("" if command.isidentifier() else command)
     return REJECTED + (f"{as_text(call.get('name'))} {subject}" if subject else call_text(call))

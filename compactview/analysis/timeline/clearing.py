@@ -14,8 +14,9 @@ def cleared_results(timeline: Timeline, call: Call, seen: Positions, previous: S
     cleared = previous.cleared if previous else NOWHERE
     if call.boundary is None or call.boundary.kind != "clearing":
         return cleared
-    tools = call.boundary.cleared
-    named = (entry for entry in timeline.at(seen) if tools.intersection(entry.message.tool_results))
+    tools, edited = call.boundary.cleared, set(call.boundary.edited)
+    entries = enumerate(timeline.at(seen))
+    named = (entry for index, entry in entries if index in edited or tools.intersection(entry.message.tool_results))
     return cleared.plus(entry.position for entry in named if entry.position not in cleared)
 
 

@@ -7,7 +7,7 @@ from django.db.models import Q
 from compactview.analysis.timeline.positions import Positions
 from compactview.history import calls as history
 from compactview.sources.calls import read_calls
-from compactview.sources.claude_code.system_prompts import preamble_in
+from compactview.sources.sessions.system_prompts import preamble_in
 from compactview.store.archive.loading import Loader
 from compactview.store.database import bulk
 from compactview.store.models import Call, Conversation, Entry, Project, Record

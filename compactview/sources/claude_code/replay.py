@@ -20,7 +20,7 @@ from compactview.sources.claude_code.lines import File, Line
 from compactview.sources.claude_code.queue import Queues
 from compactview.sources.claude_code.replies import Replies, Reply
 from compactview.sources.claude_code.summary_costs import TurnTotals
-from compactview.sources.claude_code.system_prompts import preamble_in
+from compactview.sources.sessions.system_prompts import preamble_in
 from compactview.sources.sessions.undo import UndoableDict, UndoLog
 
 # The ids of the subagents that write summaries start with this.

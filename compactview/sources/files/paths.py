@@ -69,7 +69,7 @@ def inputs(paths: Iterable[Path]) -> Iterator[Input]:
         if path in named:
             yield Input(path, named=True, bundle=named[path])
         for folder, subfolders, names in os.walk(path) if path != STANDARD_INPUT else ():
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            subfolders[:] = sorted(name for name in subfolders if _is_wanted(Path(folder, name)))
             for file, bundle in _bundled(sorted(_visible_files(Path(folder), names), key=_reading_order)):
                 yield Input(file, named=False, bundle=bundle)
 
@@ -90,9 +90,13 @@ def _named_files(paths: list[Path]) -> dict[Path, tuple[Path, ...]]:
 
 
 def _visible_files(folder: Path, names: Iterable[str]) -> list[Path]:
-    files = (folder / name for name in names if not name.startswith("."))
+    files = filter(_is_wanted, (folder / name for name in names))
     # Unlike `Path.is_file`, this never raises.
     return [file for file in files if os.path.isfile(file)]  # noqa: PTH113
+
+
+def _is_wanted(path: Path) -> bool:
+    return not path.name.startswith(".") and not any(format.skips(path) for format in formats.FORMATS)
 
 
 def _bundled(files: list[Path]) -> list[tuple[Path, tuple[Path, ...]]]:

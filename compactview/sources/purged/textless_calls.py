@@ -21,7 +21,8 @@ _PLAIN = (
     *("sessions", "agent", "follows", "complete", "writes_summary"),
 )
 # Purge records of version 1 may lack these.
-_OPTIONAL = ("started_by", "unrecorded_subagents")
+_OPTIONAL = ("started_by", "unrecorded_subagents", "client")
+_OPTIONAL_BOUNDARY = ("is_in_unlisted_usage", "edited", "has_own_prompt")
 _PLAIN_BOUNDARY = ("kind", "trigger", "tokens", "unresolved", "records_attachments", "writer")
 # The price depends on the region.
 _REGION = re.compile(r"/locations/[^?#]*")
@@ -64,12 +65,11 @@ class Writer:
         }
 
     def _boundary(self, boundary: Boundary) -> Json:
-        return {name: getattr(boundary, name) for name in _PLAIN_BOUNDARY} | {
+        return {name: getattr(boundary, name) for name in (*_PLAIN_BOUNDARY, *_OPTIONAL_BOUNDARY)} | {
             "instructions": boundary.instructions and _PURGED_INSTRUCTIONS,
             "after": self._context(boundary.after),
             "kept": [self._message(message) for message in boundary.kept],
             "cleared": sorted(boundary.cleared),
-            "is_in_unlisted_usage": boundary.is_in_unlisted_usage,
         }
 
     def _message(self, message: Message) -> int:
@@ -150,7 +150,7 @@ def _call(record: Record, value: Json, messages: list[Message], contexts: list[C
     if boundary := value["boundary"]:
         call.boundary = Boundary(
             **_fields(boundary, Boundary, (*_PLAIN_BOUNDARY, "instructions", "cleared")),
-            is_in_unlisted_usage=boundary.get("is_in_unlisted_usage") is True,
+            **_fields(boundary, Boundary, tuple(name for name in _OPTIONAL_BOUNDARY if name in boundary)),
             after=None if boundary["after"] is None else contexts[boundary["after"]],
             kept=tuple(messages[index] for index in boundary["kept"]),
         )

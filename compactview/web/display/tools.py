@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from compactview.history.content import block_text, subject_key
+from compactview.history.content import block_text, file_path, subject_key
 from compactview.history.text import one_line
 from compactview.history.values import Json, as_dict, as_text
 from compactview.web.display.markup import pretty_json
 
-_EDIT_NAMES = (("old_string", "new_string"), ("old_str", "new_str"))
+_EDIT_NAMES = (("old_string", "new_string"), ("old_str", "new_str"), ("oldString", "newString"), ("oldText", "newText"))
 _TODO_MARKS = {"completed": "☑", "in_progress": "▶", "pending": "☐"}
 # Matching lines takes quadratic time. A longer edit shows as all of the old text, then all of the new.
 _MAX_MATCHED_LINES = 300
@@ -103,7 +103,7 @@ def _take_todos(given: Json) -> str:
 
 
 def _take_file(given: Json) -> str:
-    if "file_path" in given or "path" in given:
+    if file_path(given) or "path" in given:
         for key in ("content", "file_text"):
             if as_text(given.get(key)):
                 return as_text(given.pop(key))
