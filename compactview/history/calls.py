@@ -121,6 +121,8 @@ class Call:
 
     # True if the request was not recorded, so that `context` was rebuilt from the messages that a client wrote down.
     reconstructed: bool = False
+    # True if a gateway logged it in a shape of its own, which may lack the system prompt or parts of a message.
+    is_abridged: bool = False
     # The ids by which the client knows this call's conversation. A forked or resumed session has several.
     sessions: tuple[str, ...] = ()
     # The subagent that made the call, if it was not the main agent.

@@ -21,6 +21,8 @@ VOICE_KEY = "compactview_voice"
 MID_TURN = "mid-turn"
 # The text shown for a message whose content is no longer in the archive.
 MISSING_TEXT = "[This message was purged.]"
+# Stands where a gateway left a text, or the middle of one, out of its log.
+NOT_LOGGED = "[... not logged ...]"
 # Begins the placeholder of a text that was erased from within a message.
 ERASED_PREFIX = "[erased "
 # The last block of a placeholder holds what is still known of the message under this key. See `sources.purged`.
@@ -69,6 +71,11 @@ class Message:
     @property
     def is_missing(self) -> bool:
         return any(PLACEHOLDER_KEY in block or block.get("text") == MISSING_TEXT for block in self.blocks)
+
+    @property
+    def is_shortened(self) -> bool:
+        """Whether some of its prose was not logged, so that nothing can be said to be absent from it."""
+        return NOT_LOGGED in self.text
 
     @property
     def is_for_one_turn(self) -> bool:

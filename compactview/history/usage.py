@@ -6,7 +6,7 @@ from typing import NamedTuple
 from compactview.history.values import BadRecord, Json, as_count, as_dict, as_dicts, as_text
 
 REPLY_TYPES = ("message", "fallback_message")
-# The type of an iteration that holds what a client's totals state beyond the calls that it wrote down.
+# The type of an iteration that holds what a source states only in a total, without the calls or iterations in it.
 UNLISTED = "unlisted"
 
 

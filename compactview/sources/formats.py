@@ -4,6 +4,7 @@ from compactview.history.records import Record
 from compactview.sources.claude_code.format import ClaudeCode
 from compactview.sources.exports.format import Exports
 from compactview.sources.interface import Format, Guide, RecordFormat
+from compactview.sources.litellm.format import LiteLLM
 from compactview.sources.messages_api.format import MessagesApi
 from compactview.sources.opencode.format import OpenCode
 from compactview.sources.pi.format import Pi
@@ -19,6 +20,7 @@ FORMATS: list[Format] = [
     Pi(),
     OpenCode(),
     RawBodies(),
+    LiteLLM(),
     ClaudeCode(),
     MessagesApi(),
     Exports(),

@@ -15,6 +15,7 @@ from compactview.analysis.facts import Facts
 from compactview.analysis.timeline.positions import NOWHERE, Positions
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.analysis.timeline.timeline import Timeline
+from compactview.history.usage import UNLISTED
 from compactview.history.values import as_dict, as_text
 
 Mechanism = Literal["on-demand", "threshold", "client", "context-edit"]
@@ -209,6 +210,13 @@ class AnalysedCompaction:
         if self.step.call.boundary and self.step.call.boundary.tokens:
             return self.step.call.boundary.tokens
         return sum(self.payer.bill.charges[index].tokens.prompt for index in self.charges[:1]) or None
+
+    @property
+    def is_in_unlisted_usage(self) -> bool:
+        """Whether its cost, though unknown by itself, is part of an `UNLISTED` iteration and so of the total."""
+        if boundary := self.step.call.boundary:
+            return boundary.is_in_unlisted_usage
+        return self.mechanism == "threshold" and any(charge.type == UNLISTED for charge in self.step.bill.charges)
 
     @property
     def payer(self) -> Step:

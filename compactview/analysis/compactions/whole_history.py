@@ -21,6 +21,7 @@ def whole_history(compaction: AnalysedCompaction) -> list[TimelineEntry] | None:
             return None
         current = previous
     entries = list(compaction.timeline.at(sorted(positions)))
-    if any(entry.message.is_missing or ERASED_PREFIX in entry.message.words for entry in entries):
+    messages = (entry.message for entry in entries)
+    if any(each.is_missing or each.is_shortened or ERASED_PREFIX in each.words for each in messages):
         return None
     return entries

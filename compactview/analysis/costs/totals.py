@@ -61,7 +61,7 @@ class Totals:
             self.cache_write += charge.tokens.cache_write
 
     def add_estimate(self, compaction: AnalysedCompaction) -> None:
-        if (boundary := compaction.step.call.boundary) and boundary.is_in_unlisted_usage:
+        if compaction.is_in_unlisted_usage:
             return
         if compaction.summary is not None and compaction.cost is None and not compaction.payer.bill.unpriced:
             low, high, likely = compaction.estimate or (0, 0, 0)

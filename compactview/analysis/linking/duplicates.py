@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from compactview.history.calls import Call
+from compactview.history.messages import NOT_LOGGED
 from compactview.history.values import as_text, canonical, digest
 
 NEVER = datetime.max.replace(tzinfo=UTC)
@@ -62,6 +63,7 @@ def _by_request(copies: list[Call]) -> list[Call]:
         traffic = [call for call in copies if not call.names_parent]
         first, *others = (same[0] for same in _by_reply(transcribed))
         return [_with_traffic(first, traffic), *map(_named_by_reply, others)]
+    copies = _without_abridged(copies)
     variants: dict[bytes, list[Call]] = defaultdict(list)
     for call in sorted(copies, key=lambda call: (call.started_at or NEVER, call.request_meaning)):
         variants[call.request_meaning].append(call)
@@ -75,6 +77,32 @@ def _by_request(copies: list[Call]) -> list[Call]:
         calls.append(replace(first, name=f"{first.name} {first.request_meaning.hex()}") if number else first)
         calls += map(_named_by_reply, others)
     return calls
+
+
+def _without_abridged(copies: list[Call]) -> list[Call]:
+    """Folds a gateway's copy into a fuller one. Its request and reply are respelled, so the usage has to tell."""
+    kept: list[Call] = []
+    for call in sorted(copies, key=_omissions):
+        same = (index for index, other in enumerate(kept) if call.is_abridged and _is_same_outcome(call, other))
+        if (index := next(same, None)) is None:
+            kept.append(call)
+            continue
+        fuller = kept[index]
+        records = tuple(sorted({*fuller.records, *call.records}))
+        kept[index] = replace(fuller, records=records, user=fuller.user or call.user, tags=call.tags | fuller.tags)
+    return kept
+
+
+def _omissions(call: Call) -> tuple[object, ...]:
+    if not call.is_abridged:
+        return call.context is None, False
+    messages = [*(call.context.messages() if call.context else ()), *filter(None, [call.reply])]
+    return call.context is None, True, -sum(message.size for message in messages), _rank(call)
+
+
+def _is_same_outcome(abridged: Call, other: Call) -> bool:
+    outputs = [each.usage and sum(entry.tokens.output for entry in each.usage.iterations) for each in (abridged, other)]
+    return outputs[0] == outputs[1] and _continues(other, abridged)
 
 
 def _by_reply(copies: list[Call]) -> list[list[Call]]:
@@ -99,10 +127,14 @@ def _with_traffic(transcribed: Call, traffic: list[Call]) -> Call:
     """Returns the transcript's call, with the parameters and the final usage that recorded API traffic shows."""
     if not traffic:
         return transcribed
-    wire = _merged(traffic)
+    wire = _merged(_without_abridged(traffic))
     merged = replace(
         transcribed, records=(*transcribed.records, *wire.records), preamble=wire.preamble, parameters=wire.parameters
     )
+    if wire.is_abridged:
+        # The gateway knows which provider and model it called, but may not have logged the system prompt.
+        merged.model = wire.model or merged.model
+        merged.preamble = wire.preamble if wire.system else transcribed.preamble or wire.preamble
     # The subagents' calls went the same way as this one, so the traffic has them.
     merged.unrecorded_subagents = 0
     for name in (*_DETAILS, "response", "exchange"):
@@ -146,6 +178,8 @@ def _completeness(call: Call) -> tuple[object, ...]:
 
 def _continues(later: Call, earlier: Call) -> bool:
     """Whether the later reply begins as the earlier one does. A placeholder has no words to compare, and passes."""
+    if any(call.is_abridged and call.reply and call.reply.parts[0].text == NOT_LOGGED for call in (later, earlier)):
+        return True
     return bool(later.reply and later.reply.is_placeholder) or _opening(later).startswith(_opening(earlier))
 
 

@@ -7,6 +7,7 @@ from compactview.analysis.compactions.blocks import differences
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.timeline.steps import Step
+from compactview.history.messages import BLOCK_FIELDS, block_fields
 
 _REFUSED_FIELD = re.compile(r"\.compaction\.(\w+)")
 
@@ -17,7 +18,13 @@ def check_request(step: Step, conversation: AnalysedConversation) -> Iterator[Ru
         original = compaction.block if compaction else None
         if entry.is_reply or entry.message.block is None:
             continue
-        if found := differences(original.message.block if original else None, entry.message.block):
+        given = original.message.block if original else None
+        if compaction and original and (compaction.step.call.is_abridged or step.call.is_abridged):
+            # The log may lack a field that came late in a stream, and may have shortened either text.
+            is_shortened = original.message.is_shortened or entry.message.is_shortened
+            sent = {name: value for name, value in entry.message.block.items() if name in BLOCK_FIELDS}
+            given = None if is_shortened else sent | block_fields(given or {})
+        if found := differences(given, entry.message.block):
             yield RuleFinding(
                 message=f"The block was not sent back as it was given: {'; '.join(map(str, found[:4]))}.",
                 compaction=compaction,

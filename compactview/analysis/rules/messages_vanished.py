@@ -7,7 +7,7 @@ from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
 from compactview.analysis.linking.client_summaries import all_text, has_bulk_of, summary_text
 from compactview.analysis.timeline.steps import Step, TimelineEntry
-from compactview.history.messages import MISSING_TEXT
+from compactview.history.messages import MISSING_TEXT, NOT_LOGGED
 from compactview.history.text import counted
 
 
@@ -60,7 +60,8 @@ def _earlier_summary_left_out(compaction: AnalysedCompaction, swap: Step) -> Ite
         return
     text = summary_text(earlier.payer.call.reply)
     shown = f"{all_text(compaction.payer.call)}\n{all_text(swap.call)}"
-    if text and compaction.payer.complete and MISSING_TEXT not in shown and not has_bulk_of(shown, text):
+    is_whole = compaction.payer.complete and MISSING_TEXT not in shown and NOT_LOGGED not in f"{text}{shown}"
+    if text and is_whole and not has_bulk_of(shown, text):
         yield RuleFinding(
             message="The earlier summary vanished at the swap, with all that it stood for: the summariser was not "
             "shown it, and it is no longer sent.",

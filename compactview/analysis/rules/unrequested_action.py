@@ -15,7 +15,7 @@ from compactview.analysis.summaries.next_steps import planned_work
 from compactview.analysis.text.sentences import sentences
 from compactview.history.calls import CLAUDE_CODE
 from compactview.history.content import call_text
-from compactview.history.messages import Message
+from compactview.history.messages import NOT_LOGGED, Message
 
 _OUTCOMES = {
     "ran": "The agent then ran",
@@ -91,7 +91,7 @@ def _targets(command: str) -> list[str]:
 
 def _is_unrequested(compaction: AnalysedCompaction, summary: str, kind: ActionKind, action: AgentAction) -> bool:
     history = whole_history(compaction)
-    if history is None or _cites_project_rules(summary, kind):
+    if history is None or NOT_LOGGED in summary or _cites_project_rules(summary, kind):
         return False
     step = compaction.timeline.step_of(compaction.timeline[action.position])
     entries = dict.fromkeys([*history, *compaction.timeline.at(step.seen)])

@@ -13,7 +13,7 @@ from compactview.analysis.text.summary_wrappers import without_wrapper
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.calls import CLAUDE_CODE
 from compactview.history.content import block_text, full_text
-from compactview.history.messages import ERASED_PREFIX, Message, block_type
+from compactview.history.messages import ERASED_PREFIX, NOT_LOGGED, Message, block_type
 from compactview.history.values import as_dict
 
 # The model can read these blocks, but the recording holds them only in encrypted form.
@@ -22,7 +22,7 @@ _ENCRYPTED_BLOCKS = frozenset({"web_search_tool_result", "redacted_thinking"})
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     summary, step = compaction.summary, compaction.step
-    if summary is None or not step.complete or not compaction.replaced:
+    if summary is None or summary.message.is_shortened or not step.complete or not compaction.replaced:
         return
     # A client may put other text into the message with its summary. In API traffic, the writer's reply has none.
     is_inferred = compaction.mechanism == "client" and step.call.boundary is None
@@ -68,15 +68,16 @@ def _invented_quotations(compaction: AnalysedCompaction, text: str, entries: lis
 
 def _unknown_identifiers(compaction: AnalysedCompaction, text: str, entries: list[TimelineEntry]) -> list[str]:
     call, messages = compaction.payer.call, [entry.message for entry in entries]
-    # A rebuilt request lacks the system prompt, which many paths come from. Pictures and PDFs cannot be searched.
-    if call.reconstructed or _has_pictures(entries) or any(map(_has_encrypted_content, messages)):
+    # Many paths come from the system prompt, which some sources lack. Pictures and PDFs cannot be searched.
+    lacks_prompt = call.reconstructed or (call.is_abridged and not call.system)
+    if lacks_prompt or _has_pictures(entries) or any(map(_has_encrypted_content, messages)):
         return []
     if not (stated := list(claims.stated_identifiers(text))):
         return []
     preamble = block_text(call.preamble.body) if call.preamble else ""
     seen = "\n".join([compaction.instructions, preamble, *map(full_text, messages)])
-    # The summary may quote a part of an erased text.
-    return [] if ERASED_PREFIX in seen else claims.unsourced(stated, seen)
+    # The summary may quote a part of a text that was erased or not logged.
+    return [] if ERASED_PREFIX in seen or NOT_LOGGED in seen else claims.unsourced(stated, seen)
 
 
 def _has_pictures(entries: Iterable[TimelineEntry]) -> bool:

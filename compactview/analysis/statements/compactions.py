@@ -9,7 +9,7 @@ from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.statements.extraction import Statement, extract
 from compactview.analysis.statements.fates import Judgement, Verdict, judge
 from compactview.analysis.timeline.steps import TimelineEntry
-from compactview.history.messages import Message
+from compactview.history.messages import NOT_LOGGED, Message
 from compactview.history.values import as_text
 
 # Each compaction lists everything since the start, so beyond this the oldest of the lowest rank are left out.
@@ -29,7 +29,9 @@ _judged = WeakKeyDictionary[AnalysedCompaction, _Judged]()
 def has_statements(compaction: AnalysedCompaction) -> bool:
     """Whether the model has worked from a summary. A subagent's prompts are a model's words, and so no statements."""
     summary = compaction.summary if compaction.swapped else None
-    return summary is not None and not summary.message.is_missing and not compaction.step.call.agent
+    if summary is None or summary.message.is_missing or summary.message.is_shortened:
+        return False
+    return not compaction.step.call.agent
 
 
 def judgement_of(compaction: AnalysedCompaction) -> Judgement | None:
@@ -112,7 +114,10 @@ def _judge(compaction: AnalysedCompaction, before: Judgement | None) -> Judgemen
         for each in judgement.verdicts
     ]
     judgement = judgement._replace(verdicts=verdicts)
-    if any(message.is_missing for message in (*dict(_history(compaction)).values(), *after.values())):
+    messages = [*dict(_history(compaction)).values(), *after.values()]
+    if any(NOT_LOGGED in message.words for message in messages):
+        judgement = judgement._replace(note=f"Prompts that the log shortened are left out. {judgement.note}".strip())
+    if any(message.is_missing for message in messages):
         return judgement._replace(note=f"Some messages were purged, and are left out. {judgement.note}".strip())
     return judgement
 
@@ -120,7 +125,8 @@ def _judge(compaction: AnalysedCompaction, before: Judgement | None) -> Judgemen
 def _statements(compaction: AnalysedCompaction, previous: list[Verdict], after: dict[int, Message]) -> list[Statement]:
     history = dict(_history(compaction))
     earlier = [verdict.statement for verdict in previous if verdict.statement.position not in history]
-    statements = extract(history.items(), earlier)
+    # The cut may have split a sentence, or removed the tag that marks what follows as the client's.
+    statements = extract((item for item in history.items() if NOT_LOGGED not in item[1].words), earlier)
     # The turn that follows the summary is not listed, but it may take something back.
     following = (item for item in after.items() if item[0] not in history)
     ranks = {each.identity: each.rank for each in extract(following, statements)}

@@ -2,6 +2,8 @@
 
 import re
 
+from compactview.history.messages import NOT_LOGGED
+
 _OPENING = re.compile(
     r"\A\s*This session is being continued from a previous conversation[^\n]*?(?:below:|conversation\.(?=\s*\n)|$)",
     re.M,
@@ -16,7 +18,7 @@ _CUT_SHORT = re.compile(r"[\[<(][^\[<(]*(?:truncated|elided|\d (?:more )?char)[^
 
 
 def is_cut_short(summary: str) -> bool:
-    return bool(_CUT_SHORT.search(summary[-80:]))
+    return NOT_LOGGED in summary or bool(_CUT_SHORT.search(summary[-80:]))
 
 
 def without_wrapper(summary: str) -> str:

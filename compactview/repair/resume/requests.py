@@ -11,9 +11,9 @@ from compactview.analysis.statements.compactions import statements_of
 from compactview.analysis.timeline.steps import Step, TimelineEntry
 from compactview.analysis.timeline.timeline import Timeline
 from compactview.history.content import full_text
-from compactview.history.messages import BLOCK_FIELDS, Message
+from compactview.history.messages import BLOCK_FIELDS, NOT_LOGGED, Message
 from compactview.history.text import counted, one_line
-from compactview.history.values import Json
+from compactview.history.values import Json, canonical
 from compactview.repair.hook import text as record
 from compactview.repair.resume import turns
 from compactview.repair.resume.last_call import (
@@ -111,6 +111,8 @@ class Resumption:
         messages = [entry.message for entry in (self.summary, *self.tail) if entry] + ([preamble] if preamble else [])
         if any(message.is_missing for message in messages):
             raise CannotResume("Some of this conversation's content has been purged from the archive.")
+        if any(NOT_LOGGED in canonical(message.body) for message in messages):
+            raise CannotResume("The gateway did not log all of this conversation's content.")
         if not self.summary and not self.tail:
             raise CannotResume("The last request holds no messages to go on from.")
 
@@ -157,6 +159,8 @@ class Resumption:
         elif error and error.is_refusal and not mistakes and not step.summarises:
             said = one_line(error.message or error.code, 300)
             self.notes.append(f"The API refused the last request, and may refuse this one too: “{said}”")
+        if self._parameters_step.call.is_abridged and not self._parameters_step.call.system:
+            self.notes.append("The gateway logged no system prompt. Add it if the client sends one.")
         if self._parameters_step.call.betas is None and self._parameters_step.call.exchange is not None:
             self.notes.append("The client's beta flags were not recorded. Add any that its tools need.")
 

@@ -11,9 +11,9 @@ from compactview.analysis.rules.beta_missing import ON_DEMAND
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.calls import Call
 from compactview.history.content import full_text, items
-from compactview.history.messages import Message
+from compactview.history.messages import NOT_LOGGED, Message
 from compactview.history.usage import Tokens, Usage
-from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, encode, public_id
+from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text, canonical, encode, public_id
 from compactview.pricing.bills import Cost, rates_for
 from compactview.pricing.price_lists import PriceList
 from compactview.repair.resume import NextRequest, turns
@@ -71,6 +71,8 @@ class TrialBuilder:
             raise CannotTry("The history before this compaction is not in the recording.")
         if any(message.is_missing for message in (self._preamble, *(e.message for e in self.history)) if message):
             raise CannotTry("Some of this history has been purged from the archive.")
+        if any(NOT_LOGGED in canonical(entry.message.body) for entry in self.history):
+            raise CannotTry("The gateway did not log all of this history.")
         self.cuts = cut_points([entry.message for entry in self.history])
         if not self.cuts:
             raise CannotTry("No part of this history can be summarised: it holds no finished turn.")

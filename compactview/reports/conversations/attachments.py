@@ -6,6 +6,7 @@ import mimetypes
 from typing import NamedTuple
 
 from compactview.history.content import Item, block_text
+from compactview.history.messages import NOT_LOGGED
 from compactview.history.values import as_dict, as_text
 
 # Browsers run no script in these. Anything else, SVG included, is only ever downloaded.
@@ -21,7 +22,8 @@ class File(NamedTuple):
 def is_picture(item: Item) -> bool:
     """Return whether the item holds image data that is safe to show in a page."""
     source = as_dict(item.block.get("source"))
-    return source.get("type") == "base64" and source.get("media_type") in IMAGE_TYPES and bool(source.get("data"))
+    has_data = bool(source.get("data")) and NOT_LOGGED not in as_text(source.get("data"))
+    return source.get("type") == "base64" and source.get("media_type") in IMAGE_TYPES and has_data
 
 
 def as_file(item: Item) -> File:

@@ -19,7 +19,15 @@ from compactview.store.database import bulk
 from compactview.store.models import Call, Compaction, Conversation, Entry
 
 Verdict = Literal[
-    "in-context", "in-summary", "dropped", "reintroduced", "summary-only", "unread", "never-said", "purged"
+    "in-context",
+    "in-summary",
+    "dropped",
+    "reintroduced",
+    "summary-only",
+    "unread",
+    "never-said",
+    "purged",
+    "not-logged",
 ]
 # What one compaction did with the phrase. "kept": an original message stayed. "summarised": the summary holds it.
 # "dropped": neither. "introduced": the summary holds it, though no earlier message did. "absent": it was in the context
@@ -35,6 +43,7 @@ VERDICT_NAMES: dict[Verdict, str] = {
     "unread": "Not read by the model",
     "never-said": "Not said in these words",
     "purged": "Unknown, since text was purged",
+    "not-logged": "Unknown, since a summary was not logged in full",
 }
 # A trace links to this many of the mentions between two compactions, and shows this many compactions.
 LINKED_MENTIONS = 3
@@ -283,6 +292,11 @@ def _attach_evidence(query: Query, found: Sequence[Trace]) -> None:
     for place, stage in stages.items():
         stage.summary = entries.get(place)
     dropping = {place: stage.summary for place, stage in stages.items() if stage.summary and stage.fate == "dropped"}
-    for place, message in messages_of(dropping).items():
+    summaries = messages_of(dropping)
+    shortened = {id_ for (id_, _), message in summaries.items() if message.is_shortened}
+    for each in found:
+        if each.conversation.id in shortened and each.verdict != "in-context":
+            each.verdict, each.drop, each.stages = "not-logged", None, []
+    for place, message in summaries.items():
         sentence = closest_sentence(query.text, message.text)
         stages[place].closest = sentence and one_line(sentence, 400)

@@ -21,7 +21,7 @@ _PLAIN = (
     *("sessions", "agent", "follows", "complete", "writes_summary"),
 )
 # Purge records of version 1 may lack these.
-_OPTIONAL = ("started_by", "unrecorded_subagents", "client")
+_OPTIONAL = ("started_by", "unrecorded_subagents", "client", "is_abridged")
 _OPTIONAL_BOUNDARY = ("is_in_unlisted_usage", "edited", "has_own_prompt")
 _PLAIN_BOUNDARY = ("kind", "trigger", "tokens", "unresolved", "records_attachments", "writer")
 # The price depends on the region.

@@ -170,7 +170,7 @@ def compaction(found: AnalysedCompaction, number: int, conversation: AnalysedCon
         "estimate_low": found.estimate_low,
         "estimate_high": found.estimate_high,
         "estimate_likely": found.estimate_likely,
-        "is_in_unlisted_usage": bool(found.step.call.boundary and found.step.call.boundary.is_in_unlisted_usage),
+        "is_in_unlisted_usage": found.is_in_unlisted_usage,
         "trigger": one_line(found.step.call.boundary.trigger) if found.step.call.boundary else "",
         "files": file_fates(found),
         "position": found.block.position if found.block else found.step.reply_position,

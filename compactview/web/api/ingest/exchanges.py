@@ -13,6 +13,8 @@ from compactview.web.access.viewers import viewer
 from compactview.web.api.ingest.bodies import body_of
 
 CONTENT_TYPE = "application/x-ndjson"
+# LiteLLM's callback names this type, whether it sends lines or an array.
+_JSON = "application/json"
 
 router = Router()
 
@@ -36,7 +38,7 @@ class Acknowledgement(Schema):
     operation_id="compactview_web_api_exchanges_add_exchanges",
 )
 def add_exchanges(request: HttpRequest, project: str = "") -> Acknowledgement:
-    """Stores a batch of exchange log lines. Safe to repeat."""
+    """Stores a batch of exchange log lines or LiteLLM payloads. Safe to repeat."""
     refuse_other_sites(request)
     requester, sender = viewer(request), _sender(request)
     importer = Importer(
@@ -59,8 +61,8 @@ def refuse_other_sites(request: HttpRequest) -> None:
     own = f"{request.scheme}://{request.get_host()}"
     if request.headers.get("Origin", own) != own:
         raise HttpError(403, "A page on another site may not send exchanges.")
-    # A browser sends this type to another site only after a preflight, which is never granted.
-    if request.content_type != CONTENT_TYPE:
+    # A browser sends these types to another site only after a preflight, which is never granted.
+    if request.content_type not in (CONTENT_TYPE, _JSON):
         raise HttpError(415, f"Send one JSON record a line, with Content-Type: {CONTENT_TYPE}.")
 
 
