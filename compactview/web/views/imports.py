@@ -25,7 +25,7 @@ from compactview.sources.times import parse_time
 from compactview.store.derive import pending
 from compactview.store.ingest import demo
 from compactview.store.ingest.importing import SENDER, Importer
-from compactview.store.models import ImportedFile, RecordGroup
+from compactview.store.models import Conversation, ImportedFile, RecordGroup
 from compactview.store.projects.names import projects_named
 from compactview.web.access.permissions import may_import_purges, may_upload, permitted
 from compactview.web.access.viewers import viewer
@@ -46,11 +46,16 @@ def imports(request: HttpRequest) -> HttpResponse:
         # Also list senders of which nothing could be read. They have no project, but may explain missing calls.
         files = files.filter(Q(projects__name=project) | Q(format=SENDER, projects=None))
     failed = RecordGroup.objects.filter(allowed.owner("")).exclude(failure="")
-    page, senders = page_of(request, files.exclude(format=SENDER)), files.filter(format=SENDER)[:LISTED_SENDERS]
-    conversations = conversations_by_file(allowed.calls(), [file.name for file in page])
+    senders, files = files.filter(format=SENDER)[:LISTED_SENDERS], files.exclude(format=SENDER)
+    faulty = files.exclude(problems=[])
+    page = page_of(request, faulty if request.GET.get("having") == "problems" else files)
+    ids = conversations_by_file(allowed.calls(), [file.name for file in page])
+    lone = Conversation.objects.in_bulk([min(own) for own in ids.values() if len(own) == 1])
     context = {
         "page": page,
-        "files": [(file, list(conversations[file.name])) for file in page],
+        "files": [(file, len(ids[file.name]), lone.get(min(ids[file.name], default=""))) for file in page],
+        "file_count": files.count(),
+        "faulty_count": faulty.count(),
         "senders": [(sender, parse_time(sender.bookmark.get("problems_at"))) for sender in senders],
         "alive_since": timezone.now() - IMPORT_STALLED_AFTER,
         "waiting": allowed.waiting().count(),

@@ -93,3 +93,10 @@ def test_nor_is_it_when_its_file_is_unchanged(tmp_path):
         assert summary([Importer().read_path(source)]).endswith(
             f"0 new lines, {len(lines)} left out because their conversation was deleted"
         )
+
+
+def test_the_files_with_problems_can_be_listed_alone(client):
+    assert "1, none with a problem" in upload(client, log(Client().talk(1).records))
+    assert "With problems 1" in upload(client, b"Dear diary")
+
+    assert [file.format for file in client.get("/imports/?having=problems").context["page"]] == [""]
