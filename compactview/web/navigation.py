@@ -65,6 +65,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
         "reviews_here": requester.reviews and not costs_only,
         "reviewed_projects": requester.projects(Role.REVIEWER),
         "current_project": project,
+        "lacks_project": lambda: project and all(each.name != project for each in projects),
         "time_zone": timezone.get_current_timezone(),
         "live": getattr(request, "live", None),
         "plotly_script": "vendor/plotly.js-basic-4.2.0/plotly-basic.min.js",

@@ -1,20 +1,26 @@
 """The list of compactions, with what went missing at each and why some failed."""
 
+from datetime import date
+
 from django import forms
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from compactview.analysis.rules import lost_instruction, no_summary
 from compactview.reports import charts
 from compactview.reports.compactions.failures import FAILED, FAILURE_REASON, FAILURE_REASONS, failures_by_reason
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES, outcomes, outcomes_by_day, with_losses
-from compactview.store.models import Compaction, Statement
+from compactview.store.models import Compaction, Finding, Statement
+from compactview.store.models.triage import WORST_FIRST_IN_ORDER
 from compactview.web.filters import CompactionFilters, filters, page_of
 from compactview.web.navigation import link
 
 _LATEST_FIRST = (F("started_at").desc(nulls_last=True), "conversation", "-number")
 _MOST_MISSING_FIRST = (F("statements_missing").desc(nulls_last=True), F("statements_dropped").desc(nulls_last=True))
+# A row already tells what these findings would.
+_IN_OTHER_COLUMNS = (lost_instruction.RULE.code, no_summary.RULE.code)
 
 
 class ListFilters(CompactionFilters):
@@ -50,10 +56,13 @@ def compactions(request: HttpRequest) -> HttpResponse:
     form = filters(request, ListFilters)
     found = form.compactions()
     missing = Statement.objects.filter(compaction=OuterRef("pk"), fate=Statement.Fate.MISSING)
+    findings = Finding.objects.filter(compaction=OuterRef("pk")).exclude(severity="info")
+    worst = findings.exclude(code__in=_IN_OTHER_COLUMNS).open().order_by(*WORST_FIRST_IN_ORDER)
     listed = found.select_related("conversation").annotate(
         is_lower_bound=F("paid_by__lower_bound"),
         failure_reason=FAILURE_REASON,
         first_missing=Subquery(missing.values("text")[:1]),
+        worst_finding=Subquery(worst.values("message")[:1]),
     )
     order = (*_MOST_MISSING_FIRST, *_LATEST_FIRST) if form.cleaned_data["sort"] else _LATEST_FIRST
     context = {
@@ -70,11 +79,9 @@ def compactions(request: HttpRequest) -> HttpResponse:
 def chart(request: HttpRequest) -> JsonResponse:
     form = filters(request, ListFilters)
     days = outcomes_by_day(form.compactions(), form.selection)
-    return JsonResponse(
-        charts.outcomes_by_day(
-            days,
-            lambda day, outcome: link(
-                "compactions", **form.cleaned_data | {"since": day, "until": day, "outcome": outcome}
-            ),
-        )
-    )
+
+    def rows_behind(day: date, outcome: str) -> str:
+        wanted = "lost" if form.cleaned_data["outcome"] == "lost" else outcome
+        return link("compactions", **form.cleaned_data | {"since": day, "until": day, "outcome": wanted})
+
+    return JsonResponse(charts.outcomes_by_day(days, rows_behind))

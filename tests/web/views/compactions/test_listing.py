@@ -82,3 +82,11 @@ def test_the_overview_opens_the_compactions_that_lost_something(client, attempt,
 
     assert list(client.get(unescape(address)).context["page"]) == [attempt]
     assert count == "1"
+
+
+def test_a_row_names_its_worst_open_finding(client, attempt):
+    finding = attempt.finding_set.get()
+    assert finding.message in client.get("/compactions/").text
+
+    client.post("/findings/mark/", {"status": "fixed", "finding": finding.id})
+    assert finding.message not in client.get("/compactions/").text
