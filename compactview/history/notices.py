@@ -33,6 +33,10 @@ _PERSONS_TAG = re.compile(r"(?:user|human)[-_](?:query|message|request|prompt|in
 _NOTIFICATION_TRAILER = re.compile(r"(</[\w-]{1,80}[-_]notification>)[ \t\r]*\n(?![<\r\n])[^\n]*")
 _MARKERS = re.compile(r"\A\s*\[Request interrupted by user[^\]\n]*\]|\A(?:\s*\[Image(?: #\d+|: [^\]\n]*)\])+\s*\Z")
 _COMMAND = re.compile(r"\s*<command-name>/?([^<]*)</command-name>(?:\s*<command-args>(.*?)</command-args>)?", re.DOTALL)
+# On the wire, the prompt that follows a local command such as /compact shares its message.
+_LOCAL_COMMAND = re.compile(
+    r"<command-name>[^<]*</command-name>(?:\s*<(command-\w+)>[^<]*</\1>)*\s*(?=<local-command-)"
+)
 # Their arguments are addressed to the client, not to the model.
 _CLIENT_COMMANDS = frozenset(
     {"compact", "model", "effort", "resume", "rename", "add-dir", "export", "config", "mcp", "plugin"}
@@ -73,6 +77,7 @@ def own_words(text: str) -> str:
         start = prefix.end()
     text = text[start:]
     if "<" in text:
+        text = _LOCAL_COMMAND.sub("", text)
         text = _without_host_elements(_CLIENT_ELEMENT.sub(_unless_mentioned, _NOTIFICATION_TRAILER.sub(r"\1", text)))
         if command := _COMMAND.match(text):
             name, arguments = command[1].strip(), (command[2] or "").strip()

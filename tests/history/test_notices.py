@@ -13,6 +13,11 @@ from compactview.history.notices import own_words
         ("[Request interrupted by user]\nUse the other file", "Use the other file"),
         ("<command-name>/review</command-name><command-args>the cart</command-args>", "/review the cart"),
         ("<command-name>/model</command-name><command-args>opus</command-args>", ""),
+        (
+            "<command-name>/cost</command-name>\n  <command-message>cost</command-message>\n"
+            "<command-args></command-args>\n<local-command-stdout>$2</local-command-stdout>\nSort the list.",
+            "Sort the list.",
+        ),
         ("/compact keep the plan", ""),
         ("<local-command-stdout>Compacted</local-command-stdout>", ""),
         ("<system_instruction>\nYou run inside Acme.\n</system_instruction>\n\nFix it", "Fix it"),

@@ -92,7 +92,8 @@ def _first_position_after(compaction: Compaction) -> int | None:
     new = [position for position in sent if position > (compaction.block or 0) and position not in old]
     summaries = compaction.conversation.entry_set.filter(voice="summary", position__gte=compaction.block or 0)
     copies = set(summaries.values_list("position", flat=True)) if compaction.block else set()
-    if first := min(set(new) - copies, default=None):
+    first: int | None = min(set(new) - copies, default=None)
+    if first:
         return first
     # A transcript may end with the user's words, before any further call.
     return compaction.block + 1 if compaction.block and compaction.kind == "client" else None
