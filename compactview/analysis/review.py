@@ -117,7 +117,7 @@ def _complete(
     finding.id = public_id(anchor, rule.code, finding.variant)
     # A message may quote the conversation, and it travels to CI logs and alerts.
     finding.message = secrets.mask(clean(finding.message))
-    finding.fix = clean(rule.client_fixes.get(step.call.client) or finding.fix or rule.fix)
+    finding.fix = clean(rule.fix_for(step.call.client, finding.fix))
     finding.severity = finding.severity or rule.severity
     finding.step = finding.step or step
     finding.file, finding.line = finding.step.call.origin

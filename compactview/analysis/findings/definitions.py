@@ -14,6 +14,7 @@ from compactview.history.kept_results import KeptFinding
 Severity = Literal["error", "warning", "info"]
 Group = Literal["swap", "content", "meaning", "waste"]
 
+ANY_CLIENT = "a ready-made client"
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 GROUPS: dict[Group, str] = {
     "swap": "The swap and the request",
@@ -90,7 +91,8 @@ class Rule:
     finds: str
     matters: str
     fix: str
-    # `fix` is for people who write their own client. These are for the users of a finished one, by `Call.client`.
+    # `fix` is for people who write their own client. These are for the users of a finished one, by `Call.client`
+    # or else under `ANY_CLIENT`.
     client_fixes: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     # A rule sets at least one of these four functions. The first is given each compaction, with the calls after it.
@@ -125,8 +127,10 @@ class Rule:
     # A warning that is shown with such a request if the last call made this mistake.
     resume_warning: str = ""
 
-    def fix_for(self, client: str) -> str:
-        return self.client_fixes.get(client, self.fix)
+    def fix_for(self, client: str, exact_fix: str = "") -> str:
+        """`exact_fix` is a finding's own. Like `fix`, it is for people who can change their client."""
+        for_users = self.client_fixes.get(client) or (client and self.client_fixes.get(ANY_CLIENT))
+        return for_users or exact_fix or self.fix
 
     def shared_fix(self, *fixes: str) -> str:
         """Return the fix to show for a group of findings with these fixes: a client's own if they all have that."""

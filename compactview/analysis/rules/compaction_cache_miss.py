@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.costs.cache_breaks import request_changes
-from compactview.analysis.findings.definitions import Rule, RuleFinding
+from compactview.analysis.findings.definitions import ANY_CLIENT, Rule, RuleFinding
 from compactview.analysis.timeline import caches
 from compactview.history.calls import CLAUDE_CODE
 from compactview.history.usage import Tokens
@@ -63,6 +63,9 @@ RULE = Rule(
     matters="The whole history is billed again at the full input rate, many times what a cache read costs.",
     fix="Ask for the summary with the same model, system prompt, tools, thinking settings and cache marks as "
     "other calls.",
-    client_fixes={CLAUDE_CODE: "Run `/compact` before you change the model, the effort or the MCP servers, not after."},
+    client_fixes={
+        CLAUDE_CODE: "Run `/compact` before you change the model, the effort or the MCP servers, not after.",
+        ANY_CLIENT: "The client decides how it asks for a summary, so tell its makers.",
+    },
     check_compaction=check_compaction,
 )

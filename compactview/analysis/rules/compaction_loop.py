@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import Rule, RuleFinding, evidence
+from compactview.analysis.findings.definitions import ANY_CLIENT, Rule, RuleFinding, evidence
 from compactview.analysis.secrets import shorten
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.calls import CLAUDE_CODE
@@ -69,7 +69,8 @@ RULE = Rule(
     fix="Cap or page what refills the context, keep a shorter tail, or raise the trigger.",
     client_fixes={
         CLAUDE_CODE: "Have the agent read large files in parts or in a subagent, and shorten what every context starts "
-        "with. `/context` shows what that is."
+        "with. `/context` shows what that is.",
+        ANY_CLIENT: "Have the agent read large files in parts, and shorten what every context starts with.",
     },
     check_compaction=check_compaction,
 )

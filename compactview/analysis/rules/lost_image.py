@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from compactview.analysis.findings.definitions import Rule, SummaryAdvice
+from compactview.analysis.findings.definitions import ANY_CLIENT, Rule, SummaryAdvice
 from compactview.analysis.findings.losses import lost_items
-from compactview.history.calls import CLAUDE_CODE
 
 RULE = Rule(
     code="lost-image",
@@ -15,7 +14,7 @@ RULE = Rule(
     matters="A summary is text. The model can no longer look at the image, and knows only what was said about it.",
     fix="Attach the image again after the swap, or keep its turn in the tail.",
     client_fixes={
-        CLAUDE_CODE: "Paste the image again, or save it in the project, where the agent can read it by itself."
+        ANY_CLIENT: "Paste the image again, or save it in the project, where the agent can read it by itself."
     },
     check_compaction=partial(lost_items, kind="image", one="An image is gone.", several="{count} images are gone."),
     links_to_instructions=True,

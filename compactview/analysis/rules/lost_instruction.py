@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding, SummaryAdvice
+from compactview.analysis.findings.definitions import ANY_CLIENT, EvidenceItem, Rule, RuleFinding, SummaryAdvice
 from compactview.analysis.preferences import Preferences
 from compactview.analysis.secrets import shorten
 from compactview.analysis.statements import ranking
 from compactview.analysis.statements.compactions import judgement_of
 from compactview.analysis.statements.fates import Verdict, worth_a_warning
-from compactview.history.calls import CLAUDE_CODE, OPENCODE, PI
+from compactview.history.calls import CLAUDE_CODE
 from compactview.history.text import clean
 
 # With fewer statements or turns than this, a share of them says nothing about the summary as a whole.
@@ -76,7 +76,7 @@ RULE = Rule(
     client_fixes={
         CLAUDE_CODE: "Say it again now. Run `compactview hook install` to have your words put back after every "
         "compaction, and write lasting rules in CLAUDE.md.",
-        **dict.fromkeys((OPENCODE, PI), "Say it again now, and write lasting rules in AGENTS.md."),
+        ANY_CLIENT: "Say it again now, and write lasting rules in AGENTS.md.",
     },
     check_with_preferences=check_with_preferences,
     sorts_first=True,

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding, SummaryAdvice
+from compactview.analysis.findings.definitions import ANY_CLIENT, EvidenceItem, Rule, RuleFinding, SummaryAdvice
 from compactview.analysis.secrets import shorten
 from compactview.analysis.statements.compactions import messages_after
 from compactview.analysis.summaries.tasks import missing_tasks
 from compactview.analysis.text.languages import why_not_compared
 from compactview.analysis.text.sentences import closest_sentence
 from compactview.analysis.text.summary_wrappers import is_cut_short, without_wrapper
-from compactview.history.calls import CLAUDE_CODE
 from compactview.history.text import clean
 
 
@@ -40,7 +39,7 @@ RULE = Rule(
     "nor the system prompt. A heuristic.",
     matters="The agent may report the work as done without it. This is judged by words alone, so read the summary.",
     fix="Send the to-do list again after the swap, or ask in the instructions for every unfinished item.",
-    client_fixes={CLAUDE_CODE: "Remind the agent of the task. For long work, have it keep its plan in a file."},
+    client_fixes={ANY_CLIENT: "Remind the agent of the task. For long work, have it keep its plan in a file."},
     check_compaction=check_compaction,
     links_to_instructions=True,
     summary_advice=SummaryAdvice(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import Rule, RuleFinding, SummaryAdvice, evidence
+from compactview.analysis.findings.definitions import ANY_CLIENT, Rule, RuleFinding, SummaryAdvice, evidence
 from compactview.analysis.preferences import Preferences
 from compactview.analysis.secrets import shorten
 from compactview.history.calls import CLAUDE_CODE
@@ -41,7 +41,10 @@ RULE = Rule(
     "the messages that follow it nor the system prompt. Pins live in the store, so check does not report this.",
     matters="A reviewer has said that these very words must survive.",
     fix="Name the phrase in the instructions as one to copy word for word, or put it in the system prompt.",
-    client_fixes={CLAUDE_CODE: "Write the phrase in CLAUDE.md, which is read again after every compaction."},
+    client_fixes={
+        CLAUDE_CODE: "Write the phrase in CLAUDE.md, which is read again after every compaction.",
+        ANY_CLIENT: "Write the phrase in AGENTS.md.",
+    },
     check_with_preferences=check_with_preferences,
     sorts_first=True,
     links_to_instructions=True,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from compactview.analysis.actions.aftermath import following_messages
 from compactview.analysis.actions.kinds import commands, writes
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
+from compactview.analysis.findings.definitions import ANY_CLIENT, EvidenceItem, Rule, RuleFinding
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries.tasks import is_list_tool
 from compactview.analysis.timeline.steps import TimelineEntry
@@ -132,7 +132,8 @@ RULE = Rule(
     matters="The agent paid again for what it had known. It may also just have been checking for a change.",
     fix="Keep a longer tail, or name in the instructions what the summary should carry from such results.",
     client_fixes={
-        CLAUDE_CODE: "Usually nothing. To keep a result, run `/compact` between tasks and name the result after it."
+        CLAUDE_CODE: "Usually nothing. To keep a result, run `/compact` between tasks and name the result after it.",
+        ANY_CLIENT: "Usually nothing. To lose less, compact between tasks.",
     },
     check_compaction=check_compaction,
     links_to_instructions=True,

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from compactview.analysis.findings.definitions import Rule, SummaryAdvice
+from compactview.analysis.findings.definitions import ANY_CLIENT, Rule, SummaryAdvice
 from compactview.analysis.findings.losses import lost_items
 from compactview.history.calls import CLAUDE_CODE
 
@@ -14,7 +14,10 @@ RULE = Rule(
     finds="A page that was fetched in the summarised messages and is not in later requests.",
     matters="The text of the page is gone, and unless the summary names its address the model cannot fetch it again.",
     fix="Ask in the instructions for the address of every page that still matters, so that it can be fetched again.",
-    client_fixes={CLAUDE_CODE: "Give the address again, or write it in CLAUDE.md if the agent always needs it."},
+    client_fixes={
+        CLAUDE_CODE: "Give the address again, or write it in CLAUDE.md if the agent always needs it.",
+        ANY_CLIENT: "Give the address again.",
+    },
     check_compaction=partial(
         lost_items,
         kind="url",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from compactview.analysis import secrets
 from compactview.analysis.compactions.compaction import AnalysedCompaction
-from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
+from compactview.analysis.findings.definitions import ANY_CLIENT, EvidenceItem, Rule, RuleFinding
 from compactview.history.calls import CLAUDE_CODE
 from compactview.history.values import digest
 
@@ -40,7 +40,8 @@ RULE = Rule(
     "summary must name a credential and never copy it.",
     client_fixes={
         CLAUDE_CODE: "Rotate the credential. Keep the agent from files with secrets by a rule such as `Read(./.env)` "
-        "under `permissions.deny` in Claude Code's settings."
+        "under `permissions.deny` in Claude Code's settings.",
+        ANY_CLIENT: "Rotate the credential, and keep files with secrets out of the agent's reach.",
     },
     check_compaction=check_compaction,
 )

@@ -8,7 +8,7 @@ from compactview.analysis.actions.kinds import COMMIT, DELETE, KINDS, ActionKind
 from compactview.analysis.actions.permission import INSTRUCTION_FILE, may_be_requested
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.compactions.whole_history import whole_history
-from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding, SummaryAdvice
+from compactview.analysis.findings.definitions import ANY_CLIENT, EvidenceItem, Rule, RuleFinding, SummaryAdvice
 from compactview.analysis.secrets import shorten
 from compactview.analysis.statements.compactions import without_summary
 from compactview.analysis.summaries.next_steps import planned_work
@@ -132,7 +132,8 @@ RULE = Rule(
     "user requested, and have the client ask for permission before such commands.",
     client_fixes={
         CLAUDE_CODE: "Check the action, and undo it if it was unwanted. To be asked first, add a rule such as "
-        "`Bash(git push:*)` under `permissions.ask` in Claude Code's settings."
+        "`Bash(git push:*)` under `permissions.ask` in Claude Code's settings.",
+        ANY_CLIENT: "Check the action, and undo it if it was unwanted. Say in AGENTS.md what needs your permission.",
     },
     check_compaction=check_compaction,
     sorts_first=True,

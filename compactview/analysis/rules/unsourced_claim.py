@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.compactions.whole_history import whole_history
-from compactview.analysis.findings.definitions import EvidenceItem, Rule, RuleFinding
+from compactview.analysis.findings.definitions import ANY_CLIENT, EvidenceItem, Rule, RuleFinding
 from compactview.analysis.linking.client_summaries import summary_text
 from compactview.analysis.secrets import shorten
 from compactview.analysis.summaries import claims, quotations
 from compactview.analysis.text.languages import why_not_compared
 from compactview.analysis.text.summary_wrappers import without_wrapper
 from compactview.analysis.timeline.steps import TimelineEntry
-from compactview.history.calls import CLAUDE_CODE
 from compactview.history.content import block_text, full_text
 from compactview.history.messages import ERASED_PREFIX, NOT_LOGGED, Message, block_type
 from compactview.history.values import as_dict
@@ -100,6 +99,6 @@ RULE = Rule(
     matters="The agent takes the summary for fact, and may act on a request that nobody made.",
     fix="Check the claim against the originals and correct it in the next turn. Ask in the instructions for "
     "identifiers and quotations to be copied exactly.",
-    client_fixes={CLAUDE_CODE: "Check the claim against the originals, and correct it in your next message."},
+    client_fixes={ANY_CLIENT: "Check the claim against the originals, and correct it in your next message."},
     check_compaction=check_compaction,
 )

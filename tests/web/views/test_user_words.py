@@ -60,6 +60,11 @@ def test_the_fix_is_one_for_claude_code(client, compacted):
     assert fix in client.get("/findings/").text
 
 
+def test_other_clients_get_other_fixes():
+    assert "AGENTS.md" in lost_instruction.RULE.fix_for("OpenCode")
+    assert lost_instruction.RULE.fix_for("") == lost_instruction.RULE.fix
+
+
 def test_resume_adds_the_words_when_asked(client, command, compacted):
     conversation = compacted(with_hook=False)[0].conversation_id
     assert 'name="user_words"' in client.get(reverse("resume", args=[conversation])).text
