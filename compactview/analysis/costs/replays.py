@@ -2,6 +2,8 @@
 
 The replay writes summaries of its own and prices them, and the calls after them, from sizes and rates. It does so even
 at the recorded compaction points, so that its error against the recorded cost can be measured there.
+
+What is made for every call is a dataclass with slots, whose fields are quicker to read than a named tuple's.
 """
 
 from collections.abc import Sequence
@@ -10,9 +12,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from compactview.history.usage import Tokens
+from compactview.pricing.rates import Rates
 
 # The smallest context that is worth a summary before a break.
 SIZE_BEFORE_BREAK = 80_000
+# A number of tokens that no prompt reaches.
+NEVER = 10**9
 
 
 class Caching(IntEnum):
@@ -45,15 +50,15 @@ class Replay(NamedTuple):
     carried: int = 0
 
 
-class Price(NamedTuple):
-    """A call's cost at a context of n tokens is `offset + n * history`. The rest are nano-dollars a token too."""
+@dataclass(slots=True)
+class Price:
+    """A call's cost at a context of n tokens is `offset + n * history`, in the unit of its rates: micro-dollars."""
 
     offset: float
     history: float
+    # The rate at which it pays for tokens that it sends for the first time.
     fresh: float
-    input: float
-    cache_read: float
-    output: float
+    rates: Rates
 
 
 class SwapSizes(NamedTuple):
@@ -69,49 +74,35 @@ class SwapSizes(NamedTuple):
     uncached_share: float = 0
 
 
-class Details(NamedTuple):
-    """What the replay needs of a turn only when it compacts, or when long-prompt rates apply."""
+class RecordedSwap(NamedTuple):
+    is_manual: bool
+    # Whether the summary was written before a pause that outlasted the cache.
+    is_before_pause: bool
+    # None if the track's sizes are to be used.
+    sizes: SwapSizes | None
 
+
+@dataclass(slots=True)
+class Turn:
+    """A sampling step with the recorded compactions taken out."""
+
+    # Its context had there been no compaction, how much that grew, and how much its client holds back from a summary.
+    size: int
+    growth: int
+    held: int
+    window: int
+    # `long_price` applies to a context of more than `long_prompt` tokens.
     price: Price
     long_price: Price
-    # As they were billed.
+    long_prompt: int
+    # Its tokens as they were billed, and how many it would have read from the cache without a swap.
     tokens: Tokens
-    # How much its prompt grew, and how much of it would be read from the cache without a swap.
-    growth: int
     cached: int
     # An unselected turn shapes the context, but has no cost and its compaction is not counted.
     is_selected: bool
-    # "automatic" or "manual" if the recording compacted here, and whether it did so before a pause that came here.
-    compacted: str
-    compacted_before_pause: bool
-    # The sizes of that compaction, if they are to be used.
-    swap: SwapSizes | None
     follows_break: bool
-
-
-class Turn(NamedTuple):
-    """A sampling step with the recorded compactions taken out. It is flat because the replay's loop unpacks it."""
-
-    # Its context had there been no compaction, and how much of that its client holds back from a summary.
-    size: int
-    held: int
-    window: float
-    long_prompt: float
-    offset: float
-    history_rate: float
-    # Whether it may compact below the trigger.
-    is_special: bool
-    details: Details
-
-    def price_at(self, context: int) -> Price:
-        return self.details.long_price if context > self.long_prompt else self.details.price
-
-
-class Compacted(NamedTuple):
-    # The cost of a summary and the turn after it, that turn's context, and `SwapSizes.rest`.
-    cost: float
-    context: int
-    rest: int
+    # The compaction that it was the first to work from.
+    recorded: RecordedSwap | None
 
 
 @dataclass
@@ -125,11 +116,8 @@ class Track:
 
     def __post_init__(self) -> None:
         self.peak = max(turn.size for turn in self.turns)
-        special = [turn.details for turn in self.turns if turn.is_special]
-        self._has_breaks = any(details.follows_break for details in special)
-        self._must_compact = any(details.compacted for details in special) or any(
-            turn.size > turn.window for turn in self.turns
-        )
+        self._has_breaks = any(turn.follows_break for turn in self.turns)
+        self._must_compact = any(turn.recorded or turn.size > turn.window for turn in self.turns)
 
     def replay(self, settings: Settings) -> Replay:
         # Most tracks are short, so most settings make no difference to them and can share one result.
@@ -143,54 +131,56 @@ class Track:
         return self._replays[key]
 
     def _replay(self, settings: Settings) -> Replay:
-        trigger = settings.trigger or float("inf")
+        trigger = settings.trigger or NEVER
         cost, removed, written, counted, repeats = 0.0, 0, 0, 0, 0
         carried, floor = 0, self.preamble
         for turn in self.turns:
-            size, held, window, long_prompt, offset, history_rate, is_special, details = turn
-            context = size - removed
+            context = turn.size - removed
             if context < floor and removed:
                 # The client has cleared or rewound more than the replay still holds.
-                context = max(context, min(floor, details.tokens.prompt))
-                removed = size - context
-            is_full = context - held > trigger or context > window
-            if (is_full or is_special) and (made := self._compact(turn, context, settings, is_full)):
-                cost, removed, floor = cost + made.cost, size - made.context, made.rest
-                counted += details.is_selected
-                repeats += details.is_selected and written > 0
+                context = max(context, min(floor, turn.tokens.prompt))
+                removed = turn.size - context
+            is_full = context - turn.held > trigger or context > turn.window
+            if (is_full or turn.recorded or turn.follows_break) and (
+                made := self._compact(turn, context, settings, is_full)
+            ):
+                spent, context, floor = made
+                cost, removed = cost + spent, turn.size - context
+                counted += turn.is_selected
+                repeats += turn.is_selected and written > 0
                 written += 1
-                continue
-            carried += context - floor
-            if context > long_prompt:
-                cost += details.long_price.offset + context * details.long_price.history
             else:
-                cost += offset + context * history_rate
-        return Replay(round(cost), counted, repeats, max(0, carried))
+                price = turn.long_price if context > turn.long_prompt else turn.price
+                cost += price.offset + context * price.history
+                carried += context - floor
+        return Replay(round(1000 * cost), counted, repeats, max(0, carried))
 
-    def _compact(self, turn: Turn, context: int, settings: Settings, is_full: bool) -> Compacted | None:
-        details, follows_recording = turn.details, settings.trigger is None
-        as_recorded = details.compacted == "manual" or bool(details.compacted and follows_recording)
-        swap = (as_recorded and details.swap) or self.swap
-        tail = swap.tail if settings.tail is None else settings.tail
-        left, earlier = swap.rest + tail, context - details.growth
-        before_break = settings.compacts_before_breaks and details.follows_break and earlier > SIZE_BEFORE_BREAK
-        is_early = before_break or (as_recorded and details.compacted_before_pause)
-        held = details.growth if is_early else turn.held
+    def _compact(self, turn: Turn, context: int, settings: Settings, is_full: bool) -> tuple[float, int, int] | None:
+        """Returns the cost of a summary and the turn, the turn's new context and `SwapSizes.rest`, if it compacts."""
+        own = turn.recorded if turn.recorded and (turn.recorded.is_manual or settings.trigger is None) else None
+        rest, output, tail, still_cached, uncached_share = (own and own.sizes) or self.swap
+        tail = tail if settings.tail is None else settings.tail
+        before_break = (
+            settings.compacts_before_breaks and turn.follows_break and context - turn.growth > SIZE_BEFORE_BREAK
+        )
+        is_early = before_break or (own and own.is_before_pause)
+        held = turn.growth if is_early else turn.held
+        read, after = max(0, context - held - tail), rest + tail + held
         # A summary that would remove nothing is written only where the recording is followed.
-        is_useful = context - held > left or (as_recorded and follows_recording)
-        if not (is_useful and (is_full or as_recorded or before_break)):
+        is_useful = context > after or (own and settings.trigger is None)
+        if not (is_useful and (is_full or own or before_break)):
             return None
-        read = max(0, context - held - tail)
-        summary, reply = turn.price_at(read), turn.price_at(left + held)
+        summary = turn.long_price if read > turn.long_prompt else turn.price
+        reply = turn.long_price if after > turn.long_prompt else turn.price
+        rates = summary.rates
         if is_early:
             # The summary reads a warm cache. After the pause, the short context is written in place of the long one.
-            reading = read * summary.cache_read
-            replying = reply.offset + (left + held) * reply.history
+            reading = read * rates.cache_read
+            replying = reply.offset + after * reply.history
         else:
             # The summary reads the history as the turn would have, and the turn then writes its new context.
-            new = max(0, min(read, details.growth - held))
-            reading = (read - new) * summary.history + new * max(summary.input, summary.history)
-            replying = details.tokens.output * reply.output + (left + held) * reply.fresh
-            replying -= min(swap.still_cached, details.cached) * (reply.fresh - reply.cache_read)
-        summarising = max(reading, read * swap.uncached_share * summary.input) + swap.output * summary.output
-        return Compacted(summarising + replying, left + held, swap.rest)
+            new = max(0, min(read, turn.growth - held))
+            reading = (read - new) * summary.history + new * max(rates.input, summary.history)
+            replying = turn.tokens.output * reply.rates.output + after * reply.fresh
+            replying -= min(still_cached, turn.cached) * (reply.fresh - reply.rates.cache_read)
+        return max(reading, read * uncached_share * rates.input) + output * rates.output + replying, after, rest

@@ -5,12 +5,13 @@ carries over into a replay, and so does every cache that expired or broke.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from statistics import mean
 from typing import NamedTuple
 
 from compactview.analysis.costs.payoffs import Swap
-from compactview.analysis.costs.replays import Details, Price, SwapSizes, Track, Turn
+from compactview.analysis.costs.replays import Price, RecordedSwap, SwapSizes, Track, Turn
 from compactview.analysis.timeline import caches
 from compactview.history.usage import Tokens
 from compactview.pricing.rates import Rates
@@ -24,7 +25,7 @@ class Tariff(NamedTuple):
 
     rates: Rates
     long_rates: Rates
-    long_prompt: float
+    long_prompt: int
 
     def at(self, prompt: int) -> Rates:
         return self.long_rates if prompt > self.long_prompt else self.rates
@@ -43,12 +44,13 @@ class Removal(NamedTuple):
     uncached_share: float = 0
 
 
-class Recorded(NamedTuple):
+@dataclass(slots=True)
+class Recorded:
     """One sampling step. `removal` is the compaction that it was the first to work from."""
 
     tokens: Tokens
     tariff: Tariff
-    window: float
+    window: int
     # The time since the step before, or zero if that is unknown.
     pause: timedelta
     is_selected: bool = True
@@ -100,7 +102,7 @@ def with_sound_cache(steps: Sequence[Recorded]) -> Sequence[Recorded]:
             tokens = Tokens(0, tokens.output, read, tokens.prompt - read)
         elif step.breaks_needlessly:
             tokens = _reading(tokens, earlier)
-        changed.append(step._replace(tokens=tokens))
+        changed.append(replace(step, tokens=tokens))
         earlier = tokens.cache_read + tokens.cache_write
     return changed
 
@@ -136,45 +138,45 @@ def _turns(
     steps: Sequence[Recorded], preamble: int, holds_back: bool, uses_own_sizes: bool, has_hourly_cache: bool
 ) -> Iterator[Turn]:
     dropped, previous, before, life = 0, Tokens(), 0, caches.SHORT_LIFE
-    for recorded, tariff, window, pause, is_selected, removal, _ in steps:
-        tokens, compacted, before_pause, own = recorded, "", False, None
+    for step in steps:
+        tokens, tariff, pause, removal, swap = step.tokens, step.tariff, step.pause, step.removal, None
+        billed = prompt = tokens.prompt
         if removal:
-            tokens = caches.without_swap(recorded, previous, removal.dropped, is_alive=pause <= life)
-            compacted = "manual" if removal.is_manual else "automatic"
-            before_pause = pause - removal.pause_after <= life < pause
-            own = _sizes_of(removal, recorded) if uses_own_sizes else None
+            tokens = caches.without_swap(tokens, previous, removal.dropped, is_alive=pause <= life)
+            lives = caches.LONG_LIFE if has_hourly_cache else life
+            sizes = _sizes_of(removal, step.tokens) if uses_own_sizes else None
+            swap = RecordedSwap(removal.is_manual, pause - removal.pause_after <= lives < pause, sizes)
+            prompt = tokens.prompt
         if has_hourly_cache:
             if life < pause <= caches.LONG_LIFE:
                 tokens = _reading(tokens, previous.cache_read + previous.cache_write)
-            tokens = tokens._replace(cache_write_1h=tokens.cache_write)
-            before_pause = before_pause and pause > caches.LONG_LIFE
-        prompt = tokens.prompt
+            tokens = Tokens(*tokens[:-1], tokens.cache_write)
         size, growth = prompt + dropped, prompt - before if 0 < before < prompt else 0
         held = max(0, growth - previous.output) if holds_back else 0
         if removal:
-            dropped, held = dropped + removal.dropped, max(0, recorded.prompt - removal.floor)
+            dropped, held = dropped + removal.dropped, max(0, billed - removal.floor)
         start, end = preamble if preamble < before else before, before if before < prompt else prompt
         price = long_price = _price(tokens, tariff.rates, start, end)
         if size > tariff.long_prompt or prompt > tariff.long_prompt:
             long_price = _price(tokens, tariff.long_rates, start, end)
-        follows_break = pause > caches.LONG_LIFE and price.history > 1000 * tariff.rates.input
-        details = Details(
+        follows_break = pause > caches.LONG_LIFE and price.history > tariff.rates.input
+        yield Turn(
+            size,
+            growth,
+            held,
+            step.window,
             price,
             long_price,
-            recorded,
-            growth,
+            tariff.long_prompt,
+            step.tokens,
             tokens.cache_read,
-            is_selected,
-            compacted,
-            before_pause,
-            own,
+            step.is_selected,
             follows_break,
+            swap,
         )
-        is_special = follows_break or removal is not None
-        yield Turn(size, held, window, tariff.long_prompt, price.offset, price.history, is_special, details)
-        previous, before = recorded, recorded.prompt
-        if recorded.cache_write:
-            life = caches.life_of(recorded)
+        previous, before = step.tokens, billed
+        if previous.cache_write:
+            life = caches.life_of(previous)
 
 
 def _sizes_of(removal: Removal, after: Tokens) -> SwapSizes:
@@ -198,7 +200,4 @@ def _price(tokens: Tokens, rates: Rates, start: int, end: int) -> Price:
     else:
         rate = caches.rate_at(end, tokens, rates)
     fresh = rates.input if 2 * (read + written) <= plain + read + written else write_rate
-    offset = paid - (plain + read + written) * rate
-    return Price(
-        1000 * offset, 1000 * rate, 1000 * fresh, 1000 * rates.input, 1000 * rates.cache_read, 1000 * rates.output
-    )
+    return Price(paid - (plain + read + written) * rate, rate, fresh, rates)

@@ -13,7 +13,7 @@ from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, Subqu
 from django.db.models.functions import Cast
 
 from compactview.analysis.costs.payoffs import Swap, window_of
-from compactview.analysis.costs.replays import Caching, Settings, Track
+from compactview.analysis.costs.replays import NEVER, Caching, Settings, Track
 from compactview.analysis.costs.tracks import (
     Recorded,
     Removal,
@@ -32,9 +32,8 @@ from compactview.reports.selection import Selection
 from compactview.store.derive.preferences import price_list
 from compactview.store.models import Call, Payoff, UsageIteration
 
-_NEVER = float("inf")
 _NO_PAUSE = timedelta()
-_UNSELECTED = Tariff(Rates(0, 0, 0, 0, 0), Rates(0, 0, 0, 0, 0), _NEVER)
+_UNSELECTED = Tariff(Rates(0, 0, 0, 0, 0), Rates(0, 0, 0, 0, 0), NEVER)
 # The API's standard multiples of the input rate.
 _USUAL_RATES = Rates(1, 5, 0.1, 1.25, 2)
 # A summary that paid less than this share of the input rate has read the cache.
@@ -215,13 +214,13 @@ class Replayer:
     def _listed(self, model: str, day: date) -> Tariff:
         model = self._prices.priced_as(model)
         if own := self._prices.rates.get(model):
-            return Tariff(own, own, _NEVER)
+            return Tariff(own, own, NEVER)
         rates, start = list_rates(model, day) or _USUAL_RATES, long_prompt_start(model, day)
         long_rates = list_rates(model, day, prompt=start + 1) if start else None
-        return Tariff(rates, long_rates or rates, start or _NEVER)
+        return Tariff(rates, long_rates or rates, start or NEVER)
 
-    def _window(self, model: str, reached: int) -> float:
-        return max(window_of(self._prices.priced_as(model), reached) or _NEVER, reached)
+    def _window(self, model: str, reached: int) -> int:
+        return max(window_of(self._prices.priced_as(model), reached) or NEVER, reached)
 
 
 def _as_billed(tariff: Tariff, tokens: Tokens, cost: int, output_cost: int) -> tuple[Tariff, int]:
