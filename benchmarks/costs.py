@@ -176,7 +176,7 @@ def measure() -> None:
     pages = {f"Page, by {view}": f"/costs/?by={view}&" for view in VIEWS}
     pages["Page, calls of a cause"] = "/costs/?cause=history&"
     pages["Page, of one project"] = "/costs/?project=project-1&"
-    pages |= {"Chart": "/costs/chart/?", "Review": "/costs/review/?"} | {page: f"{page}?" for page in OTHER_PAGES}
+    pages |= {"Chart": "/costs/chart/?"} | {page: f"{page}?" for page in OTHER_PAGES}
     for name, address in pages.items():
         print(f"{name:<24}", *(timed(f"{address}zone=Europe/Berlin&{period}") for period in PERIODS.values()))
     tracemalloc.start()

@@ -12,6 +12,7 @@ import django
 from django.core.management import call_command
 
 PAGES = {"What-if page": "/costs/what-if/", "Its chart": "/costs/what-if/chart/", "What to change": "/costs/actions/"}
+PAGES["The review"] = "/costs/review/"
 
 
 def measure_speed() -> None:

@@ -117,7 +117,8 @@ class Replayer:
             _as_text("compaction__started_at"),
             *("dropped", "floor", "summary_cost", "swap", Subquery(first[:1])),
         )
-        seen: dict[Client, list[tuple[int, int, float]]] = defaultdict(list)
+        sizes: dict[Client, list[tuple[int, int]]] = defaultdict(list)
+        shares: dict[Client, list[float]] = defaultdict(list)
         for conversation, trigger, model, time, dropped, floor, cost, stored, first_prompt in rows:
             swap, client, read = Swap(*stored), self._clients[conversation], dropped + floor
             moment = time and datetime.fromisoformat(time)
@@ -127,9 +128,13 @@ class Replayer:
             self._summaries[conversation, swap.step, swap.charge] = _Summary(removal, cost, moment)
             if dropped > 0:
                 added = floor - swap.tail - min(first_prompt or 0, client.max_preamble)
-                seen[client].append((max(added, swap.output), swap.output, min(1, share)))
-        for client, figures in seen.items():
-            self._usual[client] = Usual(client.max_preamble, *map(median_low, zip(*figures, strict=True)))
+                sizes[client].append((max(added, swap.output), swap.output))
+            # Only a summary that had a warm cache shows whether the client's summaries read it.
+            if swap.rate < _MOSTLY_CACHED * rates.input:
+                shares[client].append(min(1, share))
+        for client, pairs in sizes.items():
+            added, output = map(median_low, zip(*pairs, strict=True))
+            self._usual[client] = Usual(client.max_preamble, added, output, median_low(shares[client] or [0]))
 
     def _rows(self) -> Iterator[Any]:
         # Any true value will do where all are selected, and a constant would have to be converted for each row.

@@ -6,7 +6,6 @@ because it costs no detail.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import product
 
 from compactview.analysis.costs.cache_breaks import BREAK_REASONS
@@ -191,15 +190,16 @@ class SettingsAdvice:
             return ""
         if not after.compacted_twice:
             return f"Every summary loses detail, but no {self._client.noun} would reach a second compaction."
+        if self._chosen.trigger:
+            # The action for that trigger has said what a second compaction loses.
+            more = after.compacted_twice - before.compacted_twice
+            reaching = f"{counted(more, f'more {self._client.noun}')} would reach a second compaction."
+            return f"On top of compacting at {self._chosen.trigger:,} tokens, {reaching}" if more > 0 else ""
         reaching = (
             f"{after.compacted_twice:,} of {self._count(len(self._replayed))} would reach a second compaction, "
             f"instead of {before.compacted_twice:,}."
         )
-        return f"{reaching} {self._losses}"
-
-    @cached_property
-    def _losses(self) -> str:
-        return describe_losses(self._selection)
+        return f"{reaching} {describe_losses(self._selection)}"
 
     def _count(self, number: int) -> str:
         return counted(number, self._client.noun)
