@@ -43,7 +43,7 @@ class Client:
 
 
 CLAUDE_CODE = Client(
-    name="Claude Code",
+    name=calls.CLAUDE_CODE,
     noun="session",
     lowest_trigger=_SMALLEST_WINDOW - AUTO_COMPACT_RESERVE,
     can_compact_later=False,
@@ -112,15 +112,23 @@ OTHER_AGENT = replace(
 
 PI = replace(
     OTHER_AGENT,
-    name="pi",
+    name=calls.PI,
     set_trigger=lambda trigger: (
         f"In pi's `settings.json`, set `compaction.reserveTokens` to the model's context window less {trigger:,}."
     ),
     use_hourly_cache="Start pi with `PI_CACHE_RETENTION=long`.",
 )
 
-CLIENTS = (CLAUDE_CODE, API, OTHER_AGENT, PI)
-_BY_NAME = {calls.CLAUDE_CODE: CLAUDE_CODE, "pi": PI}
+OPENCODE = replace(
+    OTHER_AGENT,
+    name=calls.OPENCODE,
+    set_trigger=lambda trigger: (
+        f"In `opencode.json`, lower the model's `limit.context` until it compacts at {trigger:,} tokens."
+    ),
+)
+
+CLIENTS = (CLAUDE_CODE, API, OTHER_AGENT, PI, OPENCODE)
+_BY_NAME = {client.name: client for client in CLIENTS}
 
 
 def clients_of(conversations: QuerySet[Conversation]) -> dict[str, Client]:

@@ -9,12 +9,13 @@ from django.test.utils import CaptureQueriesContext
 
 from compactview.reports.costs.actions import ranking
 from compactview.reports.costs.actions.ranking import what_to_change
-from compactview.reports.costs.clients import API, CLAUDE_CODE, clients_of
+from compactview.reports.costs.clients import API, CLAUDE_CODE, PI, clients_of
 from compactview.reports.costs.ledger import Ledger
 from compactview.reports.selection import Selection
 from compactview.store.models import Conversation
 from tests.analysis.costs.test_payoffs import cached_client
 from tests.builders import THRESHOLD, Client, store, usage
+from tests.sources.pi import sessions as pi
 from tests.transcripts import Session
 
 pytestmark = pytest.mark.django_db
@@ -146,6 +147,13 @@ def test_claude_code_is_recognised_behind_a_proxy():
     store([*Client(user="proxied").talk(1, metadata=metadata).records, *Client(user="app").talk(1).records])
     clients = clients_of(Conversation.objects.all())
     assert {each.user: clients[each.pk] for each in Conversation.objects.all()} == {"proxied": CLAUDE_CODE, "app": API}
+
+
+def test_another_agents_session_is_not_taken_for_claude_codes():
+    session = pi.Session()
+    session.turn("Map the columns.")
+    store(session.lines)
+    assert list(clients_of(Conversation.objects.all()).values()) == [PI]
 
 
 def test_the_review_and_the_export_have_them_and_a_tools_name_stays_text(client):
