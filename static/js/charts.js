@@ -62,7 +62,8 @@ function formatValue(value, isDollars) {
 }
 
 function tabulate({ data: traces, layout }, place) {
-  const data = traces.filter((trace) => trace.hoverinfo !== "skip");
+  // A trace without a name only draws the shape of another.
+  const data = traces.filter((trace) => trace.name);
   const table = document.createElement("table");
   const add = (row, tag, text, figure) =>
     row.append(Object.assign(document.createElement(tag), { textContent: text, className: figure ? "figure" : "" }));

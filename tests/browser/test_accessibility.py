@@ -71,6 +71,7 @@ def test_every_figure_of_a_chart_is_in_its_table(page, path, across):
     expect(page.locator(".chart table")).to_be_visible()
     head, *rows = [row.split("\t") for row in page.locator(".chart tr").all_inner_texts()]
     traces = page.evaluate("document.querySelector('.plot').data.map(({name, x, y}) => ({name, x, y}))")
+    traces = [trace for trace in traces if trace["name"]]
     assert head == [across, *(trace["name"] for trace in traces)]
     table = {row[0].replace(",", ""): row[1:] for row in rows}
     for column, trace in enumerate(traces):

@@ -74,7 +74,7 @@ def test_an_open_run_grows_and_a_new_page_is_announced(page, agent):
     expect(page.locator("#news")).to_be_hidden()
     send(page, work(agent, 2))
     page.get_by_role("link", name="The transcript goes on").click()
-    expect(page.locator("#m57")).to_be_attached()
+    expect(page.locator("#m58")).to_be_attached()
 
 
 def test_a_server_that_stops_shows_a_sign_until_it_is_back(browser, server):
