@@ -63,7 +63,7 @@ SCHEDULE = (
     Plan(27, research.JOB_QUEUES, {3: strategies.keep_tail}),
     Plan(26, support.DOUBLE_CHARGE, {3: strategies.too_late}),
     Plan(25, coding.CSV_EXPORT, {3: strategies.truncated_then_retried}),
-    Plan(24, oncall.DISK_FILLING, client=EditingClient),
+    Plan(24, oncall.DISK_FILLING, client=partial(EditingClient, trigger=30_000, results_kept=4)),
     Plan(23, coding.WEBHOOK_RETRIES, {2: strategies.on_demand, 4: strategies.on_demand}),
     Plan(23, support.MISSING_ORDERS, client=ThresholdClient),
     Plan(22, research.FEATURE_FLAGS, {3: strategies.background}),

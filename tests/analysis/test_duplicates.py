@@ -29,7 +29,11 @@ def replies(records):
 def test_a_later_copy_cannot_blank_or_replace_a_reply(content, stop_reason):
     record = recorded(stop_reason=stop_reason)
 
-    assert replies([record, copy_of(record, content, stop_reason="end_turn")]) == [REPLY]
+    found = replies([record, copy_of(record, content, stop_reason="end_turn")])
+
+    # Two whole replies that differ are two calls, since a relay may repeat an id.
+    other = [content[0]["text"]] if content and stop_reason else []
+    assert found == [*other, REPLY]
 
 
 def test_a_copy_with_another_request_leaves_the_call_whole():

@@ -81,7 +81,9 @@ def test_every_row_of_every_table_comes_back(report):
     for model in all_models():
         any_row(model)
     before, file = contents(), backup()
-    assert set(before) == set(connection.introspection.table_names()) - {"django_migrations"}
+    # The database keeps its text indexes by itself.
+    tables = {name for name in connection.introspection.table_names() if "_fts" not in name}
+    assert set(before) == tables - {"django_migrations"}
     empty_the_store()
     restore(file)
     assert contents() == before | {Session._meta.db_table: []}

@@ -15,8 +15,8 @@ def test_a_page_is_sent_again_only_after_a_change(client, page, django_assert_nu
     agent = compacted()
     store(agent.records)
     poll = poller(client, page if isinstance(page, str) else page.objects.get().get_absolute_url())
-    # One for the marker, and one to see whether a login is needed.
-    with django_assert_num_queries(2):
+    # One for the marker, one to see whether a login is needed, and one to see whether an id has been merged away.
+    with django_assert_num_queries(2 if isinstance(page, str) else 3):
         assert poll() == 204
     store([agent.turn()])
     assert poll() == 200

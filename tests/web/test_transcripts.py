@@ -18,7 +18,7 @@ def test_an_unrecorded_summary_call_shows_as_an_estimate(client):
 
     page = compaction_page(client, session.talk(1)).text
 
-    assert "Estimated cost, warm to cold cache (equivalent at list prices)" in page
+    assert "Estimated cost (equivalent at list prices)" in page
     assert "$0.030 to $0.38" in page
 
 

@@ -11,11 +11,6 @@ from compactview.history.usage import Tokens
 from compactview.pricing.bills import Cost
 from compactview.pricing.money import dollars
 
-_FIX_BY_DESIGN = (
-    "This client always asks for its summary with a prompt of its own. To pay less, compact less often or have a "
-    "cheaper model write the summary."
-)
-
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     last, payer = compaction.before, compaction.payer
@@ -47,7 +42,6 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     extra = f", which cost {dollars(cost)} extra" if cost else ""
     yield RuleFinding(
         message=f"The summary call read {charge.tokens.cache_read:,} of {readable:,} cached tokens{extra}. {why}",
-        fix=_FIX_BY_DESIGN if is_by_design else "",
         cost=cost,
         cause=changes,
     )
@@ -65,7 +59,8 @@ RULE = Rule(
     "other calls.",
     client_fixes={
         CLAUDE_CODE: "Run `/compact` before you change the model, the effort or the MCP servers, not after.",
-        ANY_CLIENT: "The client decides how it asks for a summary, so tell its makers.",
+        ANY_CLIENT: "The client decides how it asks for a summary. To pay less, compact less often or have a cheaper "
+        "model write the summary.",
     },
     check_compaction=check_compaction,
 )

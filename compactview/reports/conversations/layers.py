@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
 from compactview.analysis.context import kinds
@@ -41,7 +42,7 @@ class Change(NamedTuple):
     @property
     def rows(self) -> list[tuple[Segment, Segment | None]]:
         """Each layer before and after, the largest first."""
-        pairs = zip(self.before, self.after or [None] * len(self.before), strict=True)
+        pairs = zip_longest(self.before, self.after)
         return sorted(pairs, key=lambda pair: -pair[0].tokens)
 
 

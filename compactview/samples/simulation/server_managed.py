@@ -109,19 +109,19 @@ class EditingClient(Client):
     """The server clears old tool results from what the model reads; the client's history stays whole."""
 
     betas = ("context-management-2025-06-27",)
-    TRIGGER = 80_000
-    RESULTS_KEPT = 3
     PLACEHOLDER_TOKENS = 20
 
-    def __init__(self, story: Story) -> None:
+    def __init__(self, story: Story, trigger: int = 80_000, results_kept: int = 3) -> None:
         super().__init__(story)
+        self._trigger = trigger
+        self._results_kept = results_kept
         self._cleared: list[int] = []
 
     def request(self, entries: Sequence[SampleMessage]) -> Json:
         edit = {
             "type": "clear_tool_uses_20250919",
-            "trigger": {"type": "input_tokens", "value": self.TRIGGER},
-            "keep": {"type": "tool_uses", "value": self.RESULTS_KEPT},
+            "trigger": {"type": "input_tokens", "value": self._trigger},
+            "keep": {"type": "tool_uses", "value": self._results_kept},
         }
         return super().request(entries) | {"context_management": {"edits": [edit]}}
 
@@ -132,9 +132,9 @@ class EditingClient(Client):
         ]
 
     def _respond(self, reply: SampleMessage, stop_reason: str) -> Json:
-        if self._context_tokens() > self.TRIGGER:
+        if self._context_tokens() > self._trigger:
             results = [index for index, item in enumerate(self.history) if item.is_tool_result]
-            self._cleared = results[: -self.RESULTS_KEPT]
+            self._cleared = results[: -self._results_kept]
         response = super()._respond(reply, stop_reason)
         applied = {
             "type": "clear_tool_uses_20250919",

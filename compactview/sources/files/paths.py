@@ -55,11 +55,15 @@ class Input(NamedTuple):
         for path in self.bundle:
             with suppress(OSError):
                 status = path.stat()
-                files.append(BundledFile(path.name, status.st_size, partial(path.open, "rb"), status.st_mtime, True))
+                files.append(BundledFile(path.name, status.st_size, partial(_open_binary, path), status.st_mtime, True))
         return files
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         return nullcontext(sys.stdin.buffer) if self.path == STANDARD_INPUT else self.path.open("rb")
+
+
+def _open_binary(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def inputs(paths: Iterable[Path]) -> Iterator[Input]:
@@ -79,7 +83,7 @@ def _named_files(paths: list[Path]) -> dict[Path, tuple[Path, ...]]:
     by_folder = defaultdict(list)
     for path in paths:
         by_folder[path.parent].append(path)
-    found = {}
+    found: dict[Path, tuple[Path, ...]] = {}
     for folder, files in by_folder.items():
         bundles = (format.bundle([file.name for file in files]) for format in formats.FORMATS)
         if any(bundle and bundle.has_index for bundle in bundles):

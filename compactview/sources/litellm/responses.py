@@ -25,7 +25,7 @@ def converted(payload: Json, model: str, sent: Json, *, has_request: bool) -> Js
     usage = _usage(counts or as_dict(logged.get("usage") or payload.get("usage")) or payload)
     if "failure" in (payload.get("status"), metadata.get("status")):
         return _failure(payload, {"model": model} | ({"usage": usage} if any(map(usage.get, _COUNTS)) else {}))
-    response = {"id": logged.get("id") or payload.get("id") or payload.get("request_id"), "type": "message"}
+    response: Json = {"id": logged.get("id") or payload.get("id") or payload.get("request_id"), "type": "message"}
     response |= {"role": "assistant", "model": model, **_reply(logged)}
     blocks, asks_for_summary = response["content"], sent.get("compaction") is not None
     if is_redacted(sent) or any(block.get("text") == REDACTED for block in blocks):

@@ -104,7 +104,7 @@ class _Parser(Parser):
             unlisted.pop(name, None)
         sent, received = files = [self._files.get(name) for name in names]
         moment = parse_time(line.get("timestamp"))
-        self._ended[names[0]] = ended = moment and moment.timestamp()
+        self._ended[names[0]] = ended = moment.timestamp() if moment else None
         if ended and received and abs(received.modified - ended) > _WRITING_TIME:
             self._has_own_times = False
         if all(file and _mark(file) in self._done for file in files):
@@ -138,9 +138,8 @@ class _Parser(Parser):
                 conversion = Conversion(LABEL, id=bodies.plain_name(request.file))
                 yield from self._read_pair(request, None, _times(began, None), conversion)
         for call in paired.calls:
-            times = (
-                _times(call.request and call.request.file.modified, call.response.file.modified) if has_times else {}
-            )
+            began = call.request.file.modified if call.request else None
+            times = _times(began, call.response.file.modified) if has_times else {}
             conversion = Conversion(LABEL, session=call.session, writes_summary=call.is_summary)
             yield from self._read_pair(call.request, call.response, times, conversion)
         if paired.doubtful and not self.reading.growing:

@@ -88,7 +88,7 @@ def _share_removals(source: models.Project, target: models.Project) -> None:
 
 
 def _new_call_ids(source: models.Project, target: models.Project) -> dict[str, str]:
-    ids = {}
+    ids: dict[str, str] = {}
     for record_group in source.recordgroup_set.filter(failure=""):
         calls = distinct(read_calls(Loader(source).records(record_group.record_set.all())))
         ids |= {call.id: replace(call, project=target.name).id for call in calls}

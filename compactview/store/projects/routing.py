@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 
 from compactview.analysis.linking.link_keys import key
 from compactview.history.records import Record
+from compactview.history.text import one_line
 from compactview.sources import folders, formats
 from compactview.store import models
 from compactview.store.database import bulk
@@ -37,7 +38,8 @@ def _holders(session: str, chunks: list[Record]) -> list[str]:
         return holders
     # A resumed session has a new id and repeats the old one's calls. So may an API log, which is no reason to move.
     format = formats.of(first)
-    named_after_folder = projects_named(first.project, *folders.parts_of(format.working_directory(first))[-50:])
+    names = [one_line(name) for name in folders.parts_of(format.working_directory(first))[-50:]]
+    named_after_folder = projects_named(first.project, *names)
     if not named_after_folder.exclude(name=first.project).exists():
         return []
     return projects_knowing(named_after_folder, format.link_keys(first), set(tombstones.line_keys(first)))

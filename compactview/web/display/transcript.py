@@ -27,7 +27,7 @@ _CALL_COLUMNS = ("number", "is_recorded", "started_at", "context_tokens", "cost"
 class RunSummary(NamedTuple):
     """What the line of a folded run says."""
 
-    count: str
+    label: str
     tool_names: str
     gist: str
     # The calls whose replies are in it.

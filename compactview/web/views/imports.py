@@ -1,5 +1,8 @@
 """The Imports page: uploads, samples, and the result of each file and sender."""
 
+# Django's `UploadedFile` takes a type argument only in its stubs.
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -97,7 +100,7 @@ def upload(request: HttpRequest) -> HttpResponse:
     return HttpResponseClientRedirect(link("imports")) if is_fragment(request) else redirect("imports")
 
 
-def _bundled(uploads: list[UploadedFile]) -> Iterator[tuple[UploadedFile, list[BundledFile]]]:
+def _bundled(uploads: list[UploadedFile[bytes]]) -> Iterator[tuple[UploadedFile[bytes], list[BundledFile]]]:
     """Yield each upload that is to be read, with the files that can only be read together with it."""
     names = [file.name or "" for file in uploads]
     for file, bundle in bundled(zip(names, uploads, strict=True), formats.FORMATS):
@@ -105,7 +108,7 @@ def _bundled(uploads: list[UploadedFile]) -> Iterator[tuple[UploadedFile, list[B
         yield file, files if len(files) > 1 else []
 
 
-def _rewound(file: UploadedFile) -> AbstractContextManager[UploadedFile]:
+def _rewound(file: UploadedFile[bytes]) -> AbstractContextManager[UploadedFile[bytes]]:
     """Django closes the file when the request ends, and it may be read again before then."""
     return nullcontext(file.open())
 

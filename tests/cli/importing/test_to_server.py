@@ -261,7 +261,9 @@ def test_a_refused_token_is_a_clear_error(send, logs):
 
 
 def test_records_without_a_user_get_the_login_name(send, logs):
-    (logs / "a.jsonl").write_text(prompt("a") + call("b") + json.dumps(json.loads(call("c")) | {"user": "own"}))
+    (logs / "a.jsonl").write_text(
+        prompt("a", cwd="/srv/shop") + call("b") + json.dumps(json.loads(call("c")) | {"user": "own"})
+    )
     send()
     assert list(Record.objects.order_by("line").values_list("user", flat=True)) == ["dev", "dev", ""]
 

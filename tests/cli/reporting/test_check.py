@@ -88,5 +88,7 @@ def test_the_estimate_for_unrecorded_summaries_stands_apart_from_recorded_cost(c
         prompt("d", parentUuid="c", isCompactSummary=True),
     ]
     last = command("check", command.write("a.jsonl", "".join(lines))).stdout.splitlines()[-1]
-    assert last.startswith("Cost at list prices: $0.0045. Not included: 1 unrecorded summary call, estimated at $0.000")
-    assert "(warm cache) to $0.00" in last
+    assert last.startswith(
+        "Cost at list prices: $0.0045. Not included: 1 unrecorded summary call, estimated at $0.0031"
+    )
+    assert last.endswith("($0.0004 with a warm cache, $0.0038 with a cold one).")

@@ -43,7 +43,7 @@ def test_a_summary_call_that_misses_the_cache_by_design_says_so():
     session.compact(usage=usage(20_000))
     (found,) = findings(session.lines)
     assert "in its system prompt and tools" in found["message"]
-    assert "always asks for its summary with a prompt of its own" in found["fix"]
+    assert "To pay less, compact less often" in found["fix"]
 
 
 def test_a_second_compaction_drops_the_first_summary_and_may_keep_nothing():

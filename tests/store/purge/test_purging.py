@@ -33,6 +33,7 @@ SUMMARY = "The work so far, in short. " + " ".join(
     f"Step {n} of the plan is done and needs no review." for n in range(9)
 )
 _WORDS = {"title", "instructions", "files", "error", "message", "fix", "evidence", "blobs", "purged", "repository"}
+_WORDS |= {"system_prompt"}
 _KEYS = {"record_group_id", "record_id", "project_id", "sequence"}
 _DERIVED = ("Conversation", "Call", "Entry", "UsageIteration", "Compaction", "Finding", "Payoff", "Rollup")
 

@@ -33,7 +33,10 @@ def test_a_period_counts_only_its_own_calls(client):
     agent.now = START + timedelta(days=1)
     agent.talk(2)
     store(agent.records + Client(start=agent.now).talk(1).records)
-    assert get(client, "project=ours&since=2026-06-02")["totals"] == check(agent.records[-2:])["totals"]
+    totals, alone = get(client, "project=ours&since=2026-06-02")["totals"], check(agent.records[-2:])["totals"]
+    # What is new in a call depends on the calls before the period, so only the causes' sum is the same.
+    assert sum(totals.pop("causes_usd").values()) == pytest.approx(sum(alone.pop("causes_usd").values()))
+    assert totals == alone
 
 
 def test_a_period_that_holds_everything_changes_nothing(client):

@@ -40,7 +40,7 @@ def test_turns_and_answers_stand_out_and_the_rest_folds_into_a_line(client):
     response = opened(client, long_session().lines)
     assert kinds(response)[:7] == ["run", "turn", "run", "message", "turn", "run", "message"]
     notices, _, run = (each.run for each in response.context["rows"][:3])
-    assert (notices.count, run.count, run.tool_names) == ("1 client notice", "3 tool calls", "Bash 2, Read 1")
+    assert (notices.label, run.label, run.tool_names) == ("1 client notice", "3 tool calls", "Bash 2, Read 1")
     assert ([call.number for call in run.calls], run.cost) == ([1, 2, 3], 3 * 4_500_000)
     assert "Finished task0" in response.text
     assert "Result of" not in response.text
@@ -56,7 +56,7 @@ def test_a_run_loads_its_own_messages(client):
 def test_a_long_run_is_cut_between_a_result_and_the_next_call(client):
     session = Session()
     worked(session, "all", 70)
-    runs = [each.run.count for each in opened(client, session.lines).context["rows"] if each.run]
+    runs = [each.run.label for each in opened(client, session.lines).context["rows"] if each.run]
     assert runs == ["30 tool calls", "30 tool calls", "10 tool calls"]
 
 
