@@ -12,8 +12,9 @@ INTRODUCTION = """\
 
 # Findings
 
-A finding is an `error`, a `warning` or `info`. Each rule's usual severity is given here. A single finding can be
-milder, for instance when a lost item is sent again later, and can name a more exact fix."""
+A finding is an `error`, a `warning` or `info`. Each rule's usual severity is given here, and a single finding can be
+milder. The fixes here are for people who write their own client. A finding from Claude Code or another ready-made
+client gives a fix that its users can apply, where there is one."""
 ERRORS = """\
 ## The API's error codes
 
@@ -26,9 +27,7 @@ def page() -> str:
     for group, heading in GROUPS.items():
         parts.append(f"## {heading}")
         parts += (
-            f"### `{code}`\n\n{rule.title} ({rule.severity}).\n\n"
-            f"- **Finds:** {rule.finds}\n- **Why it matters:** {rule.matters}\n- **Fix:** {rule.fix}"
-            + "".join(f"\n- **In {client}:** {fix}" for client, fix in rule.client_fixes.items())
+            f"### `{code}`\n\n**{rule.title} ({rule.severity}).** {rule.finds}\n\n{rule.matters} **Fix:** {rule.fix}"
             for code, rule in sorted(RULES.items())
             if rule.group == group
         )
