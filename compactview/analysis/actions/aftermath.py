@@ -60,10 +60,5 @@ def actions_in(messages: Iterable[tuple[int, Message]]) -> list[AgentAction]:
     return list(actions.values())
 
 
-def first_reaction(compaction: AnalysedCompaction) -> TimelineEntry | None:
-    """Returns the first message after the summary in which a person typed something or rejected a tool call."""
-    return next((entry for entry in following_messages(compaction) if is_from_a_person(entry.message)), None)
-
-
 def is_from_a_person(message: Message) -> bool:
     return bool(message.words or message.rejected_calls or message.voice == "human")

@@ -1,7 +1,4 @@
-"""What it cost to send context again: by kind of content, and for the dearest messages.
-
-These are estimates. The costs by kind add up to the causes `preamble` and `history` of the same selection.
-"""
+"""Finds the messages that cost most to send again in later calls. The costs are estimates."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -36,21 +33,6 @@ _NOUNS = {
 }
 
 
-class KindCost(NamedTuple):
-    kind: str
-    # In nano-dollars.
-    cost: int
-
-    @property
-    def name(self) -> str:
-        return kinds.name_of(self.kind)
-
-    @property
-    def tool(self) -> str:
-        """The name of the tool or MCP server whose results these are, or "" for another kind."""
-        return self.kind.partition(":")[2]
-
-
 class DearMessage(NamedTuple):
     """A message that was dear to carry. A viewer who may not read its project gets neither `entry` nor `excerpt`."""
 
@@ -69,20 +51,6 @@ class DearMessage(NamedTuple):
         conversation = self.carried.conversation
         parts = (conversation.project.name, conversation.user, conversation.heading if self.entry else conversation.id)
         return secrets.shorten(secrets.mask(" · ".join(filter(None, parts))), _EXCERPT)
-
-
-def carrying_costs(selection: Selection) -> list[KindCost]:
-    """Return the cost of each kind of content, dearest first."""
-    sums: dict[str, int] = {}
-    for costs in selection.rollups().values_list("carrying_costs", flat=True):
-        for kind, cost in costs.items():
-            sums[kind] = sums.get(kind, 0) + cost
-    return sorted((KindCost(*item) for item in sums.items() if item[1]), key=lambda each: (-each.cost, each.kind))
-
-
-def carrying_costs_by_tool(selection: Selection) -> list[KindCost]:
-    """Return the cost of each tool's and MCP server's results, dearest first."""
-    return [each for each in carrying_costs(selection) if each.tool]
 
 
 def dearest(selection: Selection, count: int = LISTED) -> list[DearMessage]:

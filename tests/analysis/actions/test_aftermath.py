@@ -1,4 +1,4 @@
-from compactview.analysis.actions.aftermath import first_actions, first_reaction
+from compactview.analysis.actions.aftermath import first_actions
 from tests.builders import reviews
 from tests.transcripts import Session
 
@@ -19,7 +19,6 @@ def test_the_first_actions_end_where_a_person_steps_in():
     (compaction,) = reviews(session.lines)[0].conversation.compactions
     outcomes = [(action.call["id"], action.outcome) for action in first_actions(compaction)]
     assert outcomes == [("a", "ran"), ("b", "failed"), ("c", "rejected")]
-    assert first_reaction(compaction).message.rejected_calls == {"c"}
 
 
 def test_a_rejection_counts_even_if_the_session_ends_on_it():

@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
-from compactview.reports.costs.carrying import carrying_costs, dearest
+from compactview.reports.costs.carrying import dearest
 from compactview.reports.selection import Selection
 from compactview.store.accounts.models import Role
-from compactview.store.models import Conversation, Entry
+from compactview.store.models import Conversation, Entry, Rollup
 from compactview.store.purge.purging import purge_message
 from tests.builders import Client, store, usage
 from tests.web.access.people import signed_in
@@ -38,7 +38,8 @@ def test_a_result_is_named_by_its_call_with_secrets_masked():
 
 def test_the_kinds_add_up_to_the_causes():
     causes = Conversation.objects.get().causes
-    assert sum(each.cost for each in carrying_costs(Selection())) == causes.preamble + causes.history
+    by_kind = [cost for rollup in Rollup.objects.all() for cost in rollup.carrying_costs.values()]
+    assert sum(by_kind) == causes.preamble + causes.history
 
 
 def test_another_period_has_none():
