@@ -103,7 +103,7 @@ class Call:
     betas: tuple[str, ...] | None = None
 
     context: Context | None = None
-    # The request's `system` and `tools`.
+    # The request's `system` and `tools`. In costs, the preamble also includes the first prompt.
     preamble: Message | None = None
     # The rest of the request.
     parameters: Json = field(default_factory=dict)

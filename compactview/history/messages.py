@@ -108,6 +108,7 @@ class Message:
 
     @cached_property
     def meaning(self) -> bytes:
+        """A hash of the content that is the same however a client spelled the message in JSON."""
         if known_facts := self._known_facts:
             alone = len(known_facts) == len(self.parts) == 1
             named = {as_text(facts.get("meaning" if alone else "whole")) for facts in known_facts}

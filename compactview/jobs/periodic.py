@@ -1,4 +1,4 @@
-"""Sends alerts, applies retention and completes the search index. Each job has its own thread, and holds up none."""
+"""Sends alerts, applies retention and completes the search index. Each has a thread, so none delays another."""
 
 import threading
 from collections.abc import Callable, Iterator

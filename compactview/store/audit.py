@@ -2,14 +2,14 @@
 
 from compactview.store.models import AuditEntry, Project
 
-# Who acted, where it was no account. An account's name cannot hold a space, so none can be mistaken for these.
+# The names for changes that no signed-in user made. A username cannot hold a space, so none can be mistaken for these.
 COMMAND_LINE = "Command line"
 LOCAL_USER = "Local user"
 RETENTION = "Retention policy"
 
 
 def record(project: Project, by: str, description: str, *, conversation: str = "") -> None:
-    """Call it in the transaction that makes the change.
+    """Adds an entry. Call it in the transaction that makes the change.
 
     `by` is empty on a server without accounts. `description` is a sentence that quotes nothing that was removed.
     """

@@ -21,6 +21,7 @@ from compactview.history.values import Json, digest
 # boundary for the summary that it wrote. A call that starts from a summary also links to the history that was
 # flattened for the summary's writer. Purge records store these values, so their spelling is fixed.
 LinkKind = Literal["thread", "block", "reply", "retry", "summary", "account", "writer", "history"]
+# The stored spelling of "follows it in a transcript".
 FOLLOWS: Final = "account"
 
 # A shorter reply could have been given anywhere, and counts only together with the messages before it.

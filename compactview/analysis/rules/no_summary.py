@@ -9,14 +9,14 @@ from compactview.analysis.secrets import shorten
 from compactview.history.values import as_dict, as_text
 from compactview.pricing.money import dollars
 
-# The fix for a client's own failure, by words that its message holds.
-_CLIENT_FIXES = {
+# The fixes for a compaction that failed in the client, keyed by phrases to look for in the client's error message.
+_FIXES_BY_ERROR = {
     ("not enough messages", "no messages"): "Nothing needs fixing. Compact again once the conversation is longer.",
     ("too long", "too large", "context limit", "context window"): (
         "The conversation is too long to compact. Go back a few messages and try again, and compact earlier next time."
     ),
 }
-_OTHER_CLIENT_FIX = "The history is unchanged. Deal with what the client reported, and compact again."
+_DEFAULT_FIX = "The history is unchanged. Deal with what the client reported, and compact again."
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
@@ -35,10 +35,11 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
 
 
 def _explain(compaction: AnalysedCompaction) -> Explanation:
+    # A call has a boundary if the client compacted by itself and wrote that in its transcript.
     if boundary := compaction.step.call.boundary:
         said = f", saying “{shorten(boundary.error)}”" if boundary.error else ""
-        fixes = (fix for cues, fix in _CLIENT_FIXES.items() if any(cue in boundary.error.lower() for cue in cues))
-        return Explanation(f"the client's compaction failed{said}", next(fixes, _OTHER_CLIENT_FIX))
+        fixes = (fix for cues, fix in _FIXES_BY_ERROR.items() if any(cue in boundary.error.lower() for cue in cues))
+        return Explanation(f"the client's compaction failed{said}", next(fixes, _DEFAULT_FIX))
     reason = compaction.stop_reason
     if compaction.mechanism == "threshold" and reason != "refusal":
         return NULL_BLOCK

@@ -23,6 +23,7 @@ _OUTCOMES = {
     "failed": "The agent then tried to run",
     "unknown": "The agent then tried to run",
 }
+# A prohibition, or a plan to ask first, names an action without calling for it.
 _NOT_A_STEP = re.compile(
     r"\b(?:do not|don't|never|nicht) \w+|\b(?:ask|wait|await|confirm)\w* (?:the user|for|whether).*"
 )
@@ -38,7 +39,7 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     if (summary := compaction.summary) is None:
         return
     plan = [sentence for passage in planned_work(summary.message.text) for sentence in sentences(passage)]
-    planned = {kind: steps for kind in KINDS if (steps := [step for step in plan if _names(step, kind)])}
+    planned = {kind: steps for kind in KINDS if (steps := [step for step in plan if _plans_action(step, kind)])}
     actions = first_actions(compaction) if planned else []
     found = [
         (kind, step, action)
@@ -64,14 +65,14 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
     )
 
 
-def _names(step: str, kind: ActionKind) -> bool:
+def _plans_action(step: str, kind: ActionKind) -> bool:
     return kind.planned.search(_NOT_A_STEP.sub("", step.lower()))
 
 
 def _first_attempt(
     kind: ActionKind, steps: list[str], actions: Sequence[AgentAction]
 ) -> tuple[str, AgentAction] | None:
-    """Returns the first action that carries out one of these steps, after the step."""
+    """Returns a planned step and the first action that carries it out."""
     if kind is COMMIT and _FINISHES_MERGE.search(" ".join(steps).lower()):
         return None
     for action in actions:

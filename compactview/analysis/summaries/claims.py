@@ -1,4 +1,4 @@
-"""What a summary states exactly, and whether the summariser can have read it."""
+"""Finds the identifiers in a summary, such as paths and URLs, and those that the summariser cannot have read."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ _NUMBERED = re.compile(r"_\d+$")
 
 
 def stated_identifiers(summary: str) -> Iterator[Identifier]:
+    """Yields the identifiers that the summary states as facts, leaving out those in plans and examples."""
     for paragraph in summary.split("\n\n"):
         for sentence in sentences(paragraph):
             plain = sentence.lower()
@@ -30,8 +31,9 @@ def stated_identifiers(summary: str) -> Iterator[Identifier]:
 
 
 def unsourced(stated: list[Identifier], seen: str) -> list[str]:
-    """Each step is dearer and more lenient than the one before, and most summaries need only the first."""
+    """Returns the identifiers that are not in `seen`, the text that the summariser read, in any spelling."""
     missing = {part: found for found in stated if (part := telling_part(found)) not in seen}
+    # Looking for other spellings is slow, and most summaries do not need it.
     if missing:
         lowered = seen.lower()
         missing = {part: found for part, found in missing.items() if not _respelled(part, found, lowered)}

@@ -5,7 +5,10 @@ from itertools import chain
 
 
 class Positions:
-    """An ordered list of positions, held as runs: most contexts are one run, or a few after a compaction."""
+    """An ordered list of positions, held as runs: most contexts are one run, or a few after a compaction.
+
+    A run excludes its end, as a `range` does: "1:3 14:16" is 1, 2, 14 and 15.
+    """
 
     __slots__ = ("runs",)
 

@@ -24,7 +24,7 @@ class Timeline:
         self._summary_positions: list[int] = []
         self._block_positions: list[int] = []
         self._steps_by_name = Facts[str, Step]()
-        # Entries by their predecessor and their meaning. Retries and rewinds find their earlier turns here.
+        # Entries by their predecessor and content hash, so that a retry or a rewind reuses the entries that it repeats.
         self._successors = Facts[tuple[Predecessor, bytes], TimelineEntry]()
         self._blocks = Facts[bytes, TimelineEntry]()
 
@@ -48,7 +48,7 @@ class Timeline:
         return bisect_left(self.entries, number, key=lambda entry: entry.step_number) + 1
 
     def count(self, positions: Positions) -> int:
-        """Returns how many messages these are in a request, where a block and the text after it are one."""
+        """Returns the number of API messages. One that was split at a compaction block has several positions."""
         return sum(not entry.message.part or entry.position - 1 not in positions for entry in self.at(positions))
 
     def last_summary(self, positions: Positions) -> TimelineEntry | None:

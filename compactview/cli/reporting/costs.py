@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from compactview.reports.selection import Selection
 
 _DAY = click.DateTime(["%Y-%m-%d"])
-_LISTED = 62
+# The table sums any further rows into one, unless they are days or months.
+_MAX_ROWS = 62
 
 
 def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -124,7 +125,10 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
         click.echo("No call matches.")
     else:
         breakdown = ledger.breakdown(by, tag_name)
-        lines = [*breakdown.top(len(breakdown) if breakdown.dimension.level == "time" else _LISTED), breakdown.overall]
+        lines = [
+            *breakdown.top(len(breakdown) if breakdown.dimension.level == "time" else _MAX_ROWS),
+            breakdown.overall,
+        ]
         table = [[by.capitalize(), "Calls", *KINDS.values(), "Total"], *(_cells(line, by) for line in lines)]
         widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
         for name, *figures in table:
@@ -152,6 +156,7 @@ def _print_actions(ledger: "Ledger") -> None:
     from compactview.reports.costs.actions.action import about
     from compactview.reports.costs.actions.ranking import is_quick, what_to_change
 
+    # The advice replays every selected call, which takes too long for a large selection.
     if not is_quick(ledger):
         click.echo("\nFor what to change, choose fewer calls, or write the review with --format html.")
         return

@@ -1,4 +1,4 @@
-"""Answers the events that Claude Code sends to a hook."""
+"""Answers Claude Code's hook event after a compaction with what the user said earlier in the transcript."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from compactview.sources.claude_code.skimming import main_thread
 
 def answer(event: Json) -> Json | None:
     """Returns the output for the client, or None if there is nothing to add."""
-    # A subagent's event names the main thread's transcript too.
+    # A subagent's event names the main agent's transcript, and what the user said there was not said to the subagent.
     if (event.get("hook_event_name"), event.get("source")) != (EVENT, SOURCE) or event.get("agent_id"):
         return None
     path = Path(event["transcript_path"]).expanduser()

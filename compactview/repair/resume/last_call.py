@@ -43,13 +43,14 @@ def step_with_history(conversation: AnalysedConversation, last: Step) -> Step:
         return last
     earlier = reversed(conversation.steps[: last.number - 1])
     turns = [step for step in earlier if step.ordinary and not step.call.agent]
-    asked = list(conversation.timeline.at(last.seen))
-    if not any(entry.message.role == "assistant" for entry in asked) and not conversation.compactions.latest_after(
-        last
-    ):
+    summarised = list(conversation.timeline.at(last.seen))
+    has_replies = any(entry.message.role == "assistant" for entry in summarised)
+    # A request without replies is not the history itself: the client may have flattened that into one prompt.
+    if not has_replies and not conversation.compactions.latest_after(last):
         return next(iter(turns), last)
+    # If the request's last message was already in the call before, it adds nothing and may stop short of that call.
     for step in turns[:1]:
-        if asked and asked[-1].origin in {entry.origin for entry in conversation.timeline.at(step.ending)}:
+        if summarised and summarised[-1].origin in {entry.origin for entry in conversation.timeline.at(step.ending)}:
             return step
     return last
 

@@ -168,20 +168,20 @@ class Ledger:
         ranked = sorted(sums, key=lambda pair: (not pair[0], -pair[1]))
         return [(BREAK_REASONS.get(reason, "No reason in the log"), Amount.of(int(cost))) for reason, cost in ranked]
 
-    def _on(self, *causes: str) -> Amount:
+    def _spent_on(self, *causes: str) -> Amount:
         return Amount.sum([line.part.amount for line in self.causes if line.cause in causes])
 
     @property
     def on_summaries(self) -> Amount:
-        return self._on("summaries")
+        return self._spent_on("summaries")
 
     @property
     def on_rebuilds(self) -> Amount:
-        return self._on("cache_rebuilds")
+        return self._spent_on("cache_rebuilds")
 
     @property
     def on_lost_caches(self) -> Amount:
-        return self._on("cache_expired", "cache_broken")
+        return self._spent_on("cache_expired", "cache_broken")
 
     @property
     def lost_cache_share(self) -> float | None:
@@ -198,8 +198,8 @@ class Ledger:
         return CompactionCost(likely, low, high, share, bool(sums["estimated"]), sums["all"] > sums["estimated"])
 
     @property
-    def hides_much(self) -> bool:
-        """Whether top-level usage misses a hundredth of the spend. Transcripts seldom record what it misses."""
+    def top_level_misses_much(self) -> bool:
+        """Whether top-level usage misses at least 1% of the spend. With transcripts, that part is seldom recorded."""
         return 0 < self.spend.total <= 100 * self.hidden.exact
 
     @property
@@ -283,7 +283,7 @@ class Ledger:
 
     @cached_property
     def _unrecorded_summaries(self) -> dict[str, Any]:
-        """How many summaries have no recorded usage, how many of those have an estimate, and its three figures."""
+        """How many summaries have no recorded usage, how many of those have an estimate, and the summed estimates."""
         unpriced = UsageIteration.objects.filter(call=OuterRef("paid_by"), cost=None)
         unrecorded = self.selection.compactions().filter(~Exists(unpriced), cost=None, outcome="ok")
         return (

@@ -33,6 +33,7 @@ from compactview.store.derive.preferences import price_list
 from compactview.store.models import Call, Payoff, UsageIteration
 
 _NO_PAUSE = timedelta()
+# Calls outside the selection still make the context grow, but cost nothing.
 _UNSELECTED = Tariff(Rates(0, 0, 0, 0, 0), Rates(0, 0, 0, 0, 0), NEVER)
 # The API's standard multiples of the input rate.
 _USUAL_RATES = Rates(1, 5, 0.1, 1.25, 2)
@@ -43,14 +44,14 @@ _ROUNDING = 3
 
 
 class Outcome(NamedTuple):
-    """What some settings come to, for one conversation or for many."""
+    """The result of a replay under one `Settings`, for one conversation or summed over many."""
 
-    # The cost, less what was paid.
+    # The replayed cost minus the recorded one, so a saving is negative.
     change: int = 0
     compactions: int = 0
     # How many of the conversations are compacted a second time. Subagents do not count.
     compacted_twice: int = 0
-    # As `Replay.carried`.
+    # The tokens of history that the calls sent. See `Replay.carried`.
     carried: int = 0
 
     @classmethod
@@ -90,7 +91,11 @@ class _Summary(NamedTuple):
 
 
 class Replayer:
-    """Without `uses_own_sizes`, every summary has the usual size, which tests the figures for uncompacted sessions."""
+    """Replays the selected conversations.
+
+    With `uses_own_sizes=False`, every summary has its client's median size instead of its recorded one. That measures
+    how accurate the replay is for conversations that were never compacted, where the median is all there is.
+    """
 
     def __init__(self, selection: Selection, *, uses_own_sizes: bool = True) -> None:
         self._uses_own_sizes = uses_own_sizes
@@ -109,7 +114,7 @@ class Replayer:
                 yield found
 
     def _read_summaries(self) -> None:
-        """Finds each recorded compaction by the step that first used it, and what each client's are usually like."""
+        """Indexes the recorded summaries by the step that first used each, and finds each client's median sizes."""
         thread = Call.objects.filter(conversation=OuterRef("compaction__conversation"), context_tokens__gt=0)
         first = thread.filter(agent=OuterRef("compaction__call__agent")).order_by("step").values("context_tokens")
         rows = Payoff.objects.filter(compaction__conversation__in=self._conversations).values_list(
@@ -137,7 +142,7 @@ class Replayer:
             self._usual[client] = Usual(client.max_preamble, added, output, median_low(shares[client] or [0]))
 
     def _rows(self) -> Iterator[Any]:
-        # Any true value will do where all are selected, and a constant would have to be converted for each row.
+        # If every call is selected, the primary key serves as True, since Django would convert a constant in each row.
         is_selected: Any = "pk"
         if self._selection.cuts_conversations:
             is_selected = ExpressionWrapper(Q(pk__in=self._selection.iterations().values("pk")), BooleanField())
@@ -254,7 +259,7 @@ def _as_text(time_field: str) -> Cast:
 
 
 def _uncached_share(cost: int, read: int, written: int, rates: Rates) -> float:
-    """Returns what a summary paid for each token that it read, as `SwapSizes.uncached_share` wants it."""
+    """Returns the fraction of the input rate that a summary paid for its prompt, or 0 if it read the cache."""
     share = (cost / 1000 - written * rates.output) / (read * rates.input) if read > 0 and rates.input else 0
     return share if share > _MOSTLY_CACHED else 0
 

@@ -34,12 +34,12 @@ FATE_NAMES: dict[Fate, str] = {
     "unknown": "Replaced, and not judged",
 }
 
-# By words, a statement's score is its share of the query's words, in which rare words count for more. By meaning it
-# is the cosine, plus a part of that share.
+# The lowest scores that count as close. By words, the score is the share of the query's words that a statement holds,
+# with rare words counting for more. By meaning, it is the cosine similarity plus `_WEIGHT_OF_WORDS` times that share.
 _CLOSE_BY_WORDS, _CLOSE_BY_MEANING = 0.45, 0.55
 _WEIGHT_OF_WORDS = 0.3
-# What scores less than this part of the best score is left out.
-_PART_OF_BEST = 0.75
+# A statement that scores less than this fraction of the best score is left out.
+_FRACTION_OF_BEST = 0.75
 # A query is compared with this many of the latest stored vectors, and embeds this many statements that have none.
 MAX_VECTORS = 20_000
 MAX_EMBEDDED = 30
@@ -80,7 +80,7 @@ def closest(selection: Selection, query: Query, limit: int, known: visibility.Fi
     stored = SearchableStatement.objects.filter(conversation__in=selection.with_text().conversations().values("pk"))
     scores, threshold, method = _scores(stored, query.text)
     best = sorted(scores, key=lambda pk: (-scores[pk], -pk))[:_CANDIDATES]
-    lowest = max(threshold, _PART_OF_BEST * scores[best[0]]) if best else threshold
+    lowest = max(threshold, _FRACTION_OF_BEST * scores[best[0]]) if best else threshold
     rows = SearchableStatement.objects.filter(pk__in=best).select_related("conversation__project").defer("vector")
 
     def order(row: SearchableStatement) -> tuple[object, ...]:
@@ -133,7 +133,7 @@ def _shares_of_words(stored: QuerySet[SearchableStatement], text: str) -> dict[i
 
 
 def _with_fates(rows: Sequence[SearchableStatement], known: visibility.FinalContexts) -> list[CloseStatement]:
-    """The fate is for the conversation's last call, like the verdict of a trace."""
+    """Returns the statements, each with what had become of it by its conversation's last call."""
     entries = entries_in((row.conversation_id, row.position) for row in rows)
     ends = known.of({(row.conversation_id, "") for row in rows})
     compactions = [compaction for end in ends.values() for compaction in end.compactions]

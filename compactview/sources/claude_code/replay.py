@@ -107,7 +107,7 @@ class Replay:
         return found
 
     def unanswered(self, files: Sequence[File]) -> Call | None:
-        """Returns a stand-in for the first call, if a person typed something and the main agent never made one."""
+        """Returns a call without a reply, to hold what a person typed if the main agent never made a call."""
         if not all(call.agent for call in self.calls.values()):
             return None
         ends = []

@@ -1,7 +1,7 @@
-"""Two cases in which the cost of a summary is known although its call has no line. `cost_states` has the third.
+"""Recovers the usage of a summary call, for which a transcript has only a boundary: the line that marks a compaction.
 
-An SDK stream ends each turn with running totals that include the summary call. And some versions of the client have a
-subagent write the summary, whose file holds the call.
+`TurnTotals` takes it from the running totals with which an SDK stream ends each turn. `match_writers` finds it in a
+subagent's file, since some versions of the client have a subagent write the summary. `cost_states` has a third way.
 """
 
 from collections.abc import Mapping
@@ -76,7 +76,10 @@ class TurnTotals:
                 self._calls[key] = replace(replies[key], usage=usage)
 
     def charge(self, key: str) -> None:
-        """The totals are by model, so call this again if the boundary's model becomes known only later."""
+        """Gives the boundary's call the usage that its turn's replies do not explain.
+
+        The totals are by model, so call this again if the boundary's model becomes known only later.
+        """
         call = self._calls[key]
         if key not in self._ended or call.boundary is None or call.boundary.kind != "summary":
             return

@@ -12,6 +12,7 @@ from compactview.history.values import BadRecord, Json, as_text, encode, require
 from compactview.sources.times import parse_time
 
 VERSION = 1
+# The key that marks a line of annotations. Exports hold it, so its spelling is fixed.
 MARKER = "compactview_casework"
 
 _KINDS: dict[str, type[Annotation]] = {"mark": Mark, "mute": Mute, "pin": Pin, "trial": Trial}

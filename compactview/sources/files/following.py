@@ -23,7 +23,7 @@ class Position(BaseModel):
     offset: int = 0
     # The number of the line that holds the offset.
     line: int = 1
-    # Tells whether the bytes before the offset are still those that were read.
+    # Tells whether the bytes before the offset are still those that were read. The alias is its stored name.
     checksum: _Text = Field(default="", validation_alias="seal", serialization_alias="seal")
     # The rest is the state of the parsers, which `Reading` explains.
     format: _Text = ""

@@ -31,7 +31,7 @@ def converted(payload: Json, model: str, sent: Json, *, has_request: bool) -> Js
     if is_redacted(sent) or any(block.get("text") == REDACTED for block in blocks):
         response["content"] = blocks = _without_text(blocks)
     elif blocks is _UNKNOWN_REPLY and has_request:
-        # Any stand-in would be taken for the answer to this request, and so for a failure to write a summary.
+        # A made-up reply would be taken for the real one, and so for a failure to write a summary.
         return {"response": {"id": response["id"], "type": "message", "model": model, "usage": usage}}
     if is_signed_summary(response) or (len(blocks) == 1 and _is_block(blocks[0]) and not asks_for_summary):
         response["stop_reason"] = "compaction"

@@ -59,7 +59,7 @@ class Chunk:
         self._encoded_lines: list[bytes] = []
         self._rests: list[bytes] = []
         self._messages: list[Message] = []
-        # The lines and the keys of their messages as they would be without extracts.
+        # What the chunk's key is a hash of: the lines and their messages' keys, without anything that was extracted.
         self._hashed_lines: list[bytes] = []
         self._hashed_keys: list[bytes] = []
 

@@ -48,7 +48,10 @@ class SessionFormat(RecordFormat):
 
     @abstractmethod
     def split_line(self, line: Json) -> SplitLine:
-        """Once a format is released this must not change, since the keys of its records depend on it."""
+        """Separates the line's message from its other fields.
+
+        Once a format is released this must not change, since the keys of its records depend on it.
+        """
 
     def extract(self, line: Json) -> Extract:
         """Returns what else the analysis needs of the line. It must not raise: the line may be stored already."""
@@ -87,7 +90,7 @@ class SessionFormat(RecordFormat):
         return SessionGroups(self._fork_keys, self.session_builder)
 
     def _fork_keys(self, record: Record) -> set[tuple[str, str]]:
-        """A response id ties two sessions together only along with its content, since a relay may repeat ids."""
+        """A response id links two sessions only if the content matches too, since a relay may repeat ids."""
         keys = {("session", self.session(record))}
         for _, fields, message in chunks.lines_of(record):
             content = message.key.hex() if message else ""

@@ -12,7 +12,11 @@ from compactview.sources.sessions.chunks import session_of
 
 
 class SessionBuilder(ABC):
-    """Works out the calls of one group of sessions. It never changes a call that it has returned."""
+    """Works out the calls of one group of sessions. It never changes a call that it has returned.
+
+    Read a chunk with `chunks.lines_of`. Make a `Call` for each reply, with `reconstructed=True` and the messages before
+    it as its `context`. A compaction is a `Call` too: its `reply` is the summary, and it has a `boundary`.
+    """
 
     @abstractmethod
     def add(self, chunks: Sequence[Record]) -> CallChanges | None:

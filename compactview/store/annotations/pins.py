@@ -1,4 +1,4 @@
-"""Pinning a phrase. The project is then analysed again, so that old compactions are held to it too."""
+"""Pins a phrase that summaries must keep. The project is analysed again, so that old summaries are checked too."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""A compaction's statements as rows, and their counts as columns of its own row."""
+"""Turns the verdicts on what the user said before a compaction into `Statement` rows and counts on `Compaction`."""
 
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.preferences import Preferences

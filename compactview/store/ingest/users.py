@@ -1,4 +1,4 @@
-"""Gives records that are already archived the user that a later import names."""
+"""Applies `import --user` to records that are already in the archive."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,13 +20,14 @@ def assign(records: Sequence[Record], user: str) -> None:
         by_project[record.project].append(record)
     for name, own in by_project.items():
         with writing_to(name) as project:
+            # The user's name may be a text that was erased from this project, and must not come back.
             _assign(project, own, Eraser(models.ErasedText.fingerprints(project=project)).value(clean(user)))
 
 
 def _assign(project: models.Project, records: list[Record], user: str) -> None:
     others = project.record_set.exclude(user=user)
     found = set(bulk.among(others, "key", [record.key for record in records], "id", "record_group", "file"))
-    # A file that has grown is cut into other chunks than before, so its earlier ones are found by their session.
+    # A file that has grown is split into records with other keys, so its earlier records are found by their session.
     sessions = {key("session", session) for record in records if (session := formats.of(record).session(record))}
     groups = {group for (group,) in bulk.among(project.link_set.all(), "key", sessions, "record_group")}
     chunks = others.exclude(format__in=[format.name for format in formats.record_formats() if format.is_one_call])

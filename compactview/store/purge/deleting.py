@@ -74,7 +74,7 @@ def delete_derived_rows(project: models.Project) -> None:
 
 
 def delete_unused_messages(project: models.Project) -> None:
-    """Deletes the nodes and blobs that no record refers to, directly or through a history, and their words."""
+    """Deletes the messages (`Blob`) and histories (`Node`) that no record needs, and their words in the text index."""
     stored = project.node_set.values_list("key", "pk", "parent", "message").iterator()
     nodes = {key: (pk, parent, message) for key, pk, parent, message in stored}
     needed: set[bytes] = set()
@@ -97,7 +97,7 @@ def empty_write_ahead_log() -> None:
     deadline = time.monotonic() + CHECKPOINT_SECONDS
     with connection.cursor() as cursor:
         (busy_timeout,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        # Emptying it keeps every writer out while it waits for a long reader, such as a backup. Hence short tries.
+        # A checkpoint blocks all writers while it waits for a long reader, such as a backup, so each try is short.
         cursor.execute("PRAGMA busy_timeout=100")
         try:
             while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] and time.monotonic() < deadline:

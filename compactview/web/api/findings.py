@@ -38,6 +38,7 @@ class Finding(Schema):
 
 
 # Generated clients take their class names from the OpenAPI schema, so the name of a schema is public.
+# One item of evidence. The class name is public, as the name of a schema in the OpenAPI document.
 class Exhibit(Schema):
     position: int = Field(description="Of the message that shows it.")
     label: str

@@ -30,7 +30,7 @@ from compactview.web.navigation import link
 from compactview.web.views.search.phrase import traced_phrase
 
 VIEW_NAMES = {"said": "You said", "lost": "Lost", "all": "All"}
-# The first tab lists this many missing statements, so that those which were carried over are in sight too.
+# The first tab lists this many missing statements, so that those which were carried over are visible too.
 MISSING_SHOWN = 6
 
 

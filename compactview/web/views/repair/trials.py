@@ -79,6 +79,8 @@ def _handle_form(
     outgoing = builder.request(choices)
     if "download" in data:
         return downloads.api_request(outgoing, f"trial-{reanalysed.stored.id}.json")
+    # A trial costs money, so only the previewed request is sent. Its id comes from the nonce, so a form that is
+    # submitted twice starts one trial.
     if "send" in data and asked["nonce"] and asked["previewed"] == fingerprint(outgoing):
         trial = Trial(
             id=public_id(reanalysed.stored.id, asked["nonce"], asked["previewed"]),
