@@ -43,7 +43,7 @@ def test_the_welcome_page_turns_into_the_overview_and_shows_a_finding(page, serv
     expect(page.locator("#recorder")).to_contain_text(f'Recorder("{server}")')
     send(agent.talk(1))
     expect(page.locator("h1")).to_have_text("Overview")
-    expect(page.locator(".plot .bars")).to_be_visible()
+    expect(page.locator(".plot .bars").first).to_be_visible()
     lose_a_rule(agent)
     send()
     expect(page.locator(".card .finding-list")).to_contain_text(LOST)

@@ -46,7 +46,8 @@ def test_back_undoes_a_filter(page):
 
 def test_a_chart_has_no_share_button_and_leads_to_its_rows(page):
     page.goto("/costs/")
-    bar = page.locator(".plot .bars .point path").first
+    # A day without spend has a bar of no height.
+    bar = page.locator(".plot .bars .point path").filter(visible=True).first
     bar.hover(force=True)
     expect(page.locator(".hoverlayer > *").first).to_be_attached()
     expect(page.locator(".modebar-btn")).to_have_count(0)

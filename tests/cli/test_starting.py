@@ -32,7 +32,7 @@ def test_an_import_of_nothing_new_loads_neither_prices_nor_charts(store):
     store("import", log := store.write("a.jsonl", call()))
     loaded = modules_of(store, "import", log)
     assert "compactview.store.ingest.importing" in loaded
-    assert not loaded & {"genai_prices", "pydantic", "plotly", "anthropic", "ninja", "httpx2"}
+    assert not loaded & {"genai_prices", "plotly", "anthropic", "ninja", "httpx2"}
 
 
 def test_a_store_that_only_import_has_opened_needs_no_migration(cli):

@@ -183,7 +183,9 @@ def _start(
         rate=rate,
         spared=instead - charge.cost.input - charge.cost.cache_read - charge.cost.cache_write,
     )
-    return Payoff(compaction, earlier, before - floor, floor, floor - length // 2, cost, charge.cost.cache_write, swap)
+    # The floor is an estimate, but the summary is new and so lies beyond what this call could read from the cache.
+    middle = max(floor - length // 2, min(charge.tokens.cache_read + length // 2, charge.tokens.prompt))
+    return Payoff(compaction, earlier, before - floor, floor, middle, cost, charge.cost.cache_write, swap)
 
 
 def _without_swap(

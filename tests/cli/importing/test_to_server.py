@@ -93,7 +93,9 @@ def local_report(folder):
     importer = Importer()
     for source in inputs([folder]):
         importer.read_path(source)
-    return report()
+    # Only a sender fills in the login name.
+    local = report()
+    return local | {"conversations": [each | {"user": each["user"] or "dev"} for each in local["conversations"]]}
 
 
 def users():
