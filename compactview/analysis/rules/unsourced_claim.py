@@ -95,7 +95,8 @@ RULE = Rule(
     severity="warning",
     finds="A path, URL, ticket, hash or code name in a summary that is nowhere in what the summariser saw. Also words "
     "that it quotes as the user's, or lists among the user's messages, although no person typed them. Silent where the "
-    "history is incomplete. A transcript lacks the system prompt, so only its quotations are checked. A heuristic.",
+    "history is incomplete. A transcript may lack part of the prompt, so only its quotations are checked. "
+    "A heuristic.",
     matters="The agent takes the summary for fact, and may act on a request that nobody made.",
     fix="Check the claim against the originals and correct it in the next turn. Ask in the instructions for "
     "identifiers and quotations to be copied exactly.",

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Among findings of one severity, what the model was told to obey or to remember comes before the rest.
 _LOST_RULES_FIRST = In(models.F("code"), tuple(code for code, rule in RULES.items() if rule.sorts_first)).desc()
-WORST_FIRST = ("rank", models.F("started_at").desc(nulls_last=True), "conversation_id", _LOST_RULES_FIRST, "number")
+WORST_FIRST = ("rank", _LOST_RULES_FIRST, models.F("started_at").desc(nulls_last=True), "conversation_id", "number")
 WORST_FIRST_IN_ORDER = ("rank", _LOST_RULES_FIRST, "number")
 
 
