@@ -68,7 +68,15 @@ class Positions:
         return Positions((start, stop) for start, stop in shared if start < stop)
 
     def without(self, other: "Positions") -> "Positions":
-        return Positions.of(position for position in self if position not in other)
+        """Works on whole runs, since every call asks this of its whole context."""
+        holes = sorted(other.runs)
+        runs: list[tuple[int, int]] = []
+        for start, stop in self.runs:
+            for hole_start, hole_stop in [*holes, (stop, stop)]:
+                if start < (end := min(hole_start, stop)):
+                    runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, end))
+                start = max(start, hole_stop)
+        return Positions(runs)
 
     def starting_at(self, position: int) -> "Positions":
         index = max(n for n, (start, stop) in enumerate(self.runs) if start <= position < stop)

@@ -64,9 +64,10 @@ def repository(chunk: Record) -> str:
 
 
 def user(chunk: Record) -> str:
-    lines = _lines(chunk)
-    outputs = (as_dict(line.get("toolUseResult")).get(name) for line in lines for name in _OUTPUT_FIELDS)
-    return _first(folders.user_of(as_text(path)) for path in chain((line.get("cwd") for line in lines), outputs))
+    working = (line.get("cwd") for _, line, _ in lines_of(chunk))
+    results = (as_dict(line.get("toolUseResult")) for _, line, _ in lines_of(chunk))
+    outputs = (result.get(name) for result in results for name in _OUTPUT_FIELDS)
+    return _first(folders.user_of(as_text(path)) for path in chain(working, outputs))
 
 
 def _titles(chunk: Record) -> Iterator[Title]:
@@ -95,7 +96,7 @@ def _root_folder(lines: list[Json]) -> str:
     root, branch = as_text(first.get("cwd")), as_text(first.get("gitBranch"))
     for line in lines:
         worktree, folder = as_dict(line.get("worktreeSession")), as_text(line.get("cwd"))
-        if _lies_in(root, as_text(worktree.get("worktreePath"))):
+        if worktree and _lies_in(root, as_text(worktree.get("worktreePath"))):
             root = as_text(worktree.get("originalCwd")) or root
         # A folder above on the same branch is the same repository. Outside any, the branch is empty or HEAD.
         is_same_branch = branch not in ("", "HEAD") and line.get("gitBranch") == branch
