@@ -52,12 +52,8 @@ def _take_message(message: Json) -> Json | None:
             command, output = (as_text(message.pop(name, "")) for name in ("command", "output"))
             return notice([text(f"Ran `{command}`\n{output or '(no output)'}")])
         case "system":
-            parts = [
-                *(block.get("text") for block in _take_blocks(message)),
-                *as_dict(message.get("sections")).values(),
-            ]
-            message["sections"] = list(as_dict(message.get("sections")))
-            return notice([attachment_of(list(filter(None, map(as_text, parts))))])
+            parts = [as_text(block.get("text")) for block in _take_blocks(message)]
+            return notice([attachment_of(list(filter(None, parts)), as_dict(message.pop("sections", None)))])
     return None
 
 

@@ -128,18 +128,19 @@ class _Replay:
             self._tree.add(line.message)
 
     def _reply(self, line: Line, message: Json) -> None:
-        """pi never sends a reply again that failed or was interrupted."""
         reason = as_text(message.get("stopReason"))
         is_whole = reason not in ("error", "aborted")
         reply = line.message if line.message and (line.message.blocks or is_whole) else None
         usage = entries.usage_of(message, final=is_whole, has_output=bool(reply and reply.blocks))
         has_failed = reason == "error" or not (is_whole or reply or usage)
         started, ended = time_or_none(message.get("timestamp")), time_or_none(line.fields.get("timestamp"))
+        # Only releases as old as version 1 send the words of an interrupted reply again.
+        is_resent = "id" not in line.fields and bool(reply and reply.text and not reply.tool_calls) and not has_failed
         self._output_price = entries.output_price(message) or self._output_price
         self._tree.call(
             line,
             entries.identity(line.fields),
-            joins_history=is_whole,
+            joins_history=is_whole or is_resent,
             started_at=started or ended,
             duration_ms=as_count((ended - started).total_seconds() * 1000) if started and ended else None,
             model=_model(message, "responseModel") or _model(message, "model"),

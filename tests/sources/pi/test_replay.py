@@ -177,8 +177,27 @@ def test_only_a_persons_own_words_are_theirs():
     (call,) = calls_of(session.lines)
     assert sent(call)[:3] == ["Ran `ls`\na.txt", "From a hook.", "From an extension."]
     assert [message.words for message in call.context.messages()] == ["", "", "", "Ship it."]
-    assert call.system == "Be brief.\n\nUse tabs."
+    assert call.system == "Use tabs.\n\nBe brief."
     assert b"walrus" not in read(log(session.lines))[0][0].remainder
+
+
+def test_a_later_system_message_replaces_and_removes_sections_by_name():
+    session = Session()
+    session.message("system", sections={"rules": "Be brief.", "project": RULE, "model": "You are Sonnet."})
+    session.turn("Start.")
+    session.message("system", sections={"rules": "Be thorough.", "project": None})
+    session.turn("Go on.")
+    first, second = calls_of(session.lines)
+    assert first.system == f"Be brief.\n\n{RULE}\n\nYou are Sonnet."
+    assert second.system == "Be thorough.\n\nYou are Sonnet."
+
+
+def test_an_interrupted_reply_is_sent_again_only_in_version_1():
+    session = Session()
+    session.turn("Start.", stopReason="aborted")
+    session.turn("Go on.")
+    assert sent(calls_of(session.lines)[-1]) == ["Start.", "Go on."]
+    assert sent(calls_of(session.as_version_1())[-1]) == ["Start.", "Answer 2.", "Go on."]
 
 
 @pytest.mark.parametrize(
