@@ -15,6 +15,8 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_cr
 # LiteLLM's own errors quote the caller's key and its hash, and other providers' quote theirs.
 _KEY = re.compile(r"\b(?:sk-[\w.*-]+|AIza[\w-]+|[0-9a-f]{64})|(?<=API Key = )\S+|(?<=Received=)\S+")
 _PROVIDERS_ERROR = re.compile(r'\{\s*"type":\s*"error"')
+# The API writes no threshold summary of a smaller prompt.
+_LOWEST_TRIGGER = 50_000
 _UNKNOWN_REPLY = [{"type": "text", "text": NOT_LOGGED}]
 
 
@@ -35,17 +37,23 @@ def converted(payload: Json, model: str, sent: Json, *, has_request: bool) -> Js
         return {"response": {"id": response["id"], "type": "message", "model": model, "usage": usage}}
     if is_signed_summary(response) or (len(blocks) == 1 and _is_block(blocks[0]) and not asks_for_summary):
         response["stop_reason"] = "compaction"
-    # A streamed call has only the sum of its iterations.
-    if "iterations" not in usage and blocks != _UNKNOWN_REPLY:
+    # A streamed call has only the sum of its iterations. Older releases have only the reply's, and so no summary's.
+    if "iterations" not in usage and blocks != _UNKNOWN_REPLY and any(map(usage.get, _COUNTS)):
         if asks_for_summary or response["stop_reason"] == "compaction":
             usage = _with_iterations(usage, [usage | {"type": "compaction"}])
-        elif any(map(_is_block, blocks)):
+        elif any(map(_is_block, blocks)) and _counts_summary(payload, usage):
             usage |= {"iterations": [usage | {"type": UNLISTED}]}
     return {"response": response | {"usage": usage}}
 
 
 def is_signed_summary(response: Json) -> bool:
     return any(_is_block(block) and block.get("signature") for block in as_dicts(response.get("content")))
+
+
+def _counts_summary(payload: Json, usage: Json) -> bool:
+    """A payload names no release, but those that have a `session_id` all add up the iterations. Every row has one."""
+    prompt = sum(_count(usage.get(name)) for name in _COUNTS if name != "output_tokens")
+    return prompt >= _LOWEST_TRIGGER or ("session_id" in payload and "request_id" not in payload)
 
 
 def _is_block(block: Json) -> bool:

@@ -65,6 +65,13 @@ def chat_reply(response, stream=False):
     return {"role": "assistant", "content": content, "tool_calls": calls or None, "provider_specific_fields": extra}
 
 
+def of_old_release(record):
+    """It has no session, and only the usage at the top of the response, which leaves out any summary's."""
+    usage = {name: count for name, count in record["response"]["usage"].items() if name != "iterations"}
+    logged = payload(record | {"response": record["response"] | {"usage": usage}}, stream=True)
+    return {name: value for name, value in logged.items() if name != "session_id"}
+
+
 def passed_through(record, **options):
     messages = [{"role": "user", "content": json.dumps(record["request"])}]
     fields = {"call_type": "pass_through_endpoint", "api_base": "https://api.example/v1/messages"}

@@ -7,7 +7,16 @@ from compactview.history.usage import Tokens
 from compactview.store.derive.pending import Analyst
 from compactview.store.models import Compaction, Conversation
 from tests.builders import Client, check, codes, compactions, image, log, text, usage
-from tests.sources.litellm.payloads import HEADER, KEY_HASH, chat_reply, passed_through, payload, redacted, row
+from tests.sources.litellm.payloads import (
+    HEADER,
+    KEY_HASH,
+    chat_reply,
+    of_old_release,
+    passed_through,
+    payload,
+    redacted,
+    row,
+)
 from tests.sources.logs import call, exported, problem, read
 from tests.transcripts import Session
 from tests.web.access.people import account, bearer
@@ -79,6 +88,20 @@ def test_a_streamed_threshold_summary_is_in_the_total_but_has_no_cost_of_its_own
     assert totals["cost_usd"] == check(records)["totals"]["cost_usd"]
     assert (totals["unrecorded_summaries"], totals["lower_bound_calls"], codes(streamed)) == (0, 0, [])
     assert (found["outcome"], found["cost_usd"], found["tokens_after"]) == ("ok", None, 700)
+
+
+@pytest.mark.parametrize("mechanism", ["threshold", "on demand"])
+def test_a_summary_that_an_old_release_did_not_count_is_missing_from_the_total_and_not_free(mechanism):
+    client = Client().talk(2)
+    if mechanism == "threshold":
+        client.threshold()
+    else:
+        client.swap(client.compact())
+    logged = list(map(of_old_release, client.talk(1).records))
+    totals, (found,) = check(logged)["totals"], compactions(logged)
+    assert (found["outcome"], found["cost_usd"]) == ("ok", None)
+    assert totals["lower_bound_calls"] == 1
+    assert codes(logged) == []
 
 
 def test_openai_messages_become_blocks_and_link_to_their_replies():
