@@ -39,7 +39,8 @@ def check_with_preferences(compaction: AnalysedCompaction, preferences: Preferen
         what = "Something that the user said is" if len(lost) == 1 else f"{len(lost)} things that the user said are"
         message = f"{what} missing from this summary{':' if len(lost) == 1 else ', among them'} {quote}"
         if first.closest:
-            message += f" The summary's closest sentence: “{shorten(first.closest, 140)}”"
+            stop = "" if message[-2] in ".!?…" else "."
+            message += f"{stop} The summary's closest sentence: “{shorten(first.closest, 140)}”"
     evidence = [
         EvidenceItem(position=verdict.statement.position, index=None, label=clean(verdict.statement.text))
         for verdict in lost[:_MAX_EVIDENCE]
