@@ -134,7 +134,7 @@ def _print(ledger: "Ledger", by: str, tag_name: str) -> None:
         for name, *figures in table:
             click.echo("  ".join([set_cell_size(name, widths[0]), *map(str.rjust, figures, widths[1:])]))
         click.echo()
-        for cause, words, part in ledger.causes:
+        for cause, words, part in (line for line in ledger.causes if line.part.amount):
             click.echo(f"{words.name:<20}{part.amount!s:>12}{part.share or 0:>7.1%}")
             for reason, amount in ledger.break_reasons if cause == "cache_broken" else ():
                 click.echo(f"    {reason}: {amount}")

@@ -18,7 +18,7 @@ CAUSE_NAMES = {
     "cache_broken": CauseName("Cache broken", "Written again although it had not expired", True),
     "new_content": CauseName("New content", "Prompts and tool results, the first time that they are sent"),
     "output": CauseName("Output", "What the model wrote"),
-    "summaries": CauseName("Summaries", "Recorded summary calls, failed ones too"),
+    "summaries": CauseName("Summaries", "Summary calls, failed ones too"),
     "cache_rebuilds": CauseName("Cache rebuilds", "Writing the new context after a summary"),
     "other": CauseName("Other", "Tool fees, and input whose place in a conversation is unknown"),
 }

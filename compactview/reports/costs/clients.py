@@ -40,6 +40,8 @@ class Client:
     trim_preamble: str
     trim_output: dict[str, str]
     trim_other_output: str
+    # What makes more compactions lose less.
+    limit_losses: str = ""
 
 
 CLAUDE_CODE = Client(
@@ -68,6 +70,7 @@ CLAUDE_CODE = Client(
         "tool:Read": "Ask in `CLAUDE.md` to search first and read line ranges, and split the largest files.",
     },
     trim_other_output="Have it return less, or use it from a subagent. `MAX_MCP_OUTPUT_TOKENS` caps an MCP tool.",
+    limit_losses="Run `compactview hook install` first: it puts users' words back after each compaction.",
 )
 
 API = Client(

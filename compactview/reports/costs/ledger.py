@@ -149,10 +149,18 @@ class Ledger:
 
     @cached_property
     def causes(self) -> list[CauseLine]:
-        """The causes that cost something in this period or the one before, the dearest first."""
+        """The causes that cost something in this period or the one before, recorded or not, the dearest first."""
         found = map(CauseLine, CAUSE_NAMES, CAUSE_NAMES.values(), self.parts(SPLITS["cause"]))
-        lines = [line for line in found if line.part.amount or line.part.previous]
+        understated = self.understated_causes
+        lines = [line for line in found if line.part.amount or line.part.previous or line.cause in understated]
         return sorted(lines, key=lambda line: -line.part.amount.exact)
+
+    @property
+    def understated_causes(self) -> dict[str, int]:
+        """The causes that cost more than was recorded, each with the estimate of the rest, or 0 without one."""
+        spent, sums = self.spend, self._unrecorded_summaries
+        found = {"output": spent.missing_cost} if spent.lower_bound_calls else {}
+        return found | ({"summaries": int(sums["likely"] or 0)} if sums["all"] else {})
 
     @property
     def largest_avoidable(self) -> CauseLine | None:

@@ -109,6 +109,7 @@ def test_a_trigger_comes_with_the_clients_setting_and_its_price():
     assert f'"autoCompactWindow": {trigger + 33_000}' in action.how
     assert action.price.startswith("1 of 1 session would reach a second compaction, instead of 0.")
     assert "what a second summary would lose is unknown" in action.price
+    assert "`compactview hook install`" in action.price
 
 
 def test_trimming_is_credited_only_with_what_compaction_leaves():

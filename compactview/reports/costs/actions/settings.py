@@ -149,7 +149,7 @@ class SettingsAdvice:
             f"{self._outlier(settings)}{self._alone(Settings(trigger), gains[trigger])}",
             link=link_to("what-if", self._selection),
             assumption="The same work takes the same calls. Reading files again after a summary is not priced.",
-            price=price.strip(),
+            price=f"{price} {client.limit_losses}".strip() if price else "",
         )
         self._chosen = settings
 

@@ -20,7 +20,9 @@ from compactview.store.models import Call, Conversation, Discount, OwnPrice, Pro
 from compactview.web.downloads import streamed
 from compactview.web.views.costs.ledger import VIEWS
 from tests.builders import START, Client, store, usage
+from tests.transcripts import Session
 from tests.web.pages import compacted
+from tests.web.views.compactions.test_detail import words as text_of
 
 JUNE = "since=2026-06-01&until=2026-06-30"
 EVERY_VIEW = [f"/costs/{page}?by={by}" for page in ("", "csv/", "json/") for by in VIEWS] + ["/costs/review/?"]
@@ -216,3 +218,17 @@ def test_under_asgi_a_piece_is_sent_before_the_next_is_made():
 
     assert async_to_sync(first_piece)() == b"first"
     assert list(pieces) == ["second"]
+
+
+@pytest.mark.parametrize("address", ["/", "/costs/", "/costs/review/"])
+def test_a_cause_that_was_not_wholly_recorded_says_so(client, address):
+    session = Session()
+    session.talk(2)
+    session.compact()
+    session.turn("Go on", stop_reason=None)
+    store(session.lines)
+
+    table = text_of(re.search(r'(?s)class="table causes".*?</table>', body(client, address))[0])
+
+    assert re.search(r"Summaries [^$]* leaves out an estimated \$[\d.]+ not recorded", table)
+    assert re.search(r"Output [^%]*% ≥\s", table)
