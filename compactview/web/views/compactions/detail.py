@@ -98,7 +98,7 @@ def compaction(request: HttpRequest, id: str) -> HttpResponse:
         "summary_text": summary_text,
         "marked_summary": marked.html,
         "in_transcript": _address_in_transcript(found, comparison),
-        "legend": dict.fromkeys(marked.fate for marked in (*comparison.before, *comparison.after)),
+        "legend": _legend(bands),
         "unsent_summary": _unsent_summary(found, comparison, whole),
         "alterations": _alterations(found, findings),
         "iterations": found.paid_by.iterations.order_by("index"),
@@ -132,6 +132,13 @@ def _bands(found: Compaction, comparison: Comparison, view: str, *, has_statemen
     lines = chain.from_iterable(band[side] for band in bands for side in ("before", "after"))
     folding.load_line_texts(found.conversation, lines)
     return bands
+
+
+def _legend(bands: list[dict[str, Any]]) -> list[Fate]:
+    """Return the fates of the messages that are listed. Statements use the same signs, and name their own fates."""
+    lines = chain.from_iterable(band[side] for band in bands for side in ("before", "after"))
+    shown = {line.marked.fate for line in lines if isinstance(line, folding.Line)}
+    return [fate for fate in Fate if fate in shown and fate is not Fate.SUMMARY]
 
 
 def _address_in_transcript(found: Compaction, comparison: Comparison) -> str:

@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from compactview.analysis.rules import lost_instruction, no_summary
+from compactview.analysis.statements.ranking import LIKELY_DECISION
 from compactview.reports import charts
 from compactview.reports.compactions.failures import FAILED, FAILURE_REASON, FAILURE_REASONS, failures_by_reason
 from compactview.reports.compactions.outcomes import OUTCOME_NAMES, outcomes, outcomes_by_day, with_losses
@@ -55,13 +56,17 @@ class ListFilters(CompactionFilters):
 def compactions(request: HttpRequest) -> HttpResponse:
     form = filters(request, ListFilters)
     found = form.compactions()
-    missing = Statement.objects.filter(compaction=OuterRef("pk"), fate=Statement.Fate.MISSING)
+    # A row quotes only what the compaction's own page highlights, so that a dropped question raises no alarm.
+    missing = Statement.objects.filter(
+        compaction=OuterRef("pk"), fate=Statement.Fate.MISSING, rank__gte=LIKELY_DECISION
+    )
     findings = Finding.objects.filter(compaction=OuterRef("pk")).exclude(severity="info")
     worst = findings.exclude(code__in=_IN_OTHER_COLUMNS).open().order_by(*WORST_FIRST_IN_ORDER)
     listed = found.select_related("conversation").annotate(
         is_lower_bound=F("paid_by__lower_bound"),
         failure_reason=FAILURE_REASON,
         first_missing=Subquery(missing.values("text")[:1]),
+        its_context=Subquery(missing.values("context")[:1]),
         worst_finding=Subquery(worst.values("message")[:1]),
     )
     order = (*_MOST_MISSING_FIRST, *_LATEST_FIRST) if form.cleaned_data["sort"] else _LATEST_FIRST

@@ -122,7 +122,7 @@ def test_a_lost_image_is_marked_and_can_still_be_seen(client, attempt):
 
 def test_the_legend_explains_only_the_signs_in_use(client, attempt):
     legend = re.search(r'<p class="legend muted">(.*?)</p>', client.get(attempt.get_absolute_url()).text)[1]
-    assert words(legend) == "✕ lost ≈ summarised Σ summary + new"
+    assert words(legend) == "✕ lost + new"
 
 
 def without_statements(client, records):

@@ -196,3 +196,33 @@ def test_the_samples_lose_the_rule_of_their_incident():
     lost = [each["message"] for each in found if RULES[each["code"]].group == "meaning"]
 
     assert sum("“Never run migrations against orders-prod; use staging only.”" in message for message in lost) == 1
+
+
+def test_losses_of_this_compaction_alone_are_counted_once(client):
+    said = verdict(client, summarised([RULE, CACHE, INDEX], f"{RULE} {CACHE} {INDEX}", INDEX))
+
+    assert "2 missing. All of them had survived the previous compaction." in said
+
+
+def test_the_legend_explains_only_the_messages_that_are_listed(client, second):
+    def legend(show):
+        page = client.get(second.get_absolute_url(), {"show": show}).text
+        return words(re.search(r'(?s)class="legend muted">(.*?)</p>', page)[1])
+
+    assert "summarised" not in legend("said")
+    assert "summarised" in legend("all")
+
+
+def test_the_list_quotes_no_question_that_went_missing(client):
+    summarised(["Why is the checkout page so slow?", INDEX], INDEX)
+
+    page = words(client.get("/compactions/").text)
+
+    assert "1 of 2" in page
+    assert "✕" not in page
+
+
+def test_the_conversation_says_which_compaction_lost_words(client, second):
+    page = client.get(second.conversation.get_absolute_url()).text
+
+    assert "2. on-demand 2 missing" in words(page)
