@@ -47,8 +47,8 @@ def measure(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=2000, help="the length of the long conversation")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--calls", type=int, default=1000, help="the length of the long conversation")
+    parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
     short, long = arguments.calls // 10, arguments.calls
     with tempfile.TemporaryDirectory() as home:

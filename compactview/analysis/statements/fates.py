@@ -267,7 +267,10 @@ class _Comparison:
 
         enough, too_little = _REWORDED[method], _CLEARLY_MISSING[method]
         if before and before.fate == "missing":
+            # The summariser never saw it, so only nearly the same words can bring it back.
             enough = _QUOTED
+            if best.score < enough:
+                return Verdict(statement, "missing", closest, is_certain=before.is_certain)
         elif before and method == "meaning" and max(shares.values(), default=0) < _SHARED_AGAIN:
             enough, too_little = _REWORDED_AGAIN, _REWORDED_AGAIN - 0.1
         elif before and method == "words":

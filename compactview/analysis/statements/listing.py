@@ -1,11 +1,14 @@
 """A compaction's statements as the report and the store hold them: in order, located, and safe to show."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from compactview.analysis import secrets
 from compactview.analysis.compactions.compaction import AnalysedCompaction
 from compactview.analysis.statements.fates import Judgement
+from compactview.analysis.timeline.timeline import Timeline
 from compactview.history.text import clean
 
 _CLOSEST_LENGTH = 600
@@ -31,6 +34,8 @@ class ListedStatement(NamedTuple):
 
 # Masking is slow, and the latest compaction is stored again after every call.
 _listed = WeakKeyDictionary[AnalysedCompaction, tuple[Judgement, list[ListedStatement]]]()
+# Each compaction lists again what the one before listed.
+_masks = WeakKeyDictionary[Timeline, Callable[[str], str]]()
 
 
 def listed(compaction: AnalysedCompaction, judgement: Judgement) -> list[ListedStatement]:
@@ -41,6 +46,7 @@ def listed(compaction: AnalysedCompaction, judgement: Judgement) -> list[ListedS
 
 def _list(compaction: AnalysedCompaction, judgement: Judgement) -> list[ListedStatement]:
     timeline = compaction.timeline
+    mask = _masks.setdefault(timeline, cache(secrets.mask))
     verdicts = judgement.missing_first
     entries = timeline.at(verdict.statement.position for verdict in verdicts)
     origins = (timeline.step_of(entry).call.origin for entry in entries)
@@ -50,9 +56,9 @@ def _list(compaction: AnalysedCompaction, judgement: Judgement) -> list[ListedSt
             position=verdict.statement.position,
             file=clean(origin.file),
             line=origin.line,
-            text=secrets.mask(clean(verdict.statement.text)),
-            context=secrets.mask(verdict.statement.context),
-            closest=secrets.mask(secrets.shorten(verdict.closest, _CLOSEST_LENGTH)),
+            text=mask(clean(verdict.statement.text)),
+            context=mask(verdict.statement.context),
+            closest=mask(secrets.shorten(verdict.closest, _CLOSEST_LENGTH)),
             fate=verdict.fate,
             rank=verdict.statement.rank,
             is_restored=verdict.is_restored,
