@@ -58,7 +58,7 @@ class Pi(ConvertedFormat):
             return False
         if self.named_session(line):
             if (version := line.get("version", 1)) not in _VERSIONS:
-                raise BadFile(f"this is version {version} of pi's or OpenClaw's sessions; only 1 to 3 can be read")
+                raise BadFile(f"this is version {version!r} of pi's or OpenClaw's sessions; only 1 to 3 can be read")
             return True
         if session.startswith(SESSION_PREFIX):
             if kind == "agent_start":
