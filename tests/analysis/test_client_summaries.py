@@ -75,6 +75,15 @@ def test_a_second_summary_follows_the_first_and_the_store_agrees(request_, layou
     assert placeless(stored) == placeless(check(client.records))
 
 
+def test_a_summary_that_follows_another_at_once_does_not_start_from_the_first_ones_size():
+    client = Client().talk(4, context=9000)
+    client.send([*client.messages, user(ASK)], summary())
+    client.messages = [user(summary()), client.messages[-1]]
+    client.send([*client.messages, user("Summarise it again.")], summary("second"), context=800)
+    client.messages = [user(summary("second"))]
+    assert [each["tokens_before"] for each in compactions(client.talk(1).records)] == [9100, 800]
+
+
 def test_a_summary_in_the_system_prompt_stays_while_the_history_is_pruned():
     client = Client().talk(4, context=9000)
     client.send([*client.messages, user(ASK)], f"<analysis>All clear.</analysis><summary>{summary()}</summary>")

@@ -35,6 +35,9 @@ def client_summary(index: CompactionIndex, swap: Step, summary: TimelineEntry) -
         last = next((entry for entry in reversed(history) if entry.message.role != "system"), None)
         if last and last.step_number == writer.number and last.message.voice == "human":
             history.remove(last)  # This message is the request for the summary.
+        carried = index.timeline.last_summary(writer.seen)
+        if before is not None and carried is not None and carried.step_number > before.number:
+            before = None  # No turn was answered since the previous summary, so that one's context is not this one's.
     kept = {entry.origin for entry in index.timeline.at(swap.seen)}
     return AnalysedCompaction(
         id=public_id(writer.id, "client"),
