@@ -36,10 +36,11 @@ class OpenCode(ConvertedFormat):
     guides = (
         Guide(
             name="OpenCode 1.x",
-            where="`opencode.db`, which is only read and may be in use, or a file from `opencode export`",
+            where="`opencode.db` from 1.2 on, which is only read and may be in use, or a file from `opencode export`",
             command="compactview import ~/.local/share/opencode/opencode.db --watch",
             tells="Every message, subagent and pruned result, each summary with its exact cut, and each call's usage",
-            lacks="The system prompt, and the calls that write titles. An export lacks the session's subagents",
+            lacks="The system prompt, the calls that write titles, and turns that were undone before the import. An "
+            "export lacks the session's subagents",
         ),
     )
     fields = dict.fromkeys(_LINE_FIELDS) | {"info": dict.fromkeys(_INFO_FIELDS)}
