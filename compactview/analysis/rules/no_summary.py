@@ -55,7 +55,7 @@ RULE = Rule(
     group="swap",
     severity="warning",
     finds="A compaction that returned HTTP 200 without a summary, a null threshold block, or a failed /compact.",
-    matters="Nothing raises an error, the attempt is billed, and the history is as long as before.",
+    matters="Nothing raises an error, the attempt is usually billed, and the history is as long as before.",
     fix="Check every compaction response for a block with content, and keep the history when there is none.",
     check_compaction=check_compaction,
 )
