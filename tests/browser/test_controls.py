@@ -81,3 +81,14 @@ def test_a_phone_shows_every_cell_with_its_label(page, path, label):
 
     expect(page.locator(f'td[data-label="{label}"]').first).to_be_visible()
     assert page.locator(".table").evaluate_all("(all) => all.every((each) => each.scrollWidth <= each.clientWidth)")
+
+
+@pytest.mark.parametrize(
+    ("width", "path"),
+    [(390, "/costs/review/"), (1280, "/costs/?by=iteration"), (1280, "/costs/?by=iteration&cause=cache_broken")],
+)
+def test_no_table_of_costs_scrolls_sideways(page, width, path):
+    page.set_viewport_size({"width": width, "height": 844})
+    page.goto(path)
+
+    assert page.locator(".table").evaluate_all("(all) => all.every((each) => each.scrollWidth <= each.clientWidth)")

@@ -82,7 +82,7 @@ def test_a_compaction_shows_new_findings_and_holds_back_its_panes(page, agent, s
     expect(page.get_by_text(LOST).first).to_be_in_viewport()
     expect(page.locator("details.finding").first).to_be_in_viewport()
     expect(page.locator("#comparison")).not_to_contain_text("Ship it")
-    page.get_by_role("button", name="New calls · show").click()
+    page.get_by_role("button", name="Newer results · show").click()
     expect(page.locator("#comparison")).to_contain_text("Ship it")
     expect(page.locator(".side.before").get_by_text("raw JSON")).to_be_visible()
 
@@ -109,7 +109,7 @@ def test_a_list_holds_back_new_rows_and_keeps_its_filters(page, agent, send):
     page.wait_for_url("**title=Quest*")
     page.keyboard.type("io")
     send(Client(start=agent.now + timedelta(hours=1), **agent.fields).talk(1))
-    show, rows = page.get_by_role("button", name="New calls · show"), page.locator("#results tbody tr")
+    show, rows = page.get_by_role("button", name="Newer results · show"), page.locator("#results tbody tr")
     expect(show).to_be_visible()
     expect(rows).to_have_count(1)
     expect(page.locator("[name=title]")).to_be_focused()

@@ -199,9 +199,9 @@ def test_the_samples_lose_the_rule_of_their_incident():
 
 
 def test_losses_of_this_compaction_alone_are_counted_once(client):
-    said = verdict(client, summarised([RULE, CACHE, INDEX], f"{RULE} {CACHE} {INDEX}", INDEX))
+    said = verdict(client, summarised([RULE, CACHE, INDEX], f"{RULE} {CACHE} {INDEX}", "The cart is slow."))
 
-    assert "2 missing. All of them had survived the previous compaction." in said
+    assert "3 missing. All 3 had survived the previous compaction." in said
 
 
 def test_the_legend_explains_only_the_messages_that_are_listed(client, second):

@@ -232,3 +232,4 @@ def test_a_cause_that_was_not_wholly_recorded_says_so(client, address):
 
     assert re.search(r"Summaries [^$]* leaves out an estimated \$[\d.]+ not recorded", table)
     assert re.search(r"Output [^%]*% ≥\s", table)
+    assert re.search(r"≥ \d+ ≥ \$", text_of(body(client, "/costs/?by=iteration&cause=output")))

@@ -6,6 +6,7 @@ import pytest
 from compactview.store.annotations import pins
 from compactview.store.models import Compaction, Finding, Mute, Project
 from tests.builders import Client, store, system, user
+from tests.transcripts import Session
 from tests.web.pages import compacted
 
 RULE = "Never run migrations against orders-prod."
@@ -81,3 +82,16 @@ def test_without_the_history_there_are_general_instructions_and_a_reason(client)
     store([{"response": agent.records[-1]["response"]}])
     assert "Do not call any tool" in suggested(client, of_compaction())
     assert "not in the recording" in client.get(of_compaction()).text
+
+
+def test_a_user_of_claude_code_is_told_where_the_instructions_go(client):
+    session = Session()
+    session.turn(RULE)
+    session.compact()
+    session.turn("Go on")
+    store(session.lines)
+
+    page = client.get(of_compaction()).text
+
+    assert "Type them after <code>/compact</code>" in page
+    assert "own summary prompt" not in page
