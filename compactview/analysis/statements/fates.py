@@ -284,7 +284,9 @@ class _Comparison:
         return Verdict(statement, "missing", closest, is_certain=is_certain)
 
     def _overlaps(self, text: str) -> dict[str, float]:
-        shares = self._context.system.overlaps(text) | self._own.overlaps(text)
+        # A client's system prompt is so long that it has a sentence on almost any topic.
+        shares = {each: share for each, share in self._context.system.overlaps(text).items() if share > _PARTLY_QUOTED}
+        shares |= self._own.overlaps(text)
         return {each: share for each, share in shares.items() if each not in self._quotations or share > _PARTLY_QUOTED}
 
     def _may_hide(self, statement: Statement, method: Method) -> bool:

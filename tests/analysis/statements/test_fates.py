@@ -47,6 +47,12 @@ def test_what_is_still_in_the_context_is_kept():
     assert fate(RULE, OTHER, after={9: Message(user("How big is the production database?"))}) == "missing"
 
 
+def test_a_system_prompt_on_the_same_topic_does_not_carry_a_rule():
+    system = "You must ask before you run anything that is hard to undo, such as a change to a database."
+    (verdict,) = judged(RULE, OTHER, system=system).verdicts
+    assert (verdict.fate, verdict.is_certain) == ("missing", True)
+
+
 @pytest.mark.parametrize(("notice", "expected"), [(RULE, ("kept", True)), ("Migration: pending", ("missing", False))])
 def test_what_a_notice_quotes_was_put_back(notice, expected):
     after = {9: Message(user(f"<system-reminder>{notice}</system-reminder>"))}
