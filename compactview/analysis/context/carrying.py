@@ -148,7 +148,7 @@ class ContextIndex:
         elif growth > 0 and _has_new_preamble(step, previous):
             new = shares.share_with_remainder(guesses, growth, PREAMBLE)
         else:
-            new = _share_growth(guesses, growth, previous)
+            new = _share_growth(guesses, growth, previous, has_request=not step.call.reconstructed)
         if (room := tokens - sum(share.tokens for share in new)) < 0:
             kept, new = EMPTY, shares.share_with_remainder(new, tokens, UNKNOWN)
         elif room < kept.tokens:
@@ -182,14 +182,14 @@ def _has_new_preamble(step: Step, previous: Step | None) -> bool:
     return bool(call.preamble and previous.call.preamble and call.preamble.key != previous.call.preamble.key)
 
 
-def _share_growth(guesses: list[Share], growth: int, previous: Step | None) -> list[Share]:
+def _share_growth(guesses: list[Share], growth: int, previous: Step | None, *, has_request: bool) -> list[Share]:
     replies = {share.position for share in guesses if share.kind == kinds.OUTPUT}
     if previous is None or previous.call.reply is None or not replies or replies.difference(previous.reply):
-        return shares.share_growth(guesses, growth, None, hides_thinking=False)
+        return shares.share_growth(guesses, growth, None, hides_thinking=False, has_request=has_request)
     usage, tokens = previous.call.usage, previous.tokens
     output = tokens.output if usage and tokens and usage.final else None
     has_thought = output is None and THINKING in lengths(previous.call.reply)
-    return shares.share_growth(guesses, growth, output, hides_thinking=has_thought)
+    return shares.share_growth(guesses, growth, output, hides_thinking=has_thought, has_request=has_request)
 
 
 def _with_costs(contents: Contents, kept: Contents, charge: Charge, explained: Explained) -> SentPrompt:

@@ -104,10 +104,13 @@ def share_with_remainder(guesses: list[Share], room: int, kind: str) -> list[Sha
     return _scaled(guesses, room) if guessed > room else [*guesses, Share(0, kind, room - guessed)]
 
 
-def share_growth(guesses: list[Share], growth: int, output: int | None, *, hides_thinking: bool) -> list[Share]:
+def share_growth(
+    guesses: list[Share], growth: int, output: int | None, *, hides_thinking: bool, has_request: bool = False
+) -> list[Share]:
     """Shares a prompt's growth among its new messages. If it has hardly grown, their guesses are returned unchanged.
 
     `output` is the measured length of the reply among them. With `hides_thinking`, that reply is longer than its text.
+    With `has_request`, the request was recorded, so the client cannot have added anything that the log lacks.
     """
     guessed = _total(guesses)
     if growth < guessed // _MOST_PER_GUESSED_TOKEN:
@@ -115,14 +118,18 @@ def share_growth(guesses: list[Share], growth: int, output: int | None, *, hides
     replies = [share for share in guesses if share.kind == OUTPUT]
     others = [share for share in guesses if share.kind != OUTPUT]
     if output and replies and others and _total(replies) // 2 <= output <= growth - _total(others) // 2:
-        return [*_scaled(replies, output), *share_growth(others, growth - output, None, hides_thinking=False)]
+        rest = share_growth(others, growth - output, None, hides_thinking=False, has_request=has_request)
+        return [*_scaled(replies, output), *rest]
     if guesses and growth <= _MOST_PER_GUESSED_TOKEN * guessed + _MARKUP_TOKENS:
         return _scaled(guesses, growth)
     # Neither the size of an image or a document nor that of hidden thinking can be told from the log.
     elastic = [share for share in guesses if share.kind == IMAGES] or (replies if hides_thinking else [])
+    if not elastic and has_request:
+        # A gateway may have shortened a result, or the API expanded one into tool definitions.
+        elastic = [share for share in guesses if share.kind == OTHER_TOOLS or is_tool(share.kind)]
     if not elastic:
         return share_with_remainder(guesses, growth, UNKNOWN)
-    rest = [share for share in guesses if share.kind != elastic[0].kind]
+    rest = [share for share in guesses if share not in elastic]
     return [*rest, *_scaled(elastic, growth - _total(rest))]
 
 

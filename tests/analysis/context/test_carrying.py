@@ -52,6 +52,26 @@ def test_growth_that_no_message_explains_is_unknown():
     assert 19_900 < found["unknown"] < 20_000
 
 
+@pytest.mark.parametrize("content", ["GET /health 200", ""])
+def test_in_a_recorded_request_a_short_tool_result_takes_the_growth(content):
+    agent = with_log()
+    call = {"type": "tool_use", "id": "toolu_2", "name": "find_tools", "input": {}}
+    agent.turn("Go on.", reply=[call], used=usage(15_060, 30))
+    agent.turn({"type": "tool_result", "tool_use_id": "toolu_2", "content": content}, context=24_090)
+    found = parts(agent)
+    assert (found["tool:find_tools"], "unknown" in found) == (9000, False)
+
+
+def test_in_a_transcript_the_client_may_have_added_what_a_short_tool_result_cannot_explain():
+    session = Session()
+    session.turn("Why is it so slow today?", used=usage(5000, 30))
+    session.call_tool("toolu_1")
+    session.result("toolu_1")
+    session.reply(used=usage(14_000, 30))
+    found = conversation(session.lines)
+    assert found.context.prompts_of(found.steps[-1])[0].contents.by_kind["unknown"] > 8000
+
+
 def test_a_changed_system_prompt_takes_the_growth():
     agent = with_log()
     agent.parameters["system"] += " Be brief." * 800
