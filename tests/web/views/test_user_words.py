@@ -57,7 +57,7 @@ def test_the_fix_is_one_for_claude_code(client, compacted):
     compacted(with_hook=False)
     fix = lost_instruction.RULE.client_fixes[CLAUDE_CODE]
     assert Finding.objects.get().fix == fix
-    assert fix in client.get("/findings/").text
+    assert "Run <code>compactview hook install</code> to have your words put back" in client.get("/findings/").text
 
 
 def test_other_clients_get_other_fixes():
