@@ -147,7 +147,8 @@ def test_a_marker_in_any_string_is_in_no_export_backup_or_database_file(place, w
         try:
             erase(marker)
         except erasing.CannotErase:
-            assert last == "model"
+            # Both decide what a call costs, so the operation refuses to change them.
+            assert last == "model" or (last == "type" and "iterations" in path)
             return
         store(lines, "again.jsonl", project="default")
 
