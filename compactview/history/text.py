@@ -23,6 +23,12 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def whole_words(text: str, limit: int) -> str:
+    """Like `one_line`, but never ends within a word. Erasing a secret would not find a stored half of it."""
+    words = " ".join(clean(text).split())
+    return words if len(words) <= limit else words[:limit].rpartition(" ")[0] + "…"
+
+
 def short_path(subject: str) -> str:
     """Shortens a long absolute path to its last two parts, since its start is the same on every line."""
     is_long_path = len(subject) > 40 and re.match(r"/|[A-Za-z]:\\", subject) and " " not in subject

@@ -6,7 +6,7 @@ from typing import IO
 
 from compactview.history.annotations import Annotation
 from compactview.history.records import Problem, Record
-from compactview.history.text import one_line
+from compactview.history.text import whole_words
 from compactview.history.values import BadRecord
 from compactview.sources import formats
 from compactview.sources.files import following
@@ -209,4 +209,4 @@ class Reader:
         if (unlisted := reading.problem_count - len(self.problems)) > 0:
             self.problems.append(Problem(self.name, None, f"{unlisted:,} more lines could not be read"))
         if refusal:
-            self.problems.append(Problem(self.name, None, one_line(refusal, 400)))
+            self.problems.append(Problem(self.name, None, whole_words(refusal, 400)))

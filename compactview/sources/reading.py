@@ -10,7 +10,7 @@ from compactview.history.annotations import Annotation
 from compactview.history.calls import Origin
 from compactview.history.messages import PLACEHOLDER_KEY
 from compactview.history.records import MAX_PROJECT_NAME, Problem, Record
-from compactview.history.text import counted, one_line
+from compactview.history.text import counted, one_line, whole_words
 from compactview.history.values import BadRecord, Json
 from compactview.sources.files.bundles import BundledFile
 from compactview.sources.files.limits import MAX_PROBLEMS_PER_FILE, BadFile
@@ -108,7 +108,7 @@ class Reading:
         self.problem_count += 1
         self.noise_count += noise
         if len(self.problems) < MAX_PROBLEMS_PER_FILE:
-            self.problems.append(Problem(self.name, line, one_line(cause, 400)))
+            self.problems.append(Problem(self.name, line, whole_words(cause, 400)))
 
     @contextmanager
     def reporting(self, line: int | None, prefix: str = "") -> Iterator[None]:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from compactview.history.text import whole_words
 from compactview.history.values import BadRecord, as_count
 
 _YEAR_2200 = 7_258_118_400
@@ -40,5 +41,5 @@ def parse_time(value: object) -> datetime | None:
         if not 1970 <= moment.year < 2200:
             raise ValueError
     except (ValueError, OverflowError, OSError, StopIteration):
-        raise BadRecord(f"the time {str(value)[:40]!r} is neither ISO 8601 nor Unix time") from None
+        raise BadRecord(f"the time {whole_words(str(value), 40)!r} is neither ISO 8601 nor Unix time") from None
     return moment

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from compactview.history.messages import NOT_LOGGED
+from compactview.history.text import whole_words
 from compactview.history.usage import REPLY_TYPES, UNLISTED
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text
 from compactview.sources.credentials import REMOVED
@@ -130,7 +131,8 @@ def _count(*values: object) -> int:
 def _failure(payload: Json, response: Json) -> Json:
     details = as_dict(payload.get("error_information") or as_dict(payload.get("metadata")).get("error_information"))
     message = _KEY.sub(REMOVED, as_text(details.get("error_message")) or as_text(payload.get("error_str")))
-    error = {"type": as_text(details.get("error_class")), "message": message[:2000] or "LiteLLM logged no reason."}
+    reason = whole_words(message, 2000) or "LiteLLM logged no reason."
+    error = {"type": as_text(details.get("error_class")), "message": reason}
     if match := _PROVIDERS_ERROR.search(message):
         with suppress(ValueError, RecursionError):
             error = as_dict(json.JSONDecoder().raw_decode(message, match.start())[0].get("error")) or error

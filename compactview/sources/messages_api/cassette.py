@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from compactview.history.text import whole_words
 from compactview.history.values import MAX_NESTING, Json, TooDeep, as_dict, as_dicts
 from compactview.sources.files.limits import MAX_CASSETTE, MIB, BadFile
 
@@ -39,7 +40,7 @@ def parse(text: str) -> Json:
     except BadFile:
         raise
     except (yaml.YAMLError, ValueError, LookupError) as error:
-        raise BadFile(f"not valid YAML: {' '.join(str(error).split())[:200]}") from None
+        raise BadFile(f"not valid YAML: {whole_words(str(error), 200)}") from None
 
 
 def _check_size(text: str, loader: Any) -> None:

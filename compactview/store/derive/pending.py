@@ -14,7 +14,7 @@ from django.utils import timezone
 from compactview.analysis.pipeline import VERSION, Analysis
 from compactview.analysis.statements import embeddings
 from compactview.history.records import Record
-from compactview.history.text import one_line
+from compactview.history.text import whole_words
 from compactview.sources.calls import CallReader
 from compactview.sources.files.limits import MIB
 from compactview.store import models
@@ -195,7 +195,7 @@ class Analyst:
                 return
             logger.exception("A conversation could not be analysed")
             failed = models.RecordGroup.objects.filter(pk=batch[0].pk)
-            failed.update(claimed_until=None, failure=one_line(repr(error)))
+            failed.update(claimed_until=None, failure=whole_words(repr(error), 200))
             failed.filter(revision=batch[0].revision).update(stale=False)
 
     def analyse(self, batch: Sequence[models.RecordGroup], *, may_defer: bool = False) -> None:

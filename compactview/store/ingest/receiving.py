@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from compactview.history.records import Problem
-from compactview.history.text import clean, one_line
+from compactview.history.text import clean, one_line, whole_words
 from compactview.history.values import digest
 from compactview.sources.exports.parts import Bookmark, Part, Taken
 from compactview.sources.files.following import Position
@@ -51,7 +51,7 @@ class Receiver:
         receipt = importer.take(reader, is_export=part.format == "export")
         refusals = [f"the server did not take a record: {problem.message}" for problem in reader.problems]
         listed = [*((line, message) for _, line, message in part.problems), *((None, each) for each in refusals)]
-        part.problems = [Problem(part.name, line, one_line(message, 400)) for line, message in listed]
+        part.problems = [Problem(part.name, line, whole_words(message, 400)) for line, message in listed]
         part.format = one_line(part.format, 40)
         with writing(self._identity(part.key)):
             imported = self._update_file(part, receipt)

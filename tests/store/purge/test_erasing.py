@@ -10,7 +10,7 @@ import zstandard
 from django.apps import apps
 from django.db import connection
 from django.db.models import BinaryField
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from compactview.sources.exports import annotations, export
@@ -27,12 +27,15 @@ from compactview.store.purge.deleting import delete_conversation, delete_project
 from compactview.store.purge.eraser import Eraser
 from compactview.store.purge.matching import fingerprint_of, placeholder
 from tests.builders import Client, archive, store, usage
+from tests.sources.litellm import payloads as litellm
+from tests.sources.sessions.test_converted import opencode_lines, pi_lines
 from tests.store.purge.test_purging import add_trial, expire
 from tests.transcripts import Session
 
 pytestmark = pytest.mark.django_db
 
-SECRET = "Zq7-Walrus-91x"
+# The parts that tests look for are long, or they would turn up by chance in hashes and compressed bytes.
+SECRET = "Zq7kite-Walrustusk-91x"
 
 
 def erase(text=SECRET):
@@ -112,6 +115,10 @@ def formats():
         [{"request": request | {"body": last["request"]}, "response": {"status_code": 200, "body": last["response"]}}],
         [{"log": {"entries": [har | {"response": response}]}}],
         [last["request"], last["response"]],
+        pi_lines(),
+        opencode_lines(),
+        [litellm.payload(last)],
+        [litellm.row(last)],
     ]
 
 
@@ -124,13 +131,18 @@ def string_paths(value, path=()):
 
 
 FORMATS = formats()
+# These and an iteration's type decide what a call costs, so erasing refuses to change them.
+PRICING_FIELDS = ("model", "modelID", "provider", "providerID", "custom_llm_provider")
 PLACES = [(number, path) for number, lines in enumerate(FORMATS) for path in string_paths(lines)]
 
 
 @pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 @settings(suppress_health_check=list(HealthCheck))
-@given(st.sampled_from(PLACES), st.sampled_from(["value", "key"]), st.sampled_from([SECRET, 'Wälrus"Zq7\\91 ßx']))
+@given(
+    st.sampled_from(PLACES), st.sampled_from(["value", "key"]), st.sampled_from([SECRET, 'Wälrustusk"Zq7kite\\91 ßx'])
+)
+@example((0, (2, "started_at")), "value", SECRET)
 def test_a_marker_in_any_string_is_in_no_export_backup_or_database_file(place, where, marker):
     number, (*path, last) = place
     holder = lines = deepcopy(FORMATS[number])
@@ -147,18 +159,17 @@ def test_a_marker_in_any_string_is_in_no_export_backup_or_database_file(place, w
         try:
             erase(marker)
         except erasing.CannotErase:
-            # Both decide what a call costs, so the operation refuses to change them.
-            assert last == "model" or (last == "type" and "iterations" in path)
+            assert last in PRICING_FIELDS or (last == "type" and "iterations" in path)
             return
         store(lines, "again.jsonl", project="default")
 
         assert sorted(models.Call.objects.values_list("cost", flat=True), key=str) == costs
-        assert "zq7" not in everything_stored()
+        assert "zq7kite" not in everything_stored()
         back_up(backup := io.BytesIO())
-        assert b"lrus" not in zstandard.ZstdDecompressor().decompressobj().decompress(backup.getvalue()).lower()
+        assert b"lrustusk" not in zstandard.ZstdDecompressor().decompressobj().decompress(backup.getvalue()).lower()
         if connection.vendor == "sqlite":
             file = Path(connection.settings_dict["NAME"])
-            assert not any(b"lrus" in each.read_bytes().lower() for each in (file, Path(f"{file}-wal")))
+            assert not any(b"lrustusk" in each.read_bytes().lower() for each in (file, Path(f"{file}-wal")))
     finally:
         delete_project(project, by="ada")
         models.ImportedFile.objects.all().delete()
@@ -173,12 +184,16 @@ def test_ids_costs_and_findings_stay_through_imports_and_rebuilds(lines):
 
     assert erase() == places > 2
 
-    assert (conclusions(), "walrus" in everything_stored(), "zq7" in everything_stored()) == (before, False, False)
+    assert (conclusions(), "walrustusk" in everything_stored(), "zq7kite" in everything_stored()) == (
+        before,
+        False,
+        False,
+    )
     assert archive(lines, f"{SECRET}.jsonl").added == 0
     store(export_lines())
     pending.rebuild(models.RecordGroup.objects.all())
     pending.Analyst().settle()
-    assert (conclusions(), "zq7" in everything_stored()) == (before, False)
+    assert (conclusions(), "zq7kite" in everything_stored()) == (before, False)
     assert models.AuditEntry.objects.get().description == f"Erased a text from {places} places."
 
 
@@ -190,17 +205,17 @@ def test_later_calls_continue_the_conversation_without_the_text_or_a_finding():
     store(client.talk(2).records[-2:])
     assert models.Conversation.objects.get().calls == len(client.records)
     assert set(models.Finding.objects.values_list("code", flat=True)) == codes
-    assert "zq7" not in everything_stored()
+    assert "zq7kite" not in everything_stored()
 
 
 @pytest.mark.parametrize("stored_before", [1, 3])
 def test_a_summary_that_quotes_a_part_of_the_text_is_not_called_unsourced(stored_before):
     client = Client()
-    client.turn("Use postgres://shop:Zq7-91x@db7.internal.example.com:5432/orders_v2 from now on.")
+    client.turn("Use postgres://shop:Zq7kite-91x@db7.internal.example.com:5432/orders_v2 from now on.")
     client.swap(client.compact(summary="The database is `orders_v2` at db7.internal.example.com:5432."))
     records = client.talk(1).records
     store(records[:stored_before])
-    erase("postgres://shop:Zq7-91x@db7.internal.example.com:5432/orders_v2")
+    erase("postgres://shop:Zq7kite-91x@db7.internal.example.com:5432/orders_v2")
     store(records)
     assert "unsourced-claim" not in models.Finding.objects.values_list("code", flat=True)
 
@@ -224,7 +239,7 @@ def test_an_export_carries_the_erasure_and_the_ids_to_another_store():
         delete_project(models.Project.objects.get(), by="ada")
         for file in order:
             store(file)
-        assert (conclusions(), "zq7" in everything_stored()) == (before, False)
+        assert (conclusions(), "zq7kite" in everything_stored()) == (before, False)
 
 
 def test_notes_pins_and_trials_lose_the_text_and_an_older_export_does_not_bring_it_back():
@@ -241,11 +256,11 @@ def test_notes_pins_and_trials_lose_the_text_and_an_older_export_does_not_bring_
     older = export_lines()
 
     erase()
-    assert "zq7" not in everything_stored()
+    assert "zq7kite" not in everything_stored()
     models.Mark.objects.all().delete()
     store(older)
 
-    assert "zq7" not in everything_stored()
+    assert "zq7kite" not in everything_stored()
     assert models.Pin.objects.count() == 2
     assert models.Mark.objects.first().note.startswith("Rotated [erased ")
 
@@ -259,7 +274,7 @@ def test_what_was_removed_stays_out(erased_first, removal):
     for step in steps if erased_first else steps[::-1]:
         step()
     store(records)
-    assert not any(word in everything_stored() for word in ("padding", "zq7"))
+    assert not any(word in everything_stored() for word in ("padding", "zq7kite"))
 
 
 def only_conversation():
@@ -325,9 +340,9 @@ def test_spellings(text, value, expected):
 def test_the_command_counts_and_then_erases(command):
     store([Client().turn(f"The key is {SECRET}")])
     counted = command("purge", "--project", "default", "--dry-run", stdin=f"{SECRET}\n").stdout
-    assert (counted, "zq7" in everything_stored()) == ("The text stands in 1 place.\n", True)
+    assert (counted, "zq7kite" in everything_stored()) == ("The text stands in 1 place.\n", True)
     assert "Erased it from 1 place" in command("purge", "--project", "default", stdin=f"\ufeff{SECRET}\r\n").stdout
-    assert "zq7" not in everything_stored()
+    assert "zq7kite" not in everything_stored()
     assert "no project" in command("purge", "--project", "other", stdin=SECRET, status=2).stderr
     assert "too short" in command("purge", "--project", "default", stdin="", status=2).stderr
 
@@ -338,9 +353,9 @@ def test_the_page_counts_asks_and_erases(client):
     assert address in client.get("/search/", {"q": "something else"}).text
     assert "too short" in client.post(address, {"text": "key"}).text
     assert "Erase the text from 1 place" in client.post(address, {"text": SECRET}).text
-    assert "zq7" in everything_stored()
+    assert "zq7kite" in everything_stored()
 
     done = client.post(address, {"text": SECRET, "confirmed": "yes"}, follow=True)
 
     assert "erased from 1 place" in done.text
-    assert "zq7" not in f"{done.text} {done.redirect_chain} {everything_stored()}".lower()
+    assert "zq7kite" not in f"{done.text} {done.redirect_chain} {everything_stored()}".lower()
