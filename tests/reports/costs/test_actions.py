@@ -112,6 +112,18 @@ def test_a_trigger_comes_with_the_clients_setting_and_its_price():
     assert "`compactview hook install`" in action.price
 
 
+@pytest.mark.parametrize("pause", [0, 20])
+def test_a_trigger_names_its_saving_as_the_only_change_if_that_differs(pause):
+    agent = Client()
+    for number in range(40):
+        agent.turn(used=usage(0, 0, cache_write=10_000 * (number + 1)))
+        agent.now += timedelta(minutes=pause)
+    found = actions(agent.records)
+    assert (
+        ("hourly-cache" in found) == ("As the only change, it would save $" in found["trigger"].evidence) == bool(pause)
+    )
+
+
 def test_trimming_is_credited_only_with_what_compaction_leaves():
     found = actions(growing(30, first=48_000).lines)
     spend = Ledger(Selection()).spend

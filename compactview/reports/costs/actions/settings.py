@@ -181,8 +181,9 @@ class SettingsAdvice:
         return f" {about(max(gains))} of the saving is in a single {self._client.noun}."
 
     def _alone(self, settings: Settings, saving: int) -> str:
-        alone = self._gain(settings, AS_RECORDED)
-        return f" As the only change, it would save {about(alone)}." if alone > 1.1 * saving else ""
+        """The What if page replays one change at a time, so its figure can differ from the action's."""
+        alone = about(self._gain(settings, AS_RECORDED))
+        return "" if alone == about(saving) else f" As the only change, it would save {alone}."
 
     def _price(self, settings: Settings) -> str:
         after, before = (self._outcome(each) for each in (settings, self._chosen))
