@@ -85,7 +85,8 @@ def costs(request: HttpRequest) -> HttpResponse:
     if chosen and ledger.selection.may_read(chosen.project_id):
         context["conversation"] = chosen
     if form.view == "iteration":
-        page = page_of(request, ledger.iterations().select_related("call", "conversation"))
+        # A join would fetch the call of every row before the sort, and not only those of the page.
+        page = page_of(request, ledger.iterations().prefetch_related("call", "conversation"))
         context["rows"] = [
             (
                 row,
