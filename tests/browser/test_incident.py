@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from compactview.samples.stories.checkout import RULE
@@ -49,3 +50,12 @@ def test_a_finding_is_marked_where_it_stands_and_reopened_from_a_list(page):
     page.get_by_label("Choose finding 1").check()
     page.get_by_role("button", name="Reopen").click()
     expect(page.locator("#results")).to_contain_text("No such finding has this status.")
+
+
+@pytest.mark.parametrize("width", [390, 700, 1280])
+def test_long_statements_wrap_within_the_report(page, width):
+    page.set_viewport_size({"width": width, "height": 844})
+    page.goto("/conversations/hslw25mm4rta/incident/")
+
+    expect(page.get_by_role("columnheader", name="The user said")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == width

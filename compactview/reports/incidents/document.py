@@ -10,6 +10,9 @@ from typing import Any, ClassVar, TypeVar
 
 from compactview.history.text import clean
 
+# The characters of a date with its time and zone.
+_SHORT_CELL = 26
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -35,6 +38,14 @@ class Table:
     rows: Sequence[Sequence[str]]
     # Whether the last column holds figures.
     has_figures: bool = False
+
+    @property
+    def styled_rows(self) -> list[list[tuple[str, str]]]:
+        """Pair each cell with its column's style: a `short` one fits on a line, and `prose` has to wrap."""
+        widths = [max(map(len, column)) for column in zip(self.head, *self.rows, strict=True)]
+        styles = ["short" if width <= _SHORT_CELL else "prose" for width in widths]
+        styles[-1] = "figure" if self.has_figures else "prose"
+        return [list(zip(row, styles, strict=True)) for row in self.rows]
 
 
 @dataclass(frozen=True)
