@@ -92,3 +92,11 @@ def test_no_table_of_costs_scrolls_sideways(page, width, path):
     page.goto(path)
 
     assert page.locator(".table").evaluate_all("(all) => all.every((each) => each.scrollWidth <= each.clientWidth)")
+
+
+def test_a_tile_opens_its_rows_when_its_label_is_clicked(page):
+    page.goto("/")
+    label = page.get_by_text("Failed compactions").bounding_box()
+    page.mouse.click(label["x"] + 5, label["y"] + 5)
+
+    expect(page).to_have_url(re.compile(r"/compactions/\?outcome=failed$"))
