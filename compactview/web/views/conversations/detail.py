@@ -60,6 +60,7 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
         "findings": findings.with_note().open_first(*WORST_FIRST)[:LISTED_FINDINGS],
         "open_count": findings.open().count(),
         "finding_count": findings.count(),
+        "context_edit_count": compactions.filter(kind="context-edit").count(),
         "compactions": compactions.annotate(is_lower_bound=F("paid_by__lower_bound")),
     }
     return render(request, "conversations/detail.html", context)
