@@ -58,7 +58,8 @@ def erase(project: models.Project, text: str, by: str) -> int:
         if is_new:
             record_group = project.recordgroup_set.create(version=VERSION, stale=False)
             purging.add_record(record_group, purges.write(project.name, [], [], [], erased=[fingerprint]))
-        audit.record(project, by, f"Erased a text from {counted(places, 'place')}.")
+        done = f"Erased a text from {counted(places, 'place')}." if places else "Kept a text out of later imports."
+        audit.record(project, by, done)
     return places
 
 

@@ -73,7 +73,8 @@ def erase_text(request: HttpRequest, id: int) -> HttpResponse:
         try:
             if "confirmed" in request.POST:
                 erased = erasing.erase(project, form.cleaned_data["text"], viewer(request).name)
-                messages.success(request, f"The text is erased from {counted(erased, 'place')}.")
+                done = f"The text is erased from {counted(erased, 'place')}" if erased else "The text was not found"
+                messages.success(request, f"{done}. It will not be stored if it arrives later.")
                 return redirect("erase-text", id)
             places = erasing.count(project, form.cleaned_data["text"])
         except erasing.CannotErase as error:

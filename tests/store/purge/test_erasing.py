@@ -359,3 +359,13 @@ def test_the_page_counts_asks_and_erases(client):
 
     assert "erased from 1 place" in done.text
     assert "zq7kite" not in f"{done.text} {done.redirect_chain} {everything_stored()}".lower()
+
+
+def test_a_text_that_stands_nowhere_is_reported_as_kept_out(client):
+    store([Client().turn("Nothing secret here.")])
+    address = f"/projects/{models.Project.objects.get().pk}/erase/"
+
+    done = client.post(address, {"text": SECRET, "confirmed": "yes"}, follow=True)
+
+    assert "The text was not found. It will not be stored if it arrives later." in done.text
+    assert models.AuditEntry.objects.get().description == "Kept a text out of later imports."
