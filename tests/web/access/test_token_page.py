@@ -39,3 +39,15 @@ def test_a_token_that_lost_its_makers_access_is_listed_as_not_working(demote):
     assert "Does not work" not in admin.get("/tokens/").text
     demote()
     assert "Does not work" in admin.get("/tokens/").text
+
+
+@pytest.mark.parametrize("role", [Role.REVIEWER, Role.ADMIN])
+def test_only_those_who_may_leave_the_user_empty_are_told_to(role):
+    page = signed_in("dev", shop=role).get("/tokens/").text
+    assert ("Leave this empty" in page) == (role == Role.ADMIN)
+    assert ("readonly" in page) == (role == Role.REVIEWER)
+
+
+def test_a_new_token_can_be_copied():
+    browser = signed_in("dev", shop=Role.REVIEWER)
+    assert 'data-copy="secret"' in browser.post("/tokens/", filled_in(browser.get("/tokens/"))).text

@@ -74,7 +74,8 @@ class ServerClient:
                 self._retry_seconds = max(self._retry_seconds, RETRY_FOR_SECONDS)
                 return answer
         if status == 401:
-            cause = "refused the token: it is unknown or revoked" if self._has_token else "needs a token"
+            refusal = "refused the token: it is unknown or revoked, or its maker has lost access"
+            cause = refusal if self._has_token else "needs a token"
             raise CommandError(f"{self.name} {cause}. Set COMPACTVIEW_TOKEN to a write token from Settings → Tokens")
         if status == 403:
             raise CommandError(f"{self.name} refused: {_detail(response)}")

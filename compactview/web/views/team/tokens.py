@@ -36,6 +36,9 @@ class TokenForm(ModelForm[Token]):
         project: Any = self.fields["project"]
         project.queryset = requester.projects(Role.REVIEWER)
         project.required, project.empty_label = not requester.is_admin, "All projects" if requester.is_admin else None
+        if not requester.manages:
+            self.fields["sends_as"].widget.attrs["readonly"] = True
+            self.fields["sends_as"].help_text = "Only a project's admins can choose another name."
         self.requester = requester
 
     def clean_sends_as(self) -> str:
