@@ -2,6 +2,7 @@
 
 import io
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from compactview import samples
@@ -41,6 +42,13 @@ def load_samples() -> None:
         Importer().read(io.BytesIO(log), models.ImportedFile(name=SAMPLE_FILE, size=len(log)))
 
 
+def work_on_samples() -> tuple[QuerySet[models.Mark], QuerySet[models.Trial]]:
+    """Returns the marks and the trials that people have added to the samples."""
+    projects = models.Project.objects.filter(name=samples.PROJECT, synthetic=True)
+    calls = models.Call.objects.filter(models.Call.is_scripted(), conversation__project__in=projects)
+    return triage.marks_in(calls), models.Trial.objects.filter(project__in=projects, call__in=calls)
+
+
 def remove_samples(by: str = "") -> None:
     """Deletes the samples with their marks and trials, and their project too if it holds nothing else."""
     with writing(samples.PROJECT):
@@ -49,9 +57,8 @@ def remove_samples(by: str = "") -> None:
             if not _has_other_records(project, scripted):
                 deleting.delete_project(project, by)
                 continue
-            calls = models.Call.objects.filter(models.Call.is_scripted(), conversation__project=project)
-            triage.marks_in(calls).delete()
-            project.trial_set.filter(call__in=calls).delete()
+            for rows in work_on_samples():
+                rows.delete()
             _delete_records(project, scripted)
             models.Project.objects.filter(pk=project.pk).update(synthetic=False)
             audit.record(project, by, "Removed the samples.")

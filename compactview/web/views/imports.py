@@ -88,8 +88,6 @@ def upload(request: HttpRequest) -> HttpResponse:
     if project:
         # Include the files that held no call, or the uploader would not be allowed to see their problems.
         project.files.add(*files)
-    if any(message == PURGE_NEEDS_ADMIN for file in files for _, message in file.problems):
-        messages.error(request, "Only an admin of the project can import purges. The lines left out are listed below.")
     if not files:
         messages.error(request, "Choose at least one file.")
     elif any(file.added or file.duplicates for file in files):
@@ -119,7 +117,9 @@ def _faults(files: list[ImportedFile]) -> Iterator[str]:
     for file in faulty[:LISTED_PROBLEMS]:
         name, (line, message), more = one_line(file.name, 60), file.problems[0], len(file.problems) - 1
         extent = "was read in part" if file.added or file.duplicates else "was refused"
-        cause = one_line(message.partition(". ")[0], 120)
+        # That advice is long, and is given whole in the list below the banner.
+        brief = "only an admin of the project can import a purge" if message == PURGE_NEEDS_ADMIN else message
+        cause = one_line(brief.partition(". ")[0], 120)
         place = f"line {line:,}: " if line else ""
         yield f"{name} {extent} ({place}{cause}{f', and {more:,} more' if more else ''})."
     if unnamed := len(faulty[LISTED_PROBLEMS:]):
@@ -139,6 +139,10 @@ def samples(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def remove_samples(request: HttpRequest) -> HttpResponse:
+    """Ask first if marks or trials would go too, since loading the samples again does not bring those back."""
+    marks, trials = demo.work_on_samples()
+    if (marks.exists() or trials.exists()) and "confirmed" not in request.POST:
+        return render(request, "imports/remove_samples.html", {"marks": marks.count(), "trials": trials.count()})
     demo.remove_samples(viewer(request).name)
     messages.success(request, "The samples are removed.")
     return redirect("overview")

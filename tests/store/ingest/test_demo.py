@@ -73,3 +73,21 @@ def test_a_restart_keeps_trials(project, monkeypatch):
     project.trial_set.create(id="a" * 12, compaction=attempt, call=attempt.call, **settings)
     restart_next_week(monkeypatch)
     assert models.Trial.objects.get().compaction == attempt
+
+
+@pytest.mark.parametrize("has_real_calls", [False, True])
+def test_removing_samples_that_were_worked_on_asks_first(project, client, has_real_calls):
+    triage.mark(
+        models.Finding.objects.filter(pk=models.Finding.objects.earliest("pk").pk),
+        "confirmed",
+        "Worth showing to the team",
+    )
+    if has_real_calls:
+        store(Client(project="samples").talk(1).records)
+
+    assert "1 mark on findings" in client.post("/imports/samples/remove/").text
+    assert models.Mark.objects.exists()
+
+    client.post("/imports/samples/remove/", {"confirmed": "yes"})
+    assert not models.Mark.objects.exists()
+    assert models.Conversation.objects.count() == has_real_calls

@@ -133,3 +133,10 @@ def test_a_projects_admin_restores_purges_under_their_name(purge, extent):
     assert models.Conversation.objects.get().purged == extent
     entry = models.AuditEntry.objects.get()
     assert (entry.by, entry.description) == ("dev", "Imported 1 purge record from an export.")
+
+
+def test_a_refused_purge_gets_one_whole_banner_and_its_command_as_code():
+    page = upload(exported_after(purge_first_message, compacted().records))
+    assert page.count("data-once") == 1
+    assert "only an admin of the project can import a purge" in page
+    assert "with <code>compactview import</code> on the server" in page
