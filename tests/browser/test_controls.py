@@ -100,3 +100,12 @@ def test_a_tile_opens_its_rows_when_its_label_is_clicked(page):
     page.mouse.click(label["x"] + 5, label["y"] + 5)
 
     expect(page).to_have_url(re.compile(r"/compactions/\?outcome=failed$"))
+
+
+def test_a_long_project_name_wraps_on_a_phone(page):
+    agent = Client(project="a_project_whose_name_is_far_too_long_for_one_line_of_a_small_screen").talk(1)
+    assert page.request.post("/api/v1/exchanges", **sent(agent)).ok
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto("/imports/")
+
+    assert page.get_by_label("List of senders").evaluate("(list) => list.scrollWidth <= list.clientWidth")

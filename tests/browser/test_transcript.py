@@ -95,3 +95,22 @@ def test_plotly_is_sent_compressed_and_cached_for_good(page, server):
     ):
         assert "immutable" in packed.headers["Cache-Control"]
         assert gzip.decompress(packed.read()) == plain.read()
+
+
+def test_a_wide_table_in_an_answer_does_not_widen_a_phones_page(page, agent):
+    cells = "|".join(f"warehouse_{number}" for number in range(8))
+    agent.turn("Compare the stock.", reply=[{"type": "text", "text": f"|{cells}|\n{'|-' * 8}|\n|{cells}|"}])
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto(send(page, agent))
+
+    expect(page.locator(".prose table")).to_have_attribute("tabindex", "0")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_phone_shows_the_cost_of_every_compaction_and_context_edit(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto("/compactions/?kind=context-edit")
+    page.locator(".attempts tbody a").first.click()
+    page.locator("h1 a").click()
+
+    assert page.get_by_label("List of compactions").evaluate("(list) => list.scrollWidth <= list.clientWidth")

@@ -18,7 +18,7 @@ _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "lheadi
 
 
 def _render_token(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> Any:
-    """Render a link, table cell or heading in a way that is safe inside our own page."""
+    """Render a link, table or heading in a way that is safe inside our own page."""
     token = tokens[index]
     # The content security policy forbids the style attribute that aligns table cells.
     token.attrs.pop("style", None)
@@ -26,6 +26,9 @@ def _render_token(renderer: Any, tokens: Any, index: int, options: Any, env: Any
         env["in_link"] = token.nesting == 1
     if token.type == "link_open":
         token.attrs["rel"] = "noreferrer nofollow"
+    elif token.type == "table_open":
+        # A wide table scrolls by itself, which a keyboard must be able to do too.
+        token.attrs["tabindex"] = "0"
     elif token.type.startswith("heading"):
         # A message's headings are not part of the page's outline.
         token.tag = "p"
@@ -48,7 +51,7 @@ def _render_words(renderer: Any, tokens: Any, index: int, options: Any, env: Any
 
 for _rule in ("text", "code_inline"):
     _markdown.add_render_rule(_rule, _render_words)
-for _rule in ("link_open", "link_close", "th_open", "td_open", "heading_open", "heading_close"):
+for _rule in ("link_open", "link_close", "table_open", "th_open", "td_open", "heading_open", "heading_close"):
     _markdown.add_render_rule(_rule, _render_token)
 
 
