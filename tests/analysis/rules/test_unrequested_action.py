@@ -1,5 +1,7 @@
 import pytest
 
+from compactview.analysis.statements.extraction import Statement
+from compactview.repair.hook.text import write
 from tests.builders import Client, findings
 from tests.transcripts import Session
 
@@ -28,6 +30,20 @@ def warnings(session, summary=SUMMARY, command=COMMIT, *result, **fields):
     session.compact(summary)
     run(session, command, *result, **fields)
     return [found["message"] for found in findings(session.lines) if found["code"] == "unrequested-action"]
+
+
+@pytest.mark.parametrize(("request_", "count"), [("Commit this.", 1), ("Always commit when a fix is done.", 0)])
+def test_the_hooks_record_renews_no_request_that_was_used_up(request_, count):
+    session = working()
+    session.say(request_)
+    run(session, COMMIT)
+    session.turn("Now the shipping cost is wrong too.")
+    for summary in ("The coupon bug is fixed.", SUMMARY):
+        session.compact(summary)
+        session.attach("hook_additional_context", content=[write([Statement(request_, 2)])])
+        session.reply("I have changed the code.")
+    run(session, COMMIT)
+    assert [found["code"] for found in findings(session.lines)].count("unrequested-action") == count
 
 
 def test_it_quotes_the_step_and_the_command():
