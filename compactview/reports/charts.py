@@ -5,7 +5,7 @@ A trace's `meta` names a colour token, which the page resolves for the light or 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from math import floor, log10
 from typing import Any
 
@@ -17,6 +17,7 @@ from compactview.reports.compactions.outcomes import OUTCOME_NAMES
 
 DayLink = Callable[[date, str], str]
 _DAY_MS = 86_400_000
+_FEWEST_DAYS = 7
 _RECENT = timedelta(weeks=5)
 
 
@@ -75,5 +76,10 @@ def _daily_bars(
     ]
     span = (days[-1] - days[0]).days if days else 0
     ticks = {"tickformat": "%-d %b<br>%Y" if span > 60 else "%-d %b", "dtick": _DAY_MS if span < 8 else None}
-    xaxis = {"type": "date", "hoverformat": "%a %-d %b %Y", **ticks}
+    xaxis: Json = {"type": "date", "hoverformat": "%a %-d %b %Y", **ticks}
+    if days and span < _FEWEST_DAYS:
+        # Otherwise a single day's bar would fill the whole chart.
+        middle = datetime.combine(days[0], time()) + timedelta(days=span / 2)
+        ends = [middle + timedelta(days=side * _FEWEST_DAYS / 2) for side in (-1, 1)]
+        xaxis["autorangeoptions"] = {"include": [end.isoformat() for end in ends]}
     return figure(bars, barmode="stack", hovermode="x unified", meta="Day", xaxis=xaxis, yaxis=axis)

@@ -59,6 +59,11 @@ def test_the_overview_opens_the_failures(client, failures):
     assert set(client.get(unescape(address)).context["page"]) == failures
 
 
+def test_a_list_of_only_failures_gives_no_failure_rate(client, failures):
+    assert "attempts failed (" in client.get("/compactions/").text
+    assert "attempts failed (" not in client.get("/compactions/?outcome=failed").text
+
+
 def test_without_failures_there_is_no_table(client, attempt):
     assert "Why attempts failed" not in client.get("/compactions/").text
 
