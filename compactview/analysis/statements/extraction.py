@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from compactview.analysis.statements import ranking, replies
-from compactview.analysis.statements.pastes import typed_lines
+from compactview.analysis.statements.pastes import review_comment, typed_lines
 from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import stems, vocabulary, words
 from compactview.history.messages import Message
@@ -100,9 +100,13 @@ def _in_turn(typed: Typed, position: int, last_reply: str, tool_call: Json | Non
     elif pieces:
         is_errand = ranking.rank(pieces[0]) == ranking.SETTLED
         context = replies.proposal(typed.text, pieces[0], last_reply, is_errand=is_errand)
+    comments = "\n".join(map(review_comment, lines))
     for index, piece in enumerate(pieces):
         is_reaction = index == 0 and (typed.kind in ("rejection", "answer") or bool(option))
         rank = ranking.rank(piece, is_reaction=is_reaction, is_in_long_turn=is_long)
+        if piece in comments and rank < ranking.LIKELY_RULE:
+            # A review comment is pasted to have it fixed at once.
+            rank = min(rank, ranking.SETTLED)
         yield Statement(piece, position, "" if index else replies.opening(context), rank)
 
 

@@ -16,7 +16,8 @@ _HEADING = re.compile(r"^#{1,4} +(.*)", re.MULTILINE)
 _RULES_HEADING = re.compile(r"rules|constraints|conventions|guidelines|preferences|regeln|vorgaben", re.IGNORECASE)
 LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\w{1,2}[.)]) +(?=\S)")
 _OUTPUT = re.compile(
-    r"""^\s*(?:[>$❯⏺⎿✓✔✖✗│|{}]|[-=+]{3}|//|[+-]\s{3}|\d+[→\t]|\["|\[\w+\]\ |File\ ".*",\ line|Traceback\b)
+    r"""^\s*(?:[>$❯⏺⎿✓✔✖✗│|{}]|[-=+]{3}|//|[+-]\s{3}|\d+[→\t]|\["|File\ ".*",\ line|Traceback\b)
+    | ^\s*\[(?:\w+|\d+/\d+|[A-Z][a-z]+\ [A-Z][a-z]+)\]\  | ^\W*commit\ [0-9a-f]{40}
     | ^\s*\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS|fatal:|error:|warning:|panic:)
     | ^\W*\w*(?:Error|Exception):\  | ^\s*at\ \S+(?:\ \(|$) | ^\S+@\S+[:$] | ^\S+\.\w+:\d+\ [A-Z]
     | ^[\w\ ]+:\ (?:\S+\ ){0,2}/\S+/\S+/\S+$
@@ -29,6 +30,16 @@ _QUOTED_CODE = re.compile(r"`[^`]*`|https?://\S+")
 # Where pasted output begins on the line that introduces it.
 _INTRODUCTION = re.compile(r"(.{10,300}?)(?::\s|\s{3,}|\s[❯⏺{])")
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Ll]et's|[Pp]lease|[Ii]ch|[Ww]ir|[Bb]itte)\b|^(?i:don't|do not|never|always) ")
+# Review tools grade a comment on a line of its own, between its title and its paragraph.
+_GRADED_COMMENT = re.compile(
+    r"^(?:(?P<title>[A-Z`*#][^\n]{0,120}(?<![:?!\s]))[ \t]*\n+)?(?:[^\w\n]|_){0,9}"
+    r"(?i:(?:critical|high|medium|low) severity|severity: (?:critical|high|medium|low)|potential issue[^\n]{0,20})"
+    r"[* \t]*\n+(?P<paragraph>[^\n]+)",
+    re.MULTILINE,
+)
+_DESCRIPTION = re.compile(r"(?:^|(?<=: ))(?:The|This|These|There|When|While|After|Lines?|Consider) .{120,}\.\s*$")
+_NAMES_CODE = re.compile(r"[a-z][A-Z][a-z]|\w\(\)|\b[Ll]ines? \d")
+_CONVERSATIONAL = re.compile(r"\b(?:i|me|my|we|us|our|you|your|let'?s|please)\b(?!\.\w)|\?", re.IGNORECASE)
 
 
 def typed_lines(text: str) -> list[str]:
@@ -37,10 +48,34 @@ def typed_lines(text: str) -> list[str]:
         opening = _ENCLOSED.sub("\n", text[:_READ_AT_EACH_END])
         closing = text[-_READ_AT_EACH_END:].partition("\n")[2].rpartition("```")[2]
         text = f"{opening}\n...\n...\n{closing}"
-    text = _without_document(_ENCLOSED.sub("\n", text)).strip()
-    if "\n" not in text and len(text) <= _SHORT_LINE and not _OUTPUT.search(text):
+    text = _GRADED_COMMENT.sub(_typed_beside, _without_document(_ENCLOSED.sub("\n", text))).strip()
+    if "\n" not in text and (_is_prose_around_output(text) or (len(text) <= _SHORT_LINE and not _OUTPUT.search(text))):
         return [text] if text else []
     return _abridged(_without_output(text.splitlines()))
+
+
+def review_comment(line: str) -> str:
+    """Returns the part of a line that reads like a reviewer's comment: an impersonal paragraph that describes code.
+
+    A person may write so too, which is why `typed_lines` keeps it.
+    """
+    found = _DESCRIPTION.search(line) if line.rstrip().endswith(".") else None
+    return found[0] if found and _NAMES_CODE.search(found[0]) and not _CONVERSATIONAL.search(found[0]) else ""
+
+
+def _typed_beside(comment: re.Match[str]) -> str:
+    """What was taken for a graded comment's title or paragraph may be the person's after all."""
+    if LIST_ITEM.match(comment["paragraph"]):
+        return comment[0]
+    return "\n".join(part for part in comment.groups("") if _CONVERSATIONAL.search(part))
+
+
+def _is_prose_around_output(line: str) -> bool:
+    """Whether the line opens and ends in plain words, and so only quotes whatever looks like output in between."""
+    if len(line) > _LONG_LINE or _OUTPUT.match(line):
+        return False
+    is_plain = [bool(_PLAIN_WORD.fullmatch(token)) for token in _QUOTED_CODE.sub("code", line).split()]
+    return all([*is_plain[:3], *is_plain[-3:]]) and sum(is_plain) >= max(8, 0.7 * len(is_plain))
 
 
 def _without_document(text: str) -> str:
@@ -98,7 +133,7 @@ def _is_data(line: str) -> bool:
 
 
 def _is_output(line: str) -> bool:
-    if line == "..." or _is_data(line) or _OUTPUT.search(line[:1000]):
+    if line == "..." or _is_data(line) or _OUTPUT.search(_QUOTED_CODE.sub("code", line[:1000])):
         return True
     if LIST_ITEM.match(line):
         return False

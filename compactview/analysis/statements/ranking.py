@@ -26,12 +26,13 @@ _RULE = Either(
     rf"(?!.*, you (?:see|get|can)\b|{_NEXT_STEP})",
     r"(?:you|we|must|should|to|are|is) (?:never|always)(?! have\b| \w+[^e]ed\b)",
     r"must(?! (?:have|be (?:a|the|some\w*))\b)|mustn't|you (?:cannot|can't|may not)|(?:is|are) forbidden",
-    r"from now on|going forward|in (?:the )?future,|at all times|off.limits|not allowed",
+    rf"from now on|going forward|{_CLAUSE}in (?:the )?future,|at all times|off.limits|not allowed",
     r"niemals|stets|ab (?:jetzt|sofort)|künftig|auf keinen fall|verboten|tabu|darfst .*(?:nicht|kein\w*|nur)",
     r"^(?!ich |wir |es |das |der |die |keine )\w+e (?:\w+ ){0,3}(?:nie|immer|nur|nicht|kein\w*)|^bevor du",
 )
 _DECISION = Either(
-    rf"{_CLAUSE}(?:no|nope|not|use|using|keep|leave|stick|stay|skip|drop|ignore|avoid|defer|revert|limit|follow)",
+    rf"{_CLAUSE}no(?! (?:\S+ ){{1,2}}(?:was|were|got|happened|appear\w*|shows? up)\b)",
+    rf"{_CLAUSE}(?:nope|not|use|using|keep|leave|stick|stay|skip|drop|ignore|avoid|defer|revert|limit|follow)",
     rf"{_CLAUSE}(?:ask me|(?:check|confirm) with me|be sure|refrain|exclude|when \w+ing)",
     r"prefer\w*|rather|instead|only|without|unless|until|default|for now|remember",
     r"let'?s (?:not|keep|use|avoid|stick|skip|leave)|(?:go|going) with|please use|we use|not to|stop \w+ing",
@@ -50,6 +51,8 @@ _ERRAND = Either(
     r"|have a look|read|review|show|explain|tell|give me|continue|go (?:on|ahead)|try|proceed|done"
     r"|wait|hang on|discuss|weiter|zeige?|(?:create|open|draft|mark) (?:\w+ ){0,2}(?:pr|pull request))"
 )
+# "It seems to always fail" reports a fault, and sets no rule.
+_OBSERVED = re.compile(r"\b(?:caus(?:es?|ed|ing)|seem(?:s|ed)?|appears?|tends?)(?: \S+){0,4} to (?:never|always)\b")
 _RECURS = Either(r"each|every|before (?:you|\w+ing)|with me")
 # A prohibition that ends with the turn.
 _FOR_THE_MOMENT = Either(r"yet|right now|this time|for the moment|(?:don'?t|do not) \w+ anything(?=[,.]|$)|noch nicht")
@@ -84,7 +87,7 @@ def rank(text: str, *, is_reaction: bool = False, is_in_long_turn: bool = False)
     if is_question and not _REQUEST.search(plain):
         return QUESTION
     length = len(plain.split())
-    if _RULE.search(plain):
+    if _RULE.search(_OBSERVED.sub("", plain)):
         found = REMARK if _FOR_THE_MOMENT.search(plain) else RULE
     elif _ERRAND.match(plain) and length <= 12 and not _RECURS.search(plain):
         found = REMARK if _DECISION.search(plain) else SETTLED

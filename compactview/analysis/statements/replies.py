@@ -60,11 +60,12 @@ def proposal(turn: str, first: str, reply: str, *, is_errand: bool) -> str:
 
 
 def rejected(call: Json) -> str:
-    """Names the call by its command or its file, since the text that it would have written says little."""
+    """Names the call by its command, file or plan, since the text that it would have written says little."""
     given = as_dict(call.get("input"))
     path = file_path(given)
     command = as_text(given.get("command")).strip().partition("\n")[0]
-    subject = path or ("" if command.isidentifier() else command)
+    title = as_text(given.get("plan")).strip().partition("\n")[0].lstrip("# ")
+    subject = path or title or ("" if command.isidentifier() else command)
     return REJECTED + (f"{as_text(call.get('name'))} {subject}" if subject else call_text(call))
 
 

@@ -55,14 +55,50 @@ def test_a_bare_assent_is_left_out(turn):
         'Traceback (most recent call last):\n  File "a.py", line 1\nValueError: never do that',
         "\n".join([LOG] * 2000),
         "order_id never null cart/items paid total_due open " * 40,
+        "[1/2] Never close this window\n[Shop Worker] It has stopped",
+        "\nRefunds skip the ledger\n\nHigh Severity\n\nA refund is never booked. The total is then wrong.",
+        "\n_⚠️ Potential issue_\n\nA refund is never booked.",
     ],
-    ids=["log", "fence", "tags", "quotation", "prefix", "traceback", "huge", "data"],
+    ids=["log", "fence", "tags", "quotation", "prefix", "traceback", "huge", "data", "progress", "review", "bot"],
 )
 def test_pasted_text_is_left_out_and_the_words_around_it_are_not(paste):
     assert texts(f"It broke once more:\n{paste}\n\nleave the worker as it is") == [
         "It broke once more:",
         "leave the worker as it is",
     ]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "The status line shows ⎿ waiting for the worker all day, so leave the queue alone",
+        "It broke again at 12:00:09 and we should not restart the worker",
+        'In my copy the file has `"mode": "fast",` and that must stay',
+    ],
+)
+def test_a_sentence_that_quotes_a_little_output_is_typed(turn):
+    assert texts(turn) == [turn]
+    assert texts("12:00:09 the worker has stopped and will not be started again") == []
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "High severity\n- Never drop a refund",
+        "High severity:\nNever drop a refund",
+        "Never drop a refund, please\n\nLow Severity\n\nThe total is wrong.",
+    ],
+)
+def test_a_person_may_grade_things_too(turn):
+    assert any("Never drop a refund" in text for text in texts(turn))
+
+
+def test_a_review_comment_without_marks_ranks_lowest_unless_it_holds_a_rule():
+    comment = "The bookRefund helper only rounds the net amount, which leaves a cent behind. Consider Decimal instead."
+    found = statements(f"keep the old API: {comment} The same holds for the invoice totals.")
+    assert [each.rank for each in found] == [ranking.DECISION, ranking.SETTLED, ranking.SETTLED]
+    assert statements(f"{comment} Never change the stored amounts.")[-1].rank == ranking.RULE
+    assert statements(f"{comment} I have seen it in two of the invoices.")[1].rank == ranking.DECISION
 
 
 def test_a_long_paragraph_that_names_many_files_is_still_typed():
@@ -113,6 +149,14 @@ def test_a_rejected_edit_is_named_by_its_file():
     assert statements(*tool_exchange("Edit", edit, result))[0].context == "Rejected: Edit shop/cart.py"
 
 
+def test_a_rejected_plan_is_named_by_its_title():
+    result = "The user doesn't want to proceed with this tool use. To say how, the user said:\nleave out the cache"
+    plan = {"allowedPrompts": [{"tool": "Bash", "prompt": "run tests"}], "plan": "# Faster exports\n\nFirst, measure."}
+    assert (
+        statements(*tool_exchange("ExitPlanMode", plan, result))[0].context == "Rejected: ExitPlanMode Faster exports"
+    )
+
+
 def test_an_answer_comes_with_its_question_even_if_it_is_one_word():
     result = 'User has answered your questions: "Drop the old table?"="Yes"'
     (found,) = statements(*tool_exchange("AskUserQuestion", {}, result))
@@ -139,6 +183,12 @@ def test_what_was_said_twice_is_listed_at_its_latest_place():
         ("keep that out of the repo!", ranking.DECISION),
         ("I'd rather have one table", ranking.DECISION),
         ("I have never seen this page.", ranking.REMARK),
+        ("That causes the cart to always show zero.", ranking.REMARK),
+        ("Remember to always sort the rows.", ranking.RULE),
+        ("If it grows in the future, split it.", ranking.REMARK),
+        ("In future, sort the rows.", ranking.RULE),
+        ("The job ran, but no mail was sent.", ranking.REMARK),
+        ("Test it, but no mocks.", ranking.DECISION),
         ("Don't deploy it yet.", ranking.REMARK),
         ("Why is it never cached?", ranking.QUESTION),
         ("commit and push", ranking.SETTLED),
