@@ -41,6 +41,7 @@ _STATEMENTS_READ, _SENTENCES_READ = 3000, 4000
 # Each run of the model costs about as much as this many further characters.
 _COST_OF_A_TEXT = 25
 
+_FILE_NAME = re.compile(r"[*`]+[\w./\\-]+\.\w+[*`]+")
 _REPORTS_ACTION = re.compile(r"\W*(?:(?:i|we|(?:the )?(?:assistant|agent)) )?(?:\w{2,}[^e\W]ed|ran|wrote|made|built) ")
 
 
@@ -193,6 +194,9 @@ def _exactly(statement: Statement, own: Passages, context: _Context, before: Ver
         return Verdict(statement, "kept", closest)
     if quoted.score >= _QUOTED and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "quoted", closest)
+    # A later summary's "no" is another one, and a summary quotes many a "yes" that is no statement.
+    if not before and words(text) != ["yes"] and (reply := own.quoted_reply(text)):
+        return Verdict(statement, "quoted", reply)
     if _holds(context.system, text) or _holds(context.typed, text):
         return Verdict(statement, "kept", closest)
     if context.is_in_record(statement) or _holds(context.notices, text):
@@ -263,7 +267,10 @@ class _Comparison:
         ordered = sorted((Match(score, text) for text, score in scores.items()), key=lambda match: -match.score)
         near = (match.sentence for match in ordered if match.score >= _RELATED[method])
         closest = next((each for each in near if each in self._own.text and not _is_heading(each)), "")
-        best = next((match for match in ordered if not _contradicts(statement, match.sentence)), Match())
+        possible = [match for match in ordered if not _contradicts(statement, match.sentence)]
+        # A heading or a file's name shows that the topic is there, which rules out a warning, but it carries nothing.
+        best = next((match for match in possible if not _is_heading(match.sentence)), Match())
+        nearest = possible[0].score if possible else 0
 
         enough, too_little = _REWORDED[method], _CLEARLY_MISSING[method]
         if before and before.fate == "missing":
@@ -280,7 +287,7 @@ class _Comparison:
             if best.sentence in self._own.text:
                 return Verdict(statement, "reworded", best.sentence)
             return Verdict(statement, "kept", closest)
-        is_certain = best.score < (too_little if has_values else enough) and not self._may_hide(statement, method)
+        is_certain = nearest < (too_little if has_values else enough) and not self._may_hide(statement, method)
         return Verdict(statement, "missing", closest, is_certain=is_certain)
 
     def _overlaps(self, text: str) -> dict[str, float]:
@@ -302,6 +309,8 @@ class _Comparison:
 
 
 def _is_heading(sentence: str) -> bool:
+    if _FILE_NAME.fullmatch(sentence):
+        return True
     return sentence.rstrip("* ").endswith(":") and len(sentence.split()) <= 5
 
 

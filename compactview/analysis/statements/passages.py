@@ -55,7 +55,9 @@ class Passages:
             return Match()
         pairs = list(pairwise(_spelled(text)))
         if not pairs:
-            holders = self._holders.get("".join(stems(text)), [])
+            # A label such as "B" or "2" stands in many a sentence that has nothing to do with it.
+            word = "".join(stems(text))
+            holders = [] if len(word) == 1 and word.isascii() else self._holders.get(word, [])
             return Match(1, self.sentences[holders[0]]) if holders else Match()
         shared = Counter(index for pair in set(pairs) for index in self._pairs.get(pair, ()))
         best = Match()
@@ -67,6 +69,18 @@ class Passages:
             if share > best.score:
                 best = Match(share, self.sentences[index])
         return best
+
+    def quoted_reply(self, text: str) -> str:
+        """Returns a sentence that has a one-word reply alone in quotation marks, among answers, or as a choice."""
+        if len(reply := words(text)) != 1:
+            return ""
+        word = re.escape(reply[0])
+        quoted = re.compile(
+            rf'["“](?:{word}[.)!]?["”]|\d[.)] {word}\b[,.;]? \d[.)] )'
+            rf"|\b(?:chose|picked|selected) (?:option|approach) {word}\b",
+            re.IGNORECASE,
+        )
+        return next(filter(quoted.search, self.sentences), "")
 
     def overlaps(self, text: str) -> dict[str, float]:
         """Returns the share of the text's words in each sentence that has any. Rare words count for more."""

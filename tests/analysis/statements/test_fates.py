@@ -4,7 +4,7 @@ from compactview.analysis.statements import embeddings
 from compactview.analysis.statements.extraction import extract
 from compactview.analysis.statements.fates import judge, worth_a_warning
 from compactview.history.messages import Message
-from tests.builders import user
+from tests.builders import assistant, user
 
 RULE = "Never run the migration against the production database."
 OTHER = "The cart is slow and the user is looking into it."
@@ -38,6 +38,28 @@ def test_fates_by_words(summary, expected):
 @pytest.mark.parametrize(("limit", "expected"), [("5000", "reworded"), ("5,000", "reworded"), ("8000", "missing")])
 def test_a_statement_whose_exact_value_is_gone_is_missing(limit, expected):
     assert fate("Keep each export under 5,000 rows.", f"Exports stay under {limit} rows.") == expected
+
+
+@pytest.mark.parametrize(
+    ("turn", "summary", "expected"),
+    [
+        ("B", '- "B" (their pick)', "quoted"),
+        ("no", '- "1. no, 2. next week"', "quoted"),
+        ("no", '- "no tax on books"', "missing"),
+        ("B", "The user chose option B.", "quoted"),
+        ("B", "- Plan B failed.", "missing"),
+    ],
+)
+def test_a_bare_reply_is_quoted_only_if_it_stands_alone(turn, summary, expected):
+    asking = assistant("A) Cache totals\nB) Stream rows\nWhich?")
+    (verdict,) = judge(extract(enumerate(map(Message, [asking, user(turn)]))), summary).verdicts
+    assert verdict.fate == expected
+
+
+@pytest.mark.parametrize("summary", ["**Invoice export**:", "**`shop/invoice_export.py`**"])
+def test_a_heading_carries_nothing_but_rules_out_a_warning(summary):
+    (verdict,) = judged("Keep the invoice export slow.", summary).verdicts
+    assert (verdict.fate, verdict.is_certain) == ("missing", False)
 
 
 def test_what_is_still_in_the_context_is_kept():
