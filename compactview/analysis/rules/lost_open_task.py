@@ -36,7 +36,7 @@ RULE = Rule(
     group="meaning",
     severity="warning",
     finds="An unfinished item of a to-do tool's latest list whose words are in neither the summary, the kept tail "
-    "nor the system prompt. A heuristic.",
+    "nor the system prompt, and that the summary does not name by its number. A heuristic.",
     matters="The agent may report the work as done without it. This is judged by words alone, so read the summary.",
     fix="Send the to-do list again after the swap, or ask in the instructions for every unfinished item.",
     client_fixes={ANY_CLIENT: "Remind the agent of the task. For long work, have it keep its plan in a file."},

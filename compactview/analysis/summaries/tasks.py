@@ -14,11 +14,14 @@ _LISTS = ("todos", "plan", "tasks", "items", "todoList")
 _WORDINGS = ("content", "subject", "title", "step", "task", "text", "description")
 _OPEN = frozenset({"pending", "inprogress", "todo", "open", "notstarted", "blocked", "active"})
 _NUMBER = re.compile(r"#(\d+)")
+_NAMED_BY_NUMBER = re.compile(r"\btasks? #?(\d{1,3})(?:[-–]#?(\d{1,3}))?\b", re.IGNORECASE)
 
 
 class Task(NamedTuple):
     position: int
     wording: str
+    # The number by which the agent can look it up, if the tool keeps its list outside the context.
+    number: str = ""
 
 
 def is_list_tool(call: Json) -> bool:
@@ -37,7 +40,7 @@ def open_tasks(messages: Mapping[int, Message]) -> list[Task]:
                 # Only the result tells the number by which later calls close the task.
                 task = tasks.pop(id_)
                 if number := _NUMBER.search(block_text(message.tool_results[id_])):
-                    tasks[number[1]] = task
+                    tasks[number[1]] = task._replace(number=number[1])
     return [task for task in tasks.values() if task.wording]
 
 
@@ -48,6 +51,9 @@ def missing_tasks(
     tasks = [task for task in open_tasks({**history, **after}) if task.position not in after]
     if not tasks:
         return []
+    ranges = (range(int(first), int(last or first) + 1) for first, last in _NAMED_BY_NUMBER.findall(summary))
+    named = {str(number) for numbers in ranges for number in numbers}
+    tasks = [task for task in tasks if task.number not in named]
     # Tool output counts only if it has the task word for word: in pages of it, some line shares a few words.
     prose = Passages([summary, system, *(message.text for message in after.values() if message.voice != "notice")])
     everything = "\n".join([summary, system, *map(full_text, after.values())])

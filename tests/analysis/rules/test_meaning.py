@@ -97,6 +97,16 @@ def test_numbered_tasks_are_closed_one_at_a_time():
 
 
 @pytest.mark.parametrize(
+    ("summary", "expected"),
+    [("Task #2 is next.", []), ("Tasks 1-3 remain.", []), ("Task 1 is done.", ["lost-open-task"])],
+)
+def test_a_task_that_the_summary_names_by_number_is_not_lost(summary, expected):
+    client = Client()
+    client.use_tool("Task #2 created", name="TaskCreate", arguments={"subject": TASK})
+    assert codes(swapped(client, summary).records) == expected
+
+
+@pytest.mark.parametrize(
     ("name", "again", "keep", "expected"),
     [
         ("read_file", "connections = 240", 0, [("lost-then-needed", ["read_file limits.toml"])]),
