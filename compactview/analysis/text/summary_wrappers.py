@@ -13,6 +13,8 @@ _CLOSING = re.compile(
     r"|Recent messages are preserved verbatim).*",
     re.MULTILINE,
 )
+# Some clients end the summary with a full stop of their own, whatever it ended in.
+_ADDED_STOP = re.compile(r"(?:(?<=[^.][.!?])|(?<=```))\.\Z")
 # Loggers shorten long text, and say so at its end.
 _CUT_SHORT = re.compile(r"[\[<(][^\[<(]*(?:truncated|elided|\d (?:more )?char)[^\[<(]*[\]>)]\s*\Z", re.IGNORECASE)
 
@@ -22,4 +24,5 @@ def is_cut_short(summary: str) -> bool:
 
 
 def without_wrapper(summary: str) -> str:
-    return _CLOSING.sub("", _OPENING.sub("", summary)).strip()
+    text = _CLOSING.sub("", _OPENING.sub("", summary)).strip()
+    return text[:-1] if _ADDED_STOP.search(text[-4:]) else text
