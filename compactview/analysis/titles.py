@@ -12,8 +12,9 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 # Greetings, assent and requests to carry on, which could open any conversation.
 _FILLER = frozenset(
     """
-    again ahead approved back carry claude continue do done go going good hello hey hi it keep lgtm morning next no
-    nope now ok okay on please proceed resume retry sure thank thanks that there this try yeah yep yes you
+    again ahead approved back begin carry claude continue discuss do done go going good hello hey hi it keep let lets
+    lgtm morning next no nope now ok okay on please proceed resume retry start sure thank thanks that there this try
+    yeah yep yes you
     bitte danke hallo ja nein weiter bonjour merci non oui hola gracias si sí sim 你好 继续 好的 はい
     """.split()  # noqa: SIM905
 )

@@ -33,7 +33,9 @@ def test_the_summary_of_another_session_is_no_title():
     )
 
 
-@pytest.mark.parametrize("empty", ["Y", "=", "@src/", "ok, go ahead", "2.", "/review", "Implement the following plan"])
+@pytest.mark.parametrize(
+    "empty", ["Y", "=", "@src/", "ok, go ahead", "let's start", "2.", "/review", "Implement the following plan"]
+)
 def test_a_prompt_that_says_nothing_is_passed_over(empty):
     session = Session()
     session.turn(empty)
