@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PAGES = ("/", "/conversations/", "/compactions/", "/findings/", "/costs/", "/imports/")
-REQUIRED_FILES = ("compactview.css", "htmx", "plotly-basic.min.js")
+REQUIRED_FILES = ("base.css", "htmx", "plotly-basic.min.js")
 
 
 def build(folder: Path) -> str:
