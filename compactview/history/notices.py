@@ -8,6 +8,7 @@ import re
 
 # Encloses the record of the user's earlier words that compactview adds after a compaction. Nobody has just typed it.
 USER_WORDS_TAG = "earlier-user-messages"
+USER_WORDS_RECORD = re.compile(rf"<{USER_WORDS_TAG}>.*?</{USER_WORDS_TAG}>", re.DOTALL)
 # These are the client's wherever they stand, and even if they are never closed.
 _CLIENT_TAGS = (
     r"system[-_]reminder|local-command-\w+|command-message|bash-\w+|task-notification|ide_\w+|user-prompt-submit-hook"

@@ -10,15 +10,13 @@ from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import ENGLISH, GERMAN, words
 from compactview.history.content import attached_file, block_text, call_text, full_text
 from compactview.history.messages import Message
-from compactview.history.notices import USER_WORDS_TAG
+from compactview.history.notices import USER_WORDS_RECORD
 from compactview.history.values import as_dict, as_text
 
 INSTRUCTION_FILE = re.compile(
     r"(?:CLAUDE|AGENTS|GEMINI|CONTRIBUTING|SKILL|MEMORY)(?:\.local)?\.md|\.cursorrules|\.claude[/\\]|plans?[/\\.]",
     re.IGNORECASE,
 )
-# The hook's record repeats earlier turns. Those are judged in their own place, where a request may have been used up.
-_HOOK_RECORD = re.compile(rf"<{USER_WORDS_TAG}>.*?</{USER_WORDS_TAG}>", re.DOTALL)
 # The client lists what is available, which permits none of it.
 _CATALOGUE = re.compile(r"listing|deferred_tools|diagnostics|edited_text_file")
 _PRINTS_FILE = re.compile(r"(?:cat|head|sed|cd|ls|echo|view)\b")
@@ -70,7 +68,8 @@ def may_be_requested(kind: ActionKind, messages: Sequence[Message], system: str,
     typed = [message.words for message in messages if message.words]
     if not typed or not _is_readable(" ".join(text[:500] for text in typed)):
         return True
-    if any(_instructs(kind, _HOOK_RECORD.sub("", text)) for text in (system, *_instructions(messages))):
+    # The hook's record only repeats earlier turns. They are judged below, where a request can be used up.
+    if any(_instructs(kind, USER_WORDS_RECORD.sub("", text)) for text in (system, *_instructions(messages))):
         return True
     open_from = _first_open_turn(kind, messages)
     if any(map(kind.planned.search, _FORBIDDEN.findall(_plain(reaction)))):

@@ -105,7 +105,7 @@ def share_with_remainder(guesses: list[Share], room: int, kind: str) -> list[Sha
 
 
 def share_growth(
-    guesses: list[Share], growth: int, output: int | None, *, hides_thinking: bool, has_request: bool = False
+    guesses: list[Share], growth: int, output: int | None, *, hides_thinking: bool, has_request: bool
 ) -> list[Share]:
     """Shares a prompt's growth among its new messages. If it has hardly grown, their guesses are returned unchanged.
 
@@ -123,14 +123,14 @@ def share_growth(
     if guesses and growth <= _MOST_PER_GUESSED_TOKEN * guessed + _MARKUP_TOKENS:
         return _scaled(guesses, growth)
     # Neither the size of an image or a document nor that of hidden thinking can be told from the log.
-    elastic = [share for share in guesses if share.kind == IMAGES] or (replies if hides_thinking else [])
-    if not elastic and has_request:
+    unmeasured = [share for share in guesses if share.kind == IMAGES] or (replies if hides_thinking else [])
+    if not unmeasured and has_request:
         # A gateway may have shortened a result, or the API expanded one into tool definitions.
-        elastic = [share for share in guesses if share.kind == OTHER_TOOLS or is_tool(share.kind)]
-    if not elastic:
+        unmeasured = [share for share in guesses if share.kind == OTHER_TOOLS or is_tool(share.kind)]
+    if not unmeasured:
         return share_with_remainder(guesses, growth, UNKNOWN)
-    rest = [share for share in guesses if share not in elastic]
-    return [*rest, *_scaled(elastic, growth - _total(rest))]
+    rest = [share for share in guesses if share not in unmeasured]
+    return [*rest, *_scaled(unmeasured, growth - _total(rest))]
 
 
 def _total(shares: Iterable[Share]) -> int:

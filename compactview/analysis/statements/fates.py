@@ -194,7 +194,8 @@ def _exactly(statement: Statement, own: Passages, context: _Context, before: Ver
         return Verdict(statement, "kept", closest)
     if quoted.score >= _QUOTED and not _contradicts(statement, closest) and _has_values(text, own):
         return Verdict(statement, "quoted", closest)
-    # A later summary's "no" is another one, and a summary quotes many a "yes" that is no statement.
+    # A one-word reply counts as quoted only in its first summary, since a later summary's "no" may be another reply.
+    # "Yes" never counts, because summaries also quote the bare assents that are not listed as statements.
     if not before and words(text) != ["yes"] and (reply := own.quoted_reply(text)):
         return Verdict(statement, "quoted", reply)
     if _holds(context.system, text) or _holds(context.typed, text):
@@ -266,10 +267,10 @@ class _Comparison:
             }
         ordered = sorted((Match(score, text) for text, score in scores.items()), key=lambda match: -match.score)
         near = (match.sentence for match in ordered if match.score >= _RELATED[method])
-        closest = next((each for each in near if each in self._own.text and not _is_heading(each)), "")
+        closest = next((each for each in near if each in self._own.text and not _only_names_a_topic(each)), "")
         possible = [match for match in ordered if not _contradicts(statement, match.sentence)]
-        # A heading or a file's name shows that the topic is there, which rules out a warning, but it carries nothing.
-        best = next((match for match in possible if not _is_heading(match.sentence)), Match())
+        # A heading or a file name cannot reword a statement. But if one is close, the loss is uncertain.
+        best = next((match for match in possible if not _only_names_a_topic(match.sentence)), Match())
         nearest = possible[0].score if possible else 0
 
         enough, too_little = _REWORDED[method], _CLEARLY_MISSING[method]
@@ -308,7 +309,8 @@ class _Comparison:
         return any(sentence in self._own.rules or sentence in self._context.system.rules for sentence in related)
 
 
-def _is_heading(sentence: str) -> bool:
+def _only_names_a_topic(sentence: str) -> bool:
+    """Whether it is a short heading or a file name."""
     if _FILE_NAME.fullmatch(sentence):
         return True
     return sentence.rstrip("* ").endswith(":") and len(sentence.split()) <= 5

@@ -48,7 +48,7 @@ def typed_lines(text: str) -> list[str]:
         opening = _ENCLOSED.sub("\n", text[:_READ_AT_EACH_END])
         closing = text[-_READ_AT_EACH_END:].partition("\n")[2].rpartition("```")[2]
         text = f"{opening}\n...\n...\n{closing}"
-    text = _GRADED_COMMENT.sub(_typed_beside, _without_document(_ENCLOSED.sub("\n", text))).strip()
+    text = _GRADED_COMMENT.sub(_typed_parts, _without_document(_ENCLOSED.sub("\n", text))).strip()
     if "\n" not in text and (_is_prose_around_output(text) or (len(text) <= _SHORT_LINE and not _OUTPUT.search(text))):
         return [text] if text else []
     return _abridged(_without_output(text.splitlines()))
@@ -63,8 +63,8 @@ def review_comment(line: str) -> str:
     return found[0] if found and _NAMES_CODE.search(found[0]) and not _CONVERSATIONAL.search(found[0]) else ""
 
 
-def _typed_beside(comment: re.Match[str]) -> str:
-    """What was taken for a graded comment's title or paragraph may be the person's after all."""
+def _typed_parts(comment: re.Match[str]) -> str:
+    """Returns the parts of a graded review comment that read like a person's own words, and so must be kept."""
     if LIST_ITEM.match(comment["paragraph"]):
         return comment[0]
     return "\n".join(part for part in comment.groups("") if _CONVERSATIONAL.search(part))

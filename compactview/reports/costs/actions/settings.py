@@ -181,7 +181,7 @@ class SettingsAdvice:
         return f" {about(max(gains))} of the saving is in a single {self._client.noun}."
 
     def _alone(self, settings: Settings, saving: int) -> str:
-        """The What if page replays one change at a time, so its figure can differ from the action's."""
+        """Returns a sentence on what this change saves without the others, which is what the What if page shows."""
         alone = about(self._gain(settings, AS_RECORDED))
         return "" if alone == about(saving) else f" As the only change, it would save {alone}."
 
