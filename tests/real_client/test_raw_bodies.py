@@ -1,5 +1,6 @@
 """A session of the real Claude Code that saves its raw API bodies, while a server watches them and its transcript."""
 
+import json
 import shutil
 from types import SimpleNamespace
 
@@ -18,10 +19,25 @@ CALLS = 5
 
 
 class SavingClient(RealClient):
+    """The client may end before it has written its last response, so a hook holds it until the files are there."""
+
+    prompts = 0
+
     @property
     def environment(self):
-        saving = {"CLAUDE_CODE_ENABLE_TELEMETRY": "1", "OTEL_LOG_RAW_API_BODIES": f"file:{self.home / 'bodies'}"}
-        return super().environment | saving
+        return super().environment | {
+            "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
+            "OTEL_LOG_RAW_API_BODIES": f"file:{self.home / 'bodies'}",
+            "CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS": "60000",
+        }
+
+    def say(self, prompt, *options):
+        self.prompts += 1
+        responses = f"[ $(find . -name '*.response.json' -size +0 | wc -l) -ge {self.prompts} ]"
+        indexed = f"[ $(wc -l < index.jsonl) -ge {self.prompts} ]"
+        wait = f"cd ~/bodies; until {responses} && {indexed}; do sleep 0.02; done"
+        settings = {"hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": wait}]}]}}
+        return super().say(prompt, "--settings", json.dumps(settings), *options)
 
 
 @pytest.fixture(scope="module")

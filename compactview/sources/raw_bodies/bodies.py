@@ -56,6 +56,10 @@ def load(file: BundledFile) -> Json:
     try:
         with file.open() as stream:
             text = open_text(CountingStream(stream))[0].read(MAX_RECORD + 1)
+        if not text:
+            raise Unfinished(
+                "it is empty: Claude Code ended before it wrote this body. Its transcript may have the call"
+            )
         if len(text) > MAX_RECORD:
             raise BadRecord(f"a body may hold at most {MAX_RECORD // MIB} MiB")
         body = json.loads(text.encode())

@@ -180,9 +180,14 @@ class _Parser(Parser):
         except BadFile:
             raise
         except BadRecord as error:
-            if not (self.reading.growing and isinstance(error, bodies.Unfinished)):
+            if not (isinstance(error, bodies.Unfinished) and self._may_yet_be_written(name)):
                 self.reading.report(line, f"{name}: {error}")
             return None
+
+    def _may_yet_be_written(self, name: str) -> bool:
+        """The client does not wait for its last write when it ends, so a file can stay empty or half written."""
+        file = self._files.get(name)
+        return self.reading.growing and (file is None or time.time() - file.modified <= _WRITING_TIME)
 
     def _describe(self, file: BundledFile) -> Request | Response | None:
         if (body := self._load(bodies.plain_name(file), None)) is not None:

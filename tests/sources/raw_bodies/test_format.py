@@ -3,12 +3,14 @@ import json
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from compactview.sources.files.paths import inputs
 from compactview.sources.gathering import gather
+from compactview.sources.raw_bodies import format as raw_bodies
 from compactview.store.ingest.importing import Importer
 from compactview.store.models import Record
 from tests.builders import log, text, user
@@ -127,8 +129,11 @@ def test_without_an_index_a_doubtful_response_keeps_its_cost_and_gets_no_request
 
 
 @pytest.mark.parametrize("late", ["request", "response", "index", "half"])
-def test_watching_waits_for_a_file_that_is_late(command, tmp_path, late):
+def test_watching_waits_for_a_file_that_is_late(command, tmp_path, monkeypatch, late):
     folder = twice_compacted(tmp_path / "bodies").copied()
+    # However slow the machine is, the half-written file is still new when it is read.
+    now = folder.written[0].stat().st_mtime
+    monkeypatch.setattr(raw_bodies, "time", SimpleNamespace(time=lambda: now))
     file = {"request": folder.written[4], "index": folder.path / "index.jsonl"}.get(late, folder.written[5])
     whole = file.read_bytes()
     file.write_bytes(whole[:40]) if late == "half" else file.unlink()
@@ -137,6 +142,19 @@ def test_watching_waits_for_a_file_that_is_late(command, tmp_path, late):
         assert [reading.new_problems for reading in readings] == [[]]
         file.write_bytes(whole)
     assert_whole(command.json("report"))
+
+
+def test_a_response_that_the_client_left_empty_is_reported_and_the_transcript_fills_the_gap(command, tmp_path):
+    folder = twice_compacted(tmp_path / "bodies")
+    folder.written[3].write_bytes(b"")
+    os.utime(folder.written[3], (folder.session.now.timestamp(),) * 2)
+    (reading,) = map(Importer().follow, inputs([folder.path]))
+    ((line, message),) = reading.new_problems
+    assert (line, "Claude Code ended before it wrote this body" in message) == (2, True)
+    (tmp_path / "session.jsonl").write_bytes(log(folder.session.lines))
+    command("import", "session.jsonl")
+    totals = command.json("report")["totals"]
+    assert (totals["calls"], totals["cost_usd"]) == (6, pytest.approx(6 * CALL))
 
 
 def test_a_growing_folder_has_only_its_new_bodies_read(db, tmp_path):
