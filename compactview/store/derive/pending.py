@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import accumulate
 
 from django.db import Error as DatabaseError
 from django.db.models import F, Q, QuerySet
@@ -173,14 +174,10 @@ class Analyst:
             self._process(claimed, may_defer=may_defer)
 
     def _batch(self, candidates: QuerySet[models.RecordGroup]) -> list[models.RecordGroup]:
-        found = list(candidates.select_related("project").order_by("pk")[:BATCH_GROUPS])
-        batch, weight = found[:1], sum(record_group.weight for record_group in found[:1])
-        for record_group in found[1:]:
-            weight += record_group.weight
-            if weight > BATCH_WEIGHT:
-                break
-            batch.append(record_group)
-        return batch
+        """Returns the first record groups that together stay within the bounds, and at least one if there is any."""
+        ordered = candidates.order_by("pk")
+        weights = accumulate(ordered.values_list("weight", flat=True)[:BATCH_GROUPS])
+        return list(ordered.select_related("project")[: max(1, sum(weight <= BATCH_WEIGHT for weight in weights))])
 
     def _process(self, batch: Sequence[models.RecordGroup], *, may_defer: bool) -> None:
         try:

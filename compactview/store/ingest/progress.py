@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from django.db.models import Q
 from django.utils import timezone
 
 from compactview.sources.files.following import Position
@@ -19,9 +18,8 @@ if TYPE_CHECKING:
 
 def add_to_projects(imported: ImportedFile, receipt: Receipt, named: str = "") -> None:
     """Lists the file in the projects that it added to. Either may just have been deleted, which is no error."""
-    for project in Project.objects.filter(Q(pk__in=receipt.projects) | Q(pk__in=projects_named(named))).exclude(
-        files=imported
-    ):
+    ids = receipt.projects.union(projects_named(named).values_list("pk", flat=True) if named else ())
+    for project in Project.objects.filter(pk__in=ids.difference(imported.projects.values_list("pk", flat=True))):
         with writing(project.name):
             if Project.objects.filter(pk=project.pk).exists():
                 project.files.add(*ImportedFile.objects.filter(pk=imported.pk).only("pk"))
