@@ -29,6 +29,8 @@ class Paragraph:
     lead: str = ""
     # The CSS class that the HTML report gives it.
     tone: str = ""
+    # Whether backticks mark code, as they do in a fix. In recorded text they are only characters.
+    has_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ _Part = TypeVar("_Part", bound=Part)
 
 # Markdown viewers make links of bare addresses, mentions and ticket numbers, even escaped ones, but never in code.
 _WORD = re.compile(r"[^\s|`\\“”()]+|[|`\\]")
+_CODE_OR_WORD = re.compile(rf"(?P<code>`[^`]+`)|{_WORD.pattern}")
 _LINKABLE = re.compile(r"//|@|\w\.[^\W\d]{2}|www\.|#\w|\w:[^\W\d]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])")
 _LIST_START = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
@@ -91,8 +94,9 @@ def _lines(part: Part) -> Iterator[str]:
     match part:
         case Heading(level, text):
             yield f"{'#' * level} {_escape(text)}"
-        case Paragraph(text, lead):
-            yield f"**{_escape(lead)}** {_escape(text)}" if lead else _LIST_START.sub(r"\1\\", _escape(text))
+        case Paragraph(text, lead, has_code=has_code):
+            text = _escape(text, has_code=has_code)
+            yield f"**{_escape(lead)}** {text}" if lead else _LIST_START.sub(r"\1\\", text)
         case Table(head, rows, has_figures):
             rule = ["---"] * (len(head) - 1) + ["--:" if has_figures else "---"]
             yield from (f"| {' | '.join(map(_escape, row))} |" for row in (head, rule, *rows))
@@ -104,9 +108,12 @@ def _lines(part: Part) -> Iterator[str]:
             yield f"*{_escape(label)}: the picture is in the HTML report.*"
 
 
-def _escape(text: str) -> str:
+def _escape(text: str, *, has_code: bool = False) -> str:
     """Return the text on one line, escaped so that a Markdown viewer makes neither markup nor links of it."""
-    return _WORD.sub(
-        lambda word: f"`{word[0]}`" if _LINKABLE.search(word[0]) else _MARKUP.sub(r"\\\g<0>", word[0]),
-        " ".join(clean(text).split()),
-    )
+    return (_CODE_OR_WORD if has_code else _WORD).sub(_escape_word, " ".join(clean(text).split()))
+
+
+def _escape_word(word: re.Match[str]) -> str:
+    if word.lastgroup == "code":
+        return word[0]
+    return f"`{word[0]}`" if _LINKABLE.search(word[0]) else _MARKUP.sub(r"\\\g<0>", word[0])

@@ -107,7 +107,7 @@ def _findings(incident: Incident) -> Iterator[Part]:
         facts = [STATUS_NAMES[finding.status], finding.severity, finding.code, place]
         yield Paragraph(" · ".join(facts + [dollars(finding.cost)] * bool(finding.cost)), tone="muted")
         yield Paragraph(finding.message)
-        yield Paragraph(finding.fix, "Fix.")
+        yield Paragraph(finding.fix, "Fix.", has_code=True)
         if numbers := [
             incident.evidence[position].origin
             for position in incident.positions_of(finding)

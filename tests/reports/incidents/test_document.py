@@ -25,3 +25,10 @@ def test_what_a_viewer_would_link_by_itself_is_code():
     assert as_markdown([Paragraph(text)]) == (
         "See `https://a.invalid/x,` `www.a.invalid` or `@team` (`#12`), at 14:02 in max_tokens.\n"
     )
+
+
+@given(hostile)
+def test_a_paragraph_with_code_holds_no_other_markup(text):
+    _, line, _ = parse(as_markdown([Paragraph(text, has_code=True)]))
+
+    assert {child.type for child in line.children} <= {"text", "code_inline"}

@@ -120,3 +120,20 @@ def test_its_queries_do_not_grow_with_the_conversation(client):
         counts.append(len(queries))
 
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(
+    ("format", "fix", "message"),
+    [
+        ("incident/", "Raise <code>max_tokens</code>.", "`as said`"),
+        ("incident.md", "Raise `max_tokens`.", r"\`as said"),
+    ],
+)
+def test_backticks_mark_code_only_in_a_fix(client, format, fix, message):
+    store(compacted().records)
+    Finding.objects.update(fix="Raise `max_tokens`.", message="It lost `as said`.")
+
+    text = report(client, format).text
+
+    assert fix in text
+    assert message in text
