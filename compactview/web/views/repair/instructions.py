@@ -14,6 +14,7 @@ from compactview.web import downloads
 from compactview.web.display.markup import request_outline
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
+from compactview.web.views.repair import replays
 
 
 @require_safe
@@ -23,6 +24,8 @@ def for_compaction(request: HttpRequest, id: str) -> HttpResponse:
     try:
         instructions = CompactionInstructions(found)
         # Without a summary, analyse the conversation again to correct the failed request or explain why not.
+        if not instructions.has_summary and replays.is_put_off(request, found.conversation):
+            return render(request, "repair/instructions.html", context | {"is_replaying": True})
         reanalysed = None if instructions.has_summary else ReanalysedCompaction(found)
         context["suggestion"] = instructions.suggestion
         context["concerns"] = [

@@ -15,6 +15,7 @@ from compactview.store.models import Conversation
 from compactview.web import downloads
 from compactview.web.filters import page_of
 from compactview.web.lookups import find_conversation
+from compactview.web.views.repair import replays
 
 # In the order in which the page lists them.
 KINDS = {
@@ -29,6 +30,8 @@ KINDS = {
 @require_safe
 def resume(request: HttpRequest, id: str) -> HttpResponse:
     found = find_conversation(id)
+    if replays.is_put_off(request, found):
+        return render(request, "repair/resume.html", {"conversation": found, "is_replaying": True})
     try:
         resumed = resumption(found, request.GET.get("after", ""))
     except CannotResume as reason:

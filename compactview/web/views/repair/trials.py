@@ -29,6 +29,7 @@ from compactview.web.display.markup import markdown, request_outline
 from compactview.web.display.messages import MAX_MARKDOWN
 from compactview.web.filters import SelectionForm, filters, page_of
 from compactview.web.lookups import find_summary_attempt
+from compactview.web.views.repair import replays
 from compactview.web.views.repair.trial_forms import ModelPicker, TrialForm, known_models, new_nonce, offered_models
 
 ROWS_PER_PAGE = 10
@@ -52,7 +53,9 @@ def try_again(request: HttpRequest, id: str) -> HttpResponse:
         "key_variable": KEY_VARIABLE,
     }
     try:
-        if api and (response := _handle_form(request, api, ReanalysedCompaction(found), context)):
+        if api and replays.is_put_off(request, found.conversation):
+            context["is_replaying"] = True
+        elif api and (response := _handle_form(request, api, ReanalysedCompaction(found), context)):
             return response
     except CannotTry as error:
         context["obstacle"] = str(error)
@@ -103,6 +106,7 @@ def _handle_form(
     context["preview"] = {
         "choices": choices,
         "host": api.host,
+        "sent": len(outgoing.body["messages"]),
         "kept": len(builder.history) - choices.cut,
         "quote": quote,
         "window": window if window and quote.input > window else None,
@@ -158,7 +162,10 @@ def trial(request: HttpRequest, id: str, trial: str) -> HttpResponse:
     if tried.summary:
         context["new_summary"] = _prose(tried.summary)
         try:
-            context |= _comparison_context(request, ReanalysedCompaction(found), tried)
+            if replays.is_put_off(request, found.conversation):
+                context["is_replaying"] = True
+            else:
+                context |= _comparison_context(request, ReanalysedCompaction(found), tried)
         except CannotTry as error:
             context["obstacle"] = str(error)
     return render(request, "repair/trial.html", context)

@@ -310,3 +310,17 @@ def test_queries_do_not_grow_with_the_conversation(client, api):
         return len(captured)
 
     assert queries("short", 3) == queries("long", 60)
+
+
+def test_the_preview_counts_the_messages_that_the_request_holds(client, api):
+    agent = Client()
+    agent.turn("Think first.", reply=[{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}])
+    agent.swap(agent.talk(2).compact())
+    store(agent.records)
+    form = f"{Compaction.objects.get().get_absolute_url()}trials/"
+
+    page = client.post(form, CHOICES).text
+
+    assert len(client.post(form, CHOICES | {"download": ""}).json()["messages"]) == 5
+    assert "<p>5 messages, with their tool results" in page
+    assert "The transcript shows this history as 6 messages." in page
