@@ -9,9 +9,11 @@ from compactview.history.calls import Call
 from compactview.history.records import DEFAULT_PROJECT, Problem, Record
 from compactview.sources import formats
 from compactview.sources.calls import read_calls
+from compactview.sources.exports.format import LABEL as EXPORT
 from compactview.sources.files.paths import inputs
 from compactview.sources.pool import Pool
 from compactview.sources.reader import Reader
+from compactview.sources.sessions.homes import Homes
 
 
 class Gathered(NamedTuple):
@@ -24,7 +26,7 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
     projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
     problems: list[Problem] = []
     session_projects: dict[str, str] = {}
-    pool, sequence = Pool(capacity=None), 0
+    pool, homes, sequence = Pool(capacity=None), Homes(), 0
     for source in inputs(paths):
         try:
             with source.open() as stream:
@@ -40,6 +42,7 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
                 for record in reader:
                     record.sequence = sequence = sequence + 1
                     record.remainder = record.encoded_envelope = b""
+                    homes.place(record, may_move=reader.format != EXPORT)
                     projects[record.project].setdefault(record.key, record)
                     if progress:
                         progress(source.name, reader.bytes_read, size)

@@ -13,6 +13,9 @@ from compactview.sources.sessions import chunks
 from compactview.sources.sessions.chunks import Chunk, Extract, SplitLine, StoredLine
 from compactview.sources.sessions.grouping import SessionBuilder, SessionGroups
 
+# The kind of link key that stands for a line's id, time and content. An id alone may be one that a relay gives to all.
+COPIED_LINE = "copied line"
+
 
 class SessionFormat(RecordFormat):
     unit = "line"
@@ -120,8 +123,16 @@ class SessionFormat(RecordFormat):
         return [message for _, fields, message in chunks.lines_of(record) if message and self.is_side_copy(fields)]
 
     def link_keys(self, record: Record) -> set[tuple[str, str]]:
-        keys = {key for _, fields, _ in chunks.lines_of(record) for key in self.line_link_keys(fields) if key[1]}
-        return keys | {("session", self.session(record))}
+        keys, has_reply = {("session", self.session(record))}, False
+        for _, fields, message in chunks.lines_of(record):
+            for kind, id in self.line_link_keys(fields):
+                if id:
+                    keys.add((kind, id))
+                # A copy starts at the session's beginning or at a summary, so the other replies need no such key.
+                if id and message and not (has_reply and kind == "call"):
+                    keys.add((COPIED_LINE, f"{id} {fields.get('timestamp')} {message.key.hex()}"))
+                    has_reply = has_reply or kind == "call"
+        return keys
 
     def count(self, record: Record) -> int:
         return len(record.envelope["lines"])

@@ -1,6 +1,7 @@
 """The project "1" stands for one that the first release named after a worktree."""
 
 import io
+import zipfile
 
 import pytest
 
@@ -11,6 +12,7 @@ from compactview.store.models import Conversation, Entry, Project
 from compactview.store.projects.previews import suggested_merges
 from compactview.store.purge import deleting, purging
 from tests.builders import log, store
+from tests.store.purge.test_purging import expire
 from tests.transcripts import Session
 
 
@@ -77,3 +79,41 @@ def test_import_changes_the_user_of_a_known_file_back_and_forth(command):
         assert [(each["user"], each["calls"]) for each in command.json("report")["conversations"]] == [
             (user or "dev", 2)
         ]
+
+
+def resumed_elsewhere(session, start=0):
+    fork = session.fork()
+    fork.fields["cwd"] = "/home/dev/bakery"
+    fork.lines = [line | fork.fields for line in fork.lines[start:]]
+    fork.turn("And in this repository?")
+    return fork
+
+
+@pytest.mark.parametrize("start", [0, 4], ids=["whole", "from its compaction"])
+@pytest.mark.parametrize(
+    ("names", "project"), [("a.jsonl b.jsonl", "shop"), ("b.jsonl a.jsonl", "bakery"), ("both.zip", "shop")]
+)
+def test_a_session_that_is_resumed_in_another_repository_counts_once(command, start, names, project):
+    session = Session().talk(2)
+    session.compact()
+    session.turn("Q3")
+    with zipfile.ZipFile(command.folder / "both.zip", "w") as both:
+        for name, each in (("a.jsonl", session), ("b.jsonl", resumed_elsewhere(session, start))):
+            command.write(name, log(each.lines).decode())
+            both.writestr(name, log(each.lines))
+    command("import", *names.split())
+    assert calls(command.json("report")) == calls(command.json("check", *names.split())) == [(project, 4)]
+
+
+def test_what_was_removed_does_not_come_back_in_another_repository(session):
+    expire()
+    assert calls(store(resumed_elsewhere(session).lines)) == [("1", 2), ("1", 1)]
+    assert not Project.objects.filter(name="bakery").exists()
+
+
+def test_sessions_that_only_share_a_relays_id_stay_in_their_repositories(db):
+    for folder in ("shop", "bakery"):
+        session = Session(cwd=f"/home/dev/{folder}")
+        session.turn(f"Describe the {folder}", id="relay")
+        report = store(session.lines)
+    assert sorted(calls(report)) == [("bakery", 1), ("shop", 1)]
