@@ -9,7 +9,8 @@ from compactview.store.derive import pending
 from compactview.store.ingest.importing import Importer
 from compactview.store.models import Blob, Conversation, Link, RecordGroup
 from compactview.store.purge import deleting, purging
-from tests.builders import MODEL, log
+from tests.builders import MODEL, log, text, usage, user
+from tests.store.purge.test_purging import expire
 from tests.transcripts import Session
 
 SESSION = "0a1b2c3d-0000-4000-8000-123456789abc"
@@ -81,3 +82,34 @@ def test_an_upgrade_joins_what_an_earlier_release_kept_apart(command):
     RecordGroup.objects.update(version=2)
     pending.notice_upgrade()
     assert listed(command.json("report")) == [("shop", 2)]
+
+
+def record_behind_a_relay(command, replies):
+    """Every reply has the same id, and the traffic also has a call for a title, which the transcript lacks."""
+    session, metadata = Session(sessionId=SESSION), {"user_id": USER_IDS[0]}
+    title = {"id": "relay", "model": MODEL, "content": [text("Bread")], "stop_reason": "end_turn", "usage": usage(7)}
+    exchanges = [{"request": {"model": MODEL, "messages": [user("Name it")], "metadata": metadata}, "response": title}]
+    for number, reply in enumerate(replies, 1):
+        session.say(f"Q{number}")
+        history = [{name: line["message"][name] for name in ("role", "content")} for line in session.lines]
+        request, sent = {"model": MODEL, "messages": history, "metadata": metadata}, session.now.isoformat()
+        response = session.reply(reply, id="relay", used=usage(1000 * number))["message"]
+        exchanges.append({"started_at": sent, "request": request, "response": response})
+    for name, lines in zip(FILES, (exchanges, session.lines), strict=True):
+        command.write(name, log(lines).decode())
+
+
+@pytest.mark.parametrize("replies", [["Rye."], ["Rye.", "Spelt.", "Oats."], ["Done."] * 3])
+@pytest.mark.parametrize("files", [FILES, FILES[::-1]])
+def test_it_counts_once_behind_a_relay_that_repeats_one_id(command, files, replies):
+    record_behind_a_relay(command, replies)
+    for name in files:
+        command("import", name)
+    reports = [command.json("check", *files), command.json("report")]
+    purging.purge_message(Conversation.objects.get(from_transcript=True).entry_set.get(position=2))
+    reports.append(command.json("report"))
+    expire()
+    prompts = 1000 * sum(range(len(replies) + 1)) + 7
+    for report in (*reports, command.json("report")):
+        assert listed(report) == [("shop", 1), ("shop", len(replies))]
+        assert report["totals"]["tokens"]["input"] == prompts

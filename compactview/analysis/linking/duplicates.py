@@ -7,7 +7,7 @@ the reply that was archived first stands, since anybody who knows a response id 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from compactview.history.calls import Call
 from compactview.history.messages import NOT_LOGGED
@@ -17,6 +17,8 @@ NEVER = datetime.max.replace(tzinfo=UTC)
 _REQUEST = ("exchange", "context", "preamble", "parameters")
 _DETAILS = ("started_at", "duration_ms", "label", "user", "tags", "request_id", "url", "betas", "usage")
 _OPENING_LENGTH = 100
+# A transcript dates a call by its reply and a log by its request, so two copies may be this far apart.
+_LONGEST_CALL = timedelta(minutes=30)
 
 
 class DistinctCalls:
@@ -31,11 +33,11 @@ class DistinctCalls:
         """Returns the merged calls that are new, and the earlier merged calls that no longer hold."""
         names: dict[str, None] = {}
         for call in replaced:
-            self._copies[call.name].remove(call)
-            names[call.name] = None
+            self._copies[_shared_name(call)].remove(call)
+            names[_shared_name(call)] = None
         for call in calls:
-            self._copies[call.name].append(call)
-            names[call.name] = None
+            self._copies[_shared_name(call)].append(call)
+            names[_shared_name(call)] = None
         removed = [call for name in names for call in self._merged.get(name, ())]
         for name in names:
             copies = self._copies[name]
@@ -43,7 +45,9 @@ class DistinctCalls:
         added = [call for name in names for call in self._merged[name]]
         for call in added:
             self._arrival.setdefault(call.name, len(self._arrival))
-        return added, removed
+        # Behind a relay, a whole session has one id, and a new call must not have all the others analysed again.
+        unchanged = set(added).intersection(removed)
+        return [call for call in added if call not in unchanged], [call for call in removed if call not in unchanged]
 
     def order(self, call: Call) -> tuple[object, ...]:
         """Returns a key that sorts calls by time and then by content. Undated calls come last, as they were read."""
@@ -57,12 +61,16 @@ def distinct(calls: Iterable[Call]) -> list[Call]:
     return DistinctCalls().update(calls)[0]
 
 
+def _shared_name(call: Call) -> str:
+    """A transcript adds to a response id that it has for several replies. API traffic has only the id."""
+    is_told_apart = call.names_parent and call.response_id and call.name.startswith(f"{call.response_id} ")
+    return call.response_id if is_told_apart else call.name
+
+
 def _by_request(copies: list[Call]) -> list[Call]:
     """Returns one call for each distinct request and reply. Relays and mock servers give different calls one id."""
     if transcribed := [call for call in copies if call.names_parent]:
-        traffic = [call for call in copies if not call.names_parent]
-        first, *others = (same[0] for same in _by_reply(transcribed))
-        return [_with_traffic(first, traffic), *map(_named_by_reply, others)]
+        return _with_own_traffic(_one_of_each(transcribed), [call for call in copies if not call.names_parent])
     copies = _without_abridged(copies)
     variants: dict[bytes, list[Call]] = defaultdict(list)
     for call in sorted(copies, key=lambda call: (call.started_at or NEVER, call.request_meaning)):
@@ -77,6 +85,59 @@ def _by_request(copies: list[Call]) -> list[Call]:
         calls.append(replace(first, name=f"{first.name} {first.request_meaning.hex()}") if number else first)
         calls += map(_named_by_reply, others)
     return calls
+
+
+def _one_of_each(transcribed: list[Call]) -> list[Call]:
+    by_name: dict[str, list[Call]] = defaultdict(list)
+    for call in transcribed:
+        by_name[call.name].append(call)
+    calls = []
+    for copies in by_name.values():
+        first, *others = (same[0] for same in _by_reply(copies))
+        calls += [first, *map(_named_by_reply, others)]
+    return calls
+
+
+def _with_own_traffic(transcribed: list[Call], traffic: list[Call]) -> list[Call]:
+    """Joins the traffic to a transcript's calls with the same id. If the id is repeated, the replies have to tell."""
+    if not traffic:
+        return transcribed
+    first = transcribed[0]
+    if len(transcribed) == 1 and first.name == _shared_name(first) and not _is_repeated(traffic):
+        return [_with_traffic(first, traffic)]
+    by_opening: dict[str, list[Call]] = defaultdict(list)
+    for call in transcribed:
+        by_opening[_opening(call)].append(call)
+    own: dict[Call | None, list[Call]] = defaultdict(list)
+    for wire in traffic:
+        own[_transcribed_as(wire, by_opening[_opening(wire)])].append(wire)
+    names = {call.name for call in transcribed}
+    unlisted = [_named_by_reply(call) if call.name in names else call for call in _by_request(own[None])]
+    return [*(_with_traffic(call, own[call]) for call in transcribed), *unlisted]
+
+
+def _is_repeated(traffic: list[Call]) -> bool:
+    """Whether the traffic itself shows that its id stands for several calls, by their requests and their replies."""
+    whole = [call for call in traffic if call.context and call.stop_reason and not call.is_abridged]
+    return len({call.request_meaning for call in whole}) > 1 and len(set(map(_opening, whole))) > 1
+
+
+def _transcribed_as(wire: Call, alike: list[Call]) -> Call | None:
+    """Returns which of the calls whose replies open alike is the recorded one, by its prompt's size and its time."""
+
+    def distance(call: Call) -> timedelta:
+        return abs(call.started_at - wire.started_at) if call.started_at and wire.started_at else timedelta()
+
+    size = _prompt_size(wire)
+    same = [call for call in alike if size and _prompt_size(call) == size]
+    unsized = (call for call in alike if not (size and _prompt_size(call)) and distance(call) <= _LONGEST_CALL)
+    # A reply that was written down before the request was sent answers an earlier one.
+    sent = wire.started_at or NEVER
+    return min(same or unsized, key=lambda call: ((call.started_at or NEVER) < sent, distance(call)), default=None)
+
+
+def _prompt_size(call: Call) -> int:
+    return call.usage.top_level.prompt if call.usage else 0
 
 
 def _without_abridged(copies: list[Call]) -> list[Call]:
