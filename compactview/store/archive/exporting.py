@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from compactview.history.records import Record
 from compactview.sources.calls import source_records
+from compactview.sources.exports import export
+from compactview.sources.purged import purges
 from compactview.store import models
 from compactview.store.archive.loading import Loader
 from compactview.store.database import bulk
 from compactview.store.derive.reviewing import review_of
+from compactview.store.purge.matching import placeholder
 
 _CHUNK = 50
 
@@ -28,9 +31,21 @@ def all_records() -> Iterator[Record]:
 
 
 def conversation_records(conversation: models.Conversation) -> Iterator[Record]:
-    loader = Loader(conversation.project)
+    """Yields its records, and then the erasures that changed them, which keep those texts out of another store.
+
+    The project's other erasures are left out, because a fingerprint confirms a right guess at its text.
+    """
+    project, loader = conversation.project, Loader(conversation.project)
+    unseen, seen = list(models.ErasedText.fingerprints(project=project)), []
     for chunk in bulk.chunks(record_ids(conversation, loader), _CHUNK):
-        yield from loader.records(models.Record.objects.filter(pk__in=chunk), whole=True)
+        for record in loader.records(models.Record.objects.filter(pk__in=chunk), whole=True):
+            yield record
+            if unseen:
+                written = b"".join(export.lines([record]))
+                seen += [each for each in unseen if placeholder(each).encode() in written]
+                unseen = [each for each in unseen if each not in seen]
+    for fingerprint in seen:
+        yield purges.write(project.name, [], [], [], erased=[fingerprint])
 
 
 def record_ids(conversation: models.Conversation, loader: Loader) -> list[int]:

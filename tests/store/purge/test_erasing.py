@@ -242,6 +242,22 @@ def test_an_export_carries_the_erasure_and_the_ids_to_another_store():
         assert (conclusions(), "zq7kite" in everything_stored()) == (before, False)
 
 
+def test_the_export_of_one_conversation_carries_its_own_erasures_and_no_others():
+    session = Session()
+    session.turn(f"The key is {SECRET}")
+    store(session.lines)
+    erase()
+    erase("Xv3heron-Otterpelt-27q")
+    written = export.lines(exporting.conversation_records(models.Conversation.objects.get()))
+    lines = [json.loads(line) for line in written]
+    delete_project(models.Project.objects.get(), by="ada")
+
+    store(lines)
+    store(session.talk(1).lines)
+
+    assert ("zq7kite" in everything_stored(), models.ErasedText.objects.count()) == (False, 1)
+
+
 def test_notes_pins_and_trials_lose_the_text_and_an_older_export_does_not_bring_it_back():
     store(agent().records)
     project = models.Project.objects.get()
