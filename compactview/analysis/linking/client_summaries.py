@@ -154,7 +154,9 @@ def swaps_in(call: Call, writer: Call, history: Call, previous: Call | None) -> 
         return False
     sent = {message.meaning for message in messages}
     summarised = [message for message in history.context.messages() if message.role != "system"]
-    if place == 0 and previous is None and sent.isdisjoint(message.meaning for message in summarised):
+    # A client that says which calls write summaries may ask for the next one at once, and in the same words.
+    is_new_history = writer.writes_summary or sent.isdisjoint(message.meaning for message in summarised)
+    if place == 0 and previous is None and is_new_history:
         return True
     # A client that merely prunes its history can look like this too, so a summary must have been asked for.
     request = next((node.message for node in writer.context.backwards() if node.message.role == "user"), None)

@@ -163,6 +163,8 @@ class Linker:
         shares = {writer: client_summaries.share_held(call, self.calls[writer]) for writer in writers}
         for writer in sorted(writers, key=lambda writer: (shares[writer], writer), reverse=True):
             history = self._quoted_by(writer) if client_summaries.is_flattened(self.calls[writer]) else writer
+            if history is None and self.calls[writer].writes_summary:
+                history = writer  # It had no replies to quote, since it was shown only the summary before its own.
             if history is None or len({self._label(each) for each in (index, writer, history)} - {""}) > 1:
                 continue
             if previous is not None and self._conversation(previous) not in map(self._conversation, (history, writer)):

@@ -52,7 +52,7 @@ class _Pairing:
             by_opening[request.opening].append(request)
         # The summary that each request starts from.
         self._summary_in: dict[Request, Response] = {}
-        summaries = [response for response in responses if response.summary]
+        summaries = [response for response in self._responses if response.summary]
         for opening, opened in by_opening.items():
             text = "".join(opening.split())
             if summary := next((each for each in summaries if each.summary in text), None):
@@ -67,7 +67,7 @@ class _Pairing:
         self._has_own_times = self._times_are_own()
         self._request_of: dict[Response, Request] = {}
         self._free = dict.fromkeys(requests)
-        self._failed: list[Request] = []
+        self._failed: dict[Request, None] = {}
 
     def result(self) -> Paired:
         # Each pair leaves fewer candidates for the other responses. Those that a later request repeats go first.
@@ -83,7 +83,7 @@ class _Pairing:
             is_summary = bool(response.summary) and {each.asks_for_summary for each in possible} == {True}
             calls.append(Pair(response, request, sessions.pop() if len(sessions) == 1 else "", is_summary))
         calls.sort(key=lambda call: (self._summaries_before(call.request), call.request.length if call.request else 0))
-        unanswered = [*self._failed, *(each for each in self._free if each not in doubtful)]
+        unanswered = [each for each in (*self._failed, *self._free) if each not in doubtful]
         return Paired(calls, unanswered, list(doubtful), self._has_own_times)
 
     def _settle(self, response: Response, only_repeated: bool) -> bool:
@@ -95,9 +95,10 @@ class _Pairing:
         self._request_of[response] = request = max(candidates, key=_time)
         # The attempts before it must not be taken for the request of another response.
         failed = [each for each in candidates if each.content == request.content and each is not request]
-        self._failed += failed
+        self._failed |= dict.fromkeys(failed)
+        self._failed.pop(request, None)
         for each in (request, *failed):
-            del self._free[each]
+            self._free.pop(each, None)
         return True
 
     def _repeated_after(self, response: Response) -> list[Request]:
@@ -117,6 +118,9 @@ class _Pairing:
             if request not in later and self._is_in_time(request, response)
             if not sessions or request.session in sessions
         ]
+        if response.summary and not any(each.asks_for_summary for each in candidates):
+            # No other request is left for it, so one that was sent twice was also answered twice.
+            candidates += (each for each in self._failed if each.asks_for_summary and self._is_in_time(each, response))
         # A client may rewrite its history, a summary may be refused, and a gateway may answer for another model. So
         # these only narrow it down.
         openings = {each.opening for each in later if not response.summary}

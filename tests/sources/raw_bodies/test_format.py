@@ -15,7 +15,7 @@ from compactview.store.ingest.importing import Importer
 from compactview.store.models import Record
 from tests.builders import log, text, user
 from tests.sources.logs import problem
-from tests.sources.raw_bodies.folders import Folder, twice_compacted
+from tests.sources.raw_bodies.folders import ASKS_FOR_SUMMARY, Folder, twice_compacted
 
 # What the builders' usage costs.
 CALL = 0.0045
@@ -181,3 +181,22 @@ def test_blanked_thinking_is_left_out(tmp_path):
     folder = Folder(tmp_path / "bodies")
     folder.respond(folder.request(user("Hi")), {"type": "thinking", "thinking": "<REDACTED>"}, text("Hello"))
     assert [call.reply.blocks for call in calls(folder.path)] == [[text("Hello")]]
+
+
+@indexed_or_not
+@pytest.mark.parametrize("subjects", [["loaves"] * 3, ["loaves", "buns", "rolls"]])
+def test_summaries_without_a_reply_between_them_each_count(command, tmp_path, has_index, subjects):
+    folder = Folder(tmp_path / "bodies", has_index=has_index).turn("Plan the loaves.").turn("Which oven?")
+    for subject in subjects:
+        folder.compact(subject)
+    transcript = command.write("session.jsonl", log(folder.turn("Carry on.").session.lines).decode())
+    for beside in ([], [transcript]):
+        (conversation,) = command.json("check", str(folder.path), *beside)["conversations"]
+        assert (conversation["calls"], [each["cost_usd"] for each in conversation["compactions"]]) == (6, [CALL] * 3)
+
+
+def test_a_summary_request_that_was_answered_twice_is_two_calls_even_without_an_index_or_times(tmp_path):
+    folder = Folder(tmp_path / "bodies", has_index=False).turn("Plan the loaves.").turn("Which oven?")
+    folder.respond(folder.request(*folder.messages, user(ASKS_FOR_SUMMARY)), text("<summary>Loaves.</summary>"))
+    found = calls(folder.compact("loaves").turn("Carry on.").copied().path)
+    assert [bool(call.context and call.usage) for call in found] == [True] * 5
