@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from compactview.reports.dimensions import FILTERS, Dimension
 from compactview.store.derive import pending
@@ -25,6 +25,8 @@ from compactview.store.models import (
 from compactview.store.models.derived import SLOT_SECONDS
 from compactview.store.models.triage import FindingQuerySet
 from compactview.store.projects.names import conversations_with_id
+
+_SHORT_PERIOD = timedelta(days=31)
 
 
 @dataclass(frozen=True)
@@ -131,12 +133,20 @@ class Selection:
                 condition &= Q(**{path + dimension.field: value})
         return condition
 
+    @property
+    def _is_short(self) -> bool:
+        return bool(self.since and self.until and self.until - self.since < _SHORT_PERIOD)
+
     def _wanted(self, level: str) -> dict[Dimension, str]:
         return {FILTERS[name]: value for name, value in self.filters.items() if value and FILTERS[name].level == level}
 
     def _matching(self, path_to_call: str, own_fields: tuple[str, ...] = ()) -> Q:
         """Return the condition for every filter but the period, on a table that has a `conversation` field."""
         condition = self.owner("conversation__")
+        if condition and self._is_short:
+            # Given a join, SQLite starts from the project and reads its rows of all time. This makes it start from the
+            # period.
+            condition = Q(Exists(Conversation.objects.filter(self.owner(""), pk=OuterRef("conversation"))))
         if self.conversation:
             condition &= Q(conversation__in=conversations_with_id(self.conversation).values("pk"))
         for dimension, value in self._wanted("call").items():

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import connection
 
 from compactview.analysis.costs.totals import Totals
 from compactview.reports.costs.ledger import Ledger
@@ -11,7 +12,7 @@ from compactview.reports.dimensions import DIMENSIONS
 from compactview.reports.selection import Selection
 from compactview.samples import exchanges
 from compactview.store.derive.pending import Analyst, mark_outdated
-from compactview.store.models import Call, Conversation, RecordGroup, Rollup
+from compactview.store.models import Call, Conversation, Project, RecordGroup, Rollup
 from compactview.store.purge.deleting import delete_conversation
 from tests.builders import START, Client, archive, store, usage
 from tests.transcripts import Session
@@ -171,3 +172,23 @@ def test_rollups_are_the_same_call_by_call_and_go_with_their_conversation(start)
     assert rollups() == grown
     delete_conversation(Conversation.objects.get())
     assert rollups() == []
+
+
+@pytest.mark.parametrize("days", [0, 400])
+def test_a_period_of_any_length_counts_only_the_chosen_and_visible_projects(days):
+    store(Client().talk(1).records, "shop.jsonl", project="shop")
+    store(Client().talk(2).records, "bank.jsonl", project="bank")
+    period = Selection(since=START.date(), until=START.date() + timedelta(days))
+    sees_shop = period.narrowed(visible=frozenset({Project.objects.get(name="shop").pk}))
+
+    assert Ledger(period.narrowed(project="bank")).spend.calls == 2
+    assert Ledger(sees_shop).spend.calls == 1
+    assert Ledger(sees_shop.narrowed(project="bank")).is_empty
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by its statistics")
+def test_one_month_of_a_project_reads_no_other_month():
+    month = Selection(project="shop", **JUNE)
+
+    for rows in (month.rollups(), month.iterations(), month.carried_messages()):
+        assert "(slot>? AND slot<?)" in rows.explain()

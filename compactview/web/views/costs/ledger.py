@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from django import forms
@@ -33,9 +34,12 @@ class ZoneSelect(forms.Widget):
     """A menu of time zones. Django's `Select` renders two templates for each of some 600, which slows the page."""
 
     def render(self, name: str, value: Any, *_: Any, **__: Any) -> SafeString:
-        zones = ((" selected" * (zone == value), zone) for zone in zone_names())
-        options = format_html_join("", "<option{}>{}</option>", zones)
-        return format_html('<select name="{}"><option value="">Your own</option>{}</select>', name, options)
+        return format_html('<select name="{}"><option value="">Your own</option>{}</select>', name, _zones(value))
+
+
+@lru_cache(8)
+def _zones(chosen: str | None) -> SafeString:
+    return format_html_join("", "<option{}>{}</option>", ((" selected" * (z == chosen), z) for z in zone_names()))
 
 
 class LedgerFilters(SelectionForm):
