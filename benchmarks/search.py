@@ -28,6 +28,14 @@ PHRASES = {
     "Punctuation": "()",
     "Chinese": "生产数据",
 }
+_COPY_WORD_PAIRS = """
+    INSERT INTO store_wordpairs (passage_id, bits)
+    SELECT copy.id, pairs.bits
+    FROM store_wordpairs pairs
+    JOIN store_passage original ON original.id = pairs.passage_id
+    JOIN store_passage copy
+        ON substr(copy.conversation_id, 1, 11) = substr(original.conversation_id, 2) AND copy.start = original.start
+"""
 
 
 def multiply() -> None:
@@ -50,6 +58,7 @@ def multiply() -> None:
             )
             table, copies = model._meta.db_table, ", ".join(f"('{letter}')" for letter in ascii_lowercase[1:COPIES])
             cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} FROM (VALUES {copies}) copies, {table}")
+        cursor.execute(_COPY_WORD_PAIRS)
 
 
 def index() -> None:

@@ -24,6 +24,11 @@ def pack(data: bytes) -> bytes:
     return _PLAIN + data if len(data) < _WORTH_COMPRESSING else _ZSTD + _codecs.compress(data)
 
 
+def pack_tightly(data: bytes) -> bytes:
+    """Takes several times as long as `pack`, to save a sixth of the space."""
+    return pack(data) if len(data) < _WORTH_COMPRESSING else _ZSTD + zstandard.compress(data, level=9)
+
+
 def unpack(packed: bytes | memoryview) -> bytes:
     return _codecs.decompress(packed[1:]) if packed[:1] == _ZSTD else bytes(packed[1:])
 

@@ -21,10 +21,11 @@ def words_column(words: Iterable[str]) -> str:
     return f" {' '.join(sorted(words))} "
 
 
-def may_contain(model: type[Model], parts: Iterable[str]) -> Q:
+def may_contain(model: type[Model], parts: Iterable[str], key: str = "pk") -> Q:
     """Returns a condition that holds for each row whose words contain all of the parts, and for a few other rows.
 
     The parts hold only letters, digits and spaces. If all are too short for the index, the condition is empty.
+    `key` names the primary key, or an alias of it.
     """
     parts = [part for part in parts if len(part) >= _TRIGRAM]
     if connection.vendor != "sqlite" or not parts:
@@ -33,11 +34,13 @@ def may_contain(model: type[Model], parts: Iterable[str]) -> Q:
     trigrams = {part[start : start + _TRIGRAM] for part in parts for start in range(len(part) - _TRIGRAM + 1)}
     table = _fts_table(model)
     query = " ".join(f'"{trigram}"' for trigram in sorted(trigrams))
-    return Q(pk__in=RawSQL(f"SELECT rowid FROM {table} WHERE {table} MATCH %s", [query]))
+    return Q((f"{key}__in", RawSQL(f"SELECT rowid FROM {table} WHERE {table} MATCH %s", [query])))
 
 
 def drop_deleted_words() -> None:
-    """FTS5 only marks the entries of a deleted row, and keeps them until it merges its segments."""
+    """Removes what the indexes still know of text that was deleted or changed."""
+    models.WordPairs.objects.filter(passage__in=models.Passage.objects.filter(words=None)).delete()
+    # FTS5 only marks the entries of a deleted row, and keeps them until it merges its segments.
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             for table in map(_fts_table, _INDEXED):

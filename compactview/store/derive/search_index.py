@@ -1,22 +1,25 @@
 """The search index: each conversation's normalised text, compressed in passages.
 
-The database's text index knows each passage's words, and so narrows down which passages a query has to scan. An import
-leaves the words to `index_words`, which a server runs in the background. Until then a passage is simply scanned.
+The database's text index knows each passage's words, and `word_pairs` their order. Both only narrow down which passages
+a query has to scan. An import leaves them to `index_words`, which a server runs in the background. Until then a passage
+is simply scanned.
+
 Passages have fixed bounds, so a new call rewrites only the last one, and they go when their conversation does.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from compactview.analysis.conversations import AnalysedConversation
 from compactview.analysis.timeline.steps import TimelineEntry
 from compactview.history.phrases import searchable
 from compactview.store import models
-from compactview.store.archive.packing import pack, unpack
+from compactview.store.archive.packing import pack, pack_tightly, unpack
 from compactview.store.database import bulk, text_index
 from compactview.store.database.locks import writing
+from compactview.store.derive import word_pairs
 
 PASSAGE_MESSAGES = 64
 KEY = ("conversation_id", "start")
@@ -28,6 +31,8 @@ _WORD_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for
 
 # The voice of each message that matches, by its position.
 Holders = dict[int, str]
+# A conversation's id and the primary key of one of its passages.
+_Candidate = tuple[str, int]
 
 
 def passages(found: AnalysedConversation, first: int) -> Iterator[bulk.Row]:
@@ -50,13 +55,15 @@ def index_words() -> bool:
     batch = list(waiting.values_list("conversation__project__name", "pk", "lines")[:_PASSAGES_IN_MEMORY])
     by_project = defaultdict(list)
     for project, pk, lines in batch:
-        words = set(unpack(lines).translate(_WORD_BREAKS).split())
-        by_project[project].append((pk, lines, text_index.words_column(map(_decoded, words))))
+        text = unpack(lines)
+        words = text_index.words_column(map(_decoded, set(text.translate(_WORD_BREAKS).split())))
+        by_project[project].append((pk, lines, pack_tightly(text), words, word_pairs.filter_of(text)))
     for project, rows in by_project.items():
         with writing(project):
-            for pk, lines, column in rows:
+            for pk, lines, smaller, words, bits in rows:
                 # The passage may have grown or been purged since it was read.
-                waiting.filter(pk=pk, lines=lines).update(words=column)
+                if waiting.filter(pk=pk, lines=lines).update(lines=smaller, words=words):
+                    bulk.insert(models.WordPairs, [{"passage_id": pk, "bits": bits}], key=["passage_id"], replace=True)
     return bool(batch)
 
 
@@ -65,35 +72,50 @@ def holding(conversations: QuerySet[models.Conversation], terms: Sequence[str], 
 
     They come in the order of the queryset, and no more is scanned than the caller asks for.
     """
-    candidates = defaultdict(list)
-    for conversation, pk in _candidates(conversations, terms).values_list("conversation_id", "pk"):
-        candidates[conversation].append(pk)
-    ordered = ((id_, pk) for id_ in conversations.values_list("pk", flat=True) for pk in candidates.get(id_, ()))
     found: set[str] = set()
-    for chunk in bulk.chunks((each for each in ordered if each[0] not in found), _PASSAGES_IN_MEMORY):
-        stored = bulk.among(models.Passage.objects.all(), "id", [pk for _, pk in chunk], "pk", "voices", "lines")
-        loaded = {pk: (voices, lines) for pk, voices, lines in stored}
-        for conversation, pk in chunk:
-            if conversation not in found and pk in loaded and _holds(*loaded[pk], terms, voice):
-                found.add(conversation)
-                yield conversation
+    wanted = (each for each in _candidates(conversations, terms) if each[0] not in found)
+    for conversation, _, voices, lines in _loaded(wanted):
+        if conversation not in found and _holds(voices, lines, terms, voice):
+            found.add(conversation)
+            yield conversation
 
 
 def holders(conversations: QuerySet[models.Conversation], terms: Sequence[str]) -> dict[str, Holders]:
     """Returns the messages that hold all of these normalised terms, by the id of their conversation."""
     found: dict[str, Holders] = defaultdict(dict)
-    stored = _candidates(conversations, terms).values_list("conversation_id", "start", "voices", "lines")
-    for conversation, start, voices, lines in stored.iterator(_PASSAGES_IN_MEMORY):
+    for conversation, start, voices, lines in _loaded(_candidates(conversations, terms)):
         for index in _matching(unpack(lines), terms):
             found[conversation][start + index] = _VOICES[voices[index]]
     return dict(found)
 
 
-def _candidates(conversations: QuerySet[models.Conversation], terms: Sequence[str]) -> QuerySet[models.Passage]:
+def _candidates(conversations: QuerySet[models.Conversation], terms: Sequence[str]) -> Iterator[_Candidate]:
+    """Yields the passages that may hold the terms, in the order of the conversations."""
     stored = models.Passage.objects.filter(conversation__in=conversations.values("pk"))
-    indexed = text_index.may_contain(models.Passage, [part for term in terms for part in _word_parts(term)])
-    not_indexed = Q(pk__in=models.Passage.objects.filter(words=None).values("pk"))
-    return stored.filter(indexed | not_indexed) if indexed else stored
+    not_indexed = models.Passage.objects.filter(words=None).values("pk")
+    parts = [part for term in terms for part in _word_parts(term)]
+    if indexed := text_index.may_contain(models.Passage, parts, key="number"):
+        # Asked for a list of primary keys, SQLite would fetch each row. This way it only reads `passage_in_order`.
+        stored = stored.alias(number=F("pk") + 0).filter(indexed | Q(number__in=not_indexed))
+    by_conversation = defaultdict(list)
+    for conversation, pk in stored.values_list("conversation_id", "pk"):
+        by_conversation[conversation].append(pk)
+    ordered = ((id_, pk) for id_ in conversations.values_list("pk", flat=True) for pk in by_conversation.get(id_, ()))
+    probes = [number for term in terms for number in word_pairs.probes(_encoded(term))]
+    current = models.WordPairs.objects.exclude(passage__in=not_indexed)
+    for chunk in bulk.chunks(ordered):
+        filters = bulk.among(current, "pk", [pk for _, pk in chunk], "pk", "bits") if probes else ()
+        lacking = {pk for pk, bits in filters if not word_pairs.may_hold(bytes(bits), probes)}
+        yield from (each for each in chunk if each[1] not in lacking)
+
+
+def _loaded(candidates: Iterable[_Candidate]) -> Iterator[tuple[str, int, str, bytes]]:
+    """Yields the conversation, start, voices and lines of each passage that still exists."""
+    stored = models.Passage.objects.all()
+    for chunk in bulk.chunks(candidates, _PASSAGES_IN_MEMORY):
+        rows = bulk.among(stored, "id", [pk for _, pk in chunk], "pk", "conversation_id", "start", "voices", "lines")
+        loaded = {row[0]: row[1:] for row in rows}
+        yield from (loaded[pk] for _, pk in chunk if pk in loaded)
 
 
 def _word_parts(term: str) -> list[str]:

@@ -11,7 +11,7 @@ from compactview.store.models.payoffs import Payoff
 from compactview.store.models.pins import Pin
 from compactview.store.models.prices import Discount, OwnPrice
 from compactview.store.models.rollups import Rollup
-from compactview.store.models.search import Passage, SearchableStatement
+from compactview.store.models.search import Passage, SearchableStatement, WordPairs
 from compactview.store.models.statements import Statement
 from compactview.store.models.triage import Mark, Mute
 from compactview.store.models.trials import Trial
@@ -49,4 +49,5 @@ __all__ = [
     "Trial",
     "UsageIteration",
     "Webhook",
+    "WordPairs",
 ]

@@ -23,6 +23,17 @@ class Passage(models.Model):
         indexes = [models.Index(fields=["id"], condition=models.Q(words=None), name="passage_not_indexed")]
 
 
+class WordPairs(models.Model):
+    """Which words of a passage are neighbours. It is out of date while the passage's `words` are null.
+
+    It has its own table because SQLite would read through a passage's text to reach another column.
+    """
+
+    passage = models.OneToOneField(Passage, models.CASCADE, primary_key=True)
+    # See `store.derive.word_pairs`.
+    bits = models.BinaryField()
+
+
 class SearchableStatement(models.Model):
     """Something that a person typed, whether or not a compaction followed. `Statement` holds its fates."""
 

@@ -9,13 +9,14 @@ from compactview.history.phrases import normalised
 from compactview.reports.search.hits import Query, search
 from compactview.reports.selection import Selection
 from compactview.store.derive import search_index
-from compactview.store.models import Conversation, Entry, Passage, Project
+from compactview.store.models import Conversation, Entry, Passage, Project, WordPairs
 from compactview.store.purge import deleting, erasing, purging, retention
 from tests.builders import Client, store
 
 pytestmark = pytest.mark.django_db
 
 TEXT = "Open src/auth/tokens.py: refreshAccessToken(OPS-4711) fails. 请不要修改生产数据库, größer \ud800x a->b"
+TEXT += " so do it as we said, and never run the tests"
 
 
 def index():
@@ -58,6 +59,18 @@ def test_only_passages_that_may_hold_the_phrase_are_scanned(scanned, phrase):
     assert len(scanned) == 1
 
 
+@pytest.mark.parametrize("phrase", ["never run the tests", "ver run the tes", "никогда не трогай"])
+def test_a_passage_with_the_words_in_another_order_is_not_scanned(scanned, phrase):
+    right, wrong = "Never run the tests. Никогда не трогай.", "The tests never fail, so run them. Не трогай никогда."
+    store(saying(right).records + saying(f"{wrong} Не надо.").records)
+    index()
+    scanned.clear()
+
+    assert len(search(Selection(), Query(phrase)).conversations) == 1
+    assert len(scanned) == 1
+    assert len(search(Selection(), Query("tests never", any_order=True)).conversations) == 2
+
+
 def test_the_scan_stops_at_the_limit(scanned):
     store([record for _ in range(5) for record in Client().talk(1).records])
 
@@ -71,9 +84,9 @@ def test_what_is_added_to_an_indexed_passage_is_found_at_once_and_later():
     index()
     store([client.turn("A zebra arrives")])
 
-    assert search(Selection(), Query("zebra")).conversations
+    assert search(Selection(), Query("zebra arrives")).conversations
     index()
-    assert search(Selection(), Query("zebra")).conversations
+    assert search(Selection(), Query("zebra arrives")).conversations
     assert not Passage.objects.filter(words=None).exists()
 
 
@@ -95,7 +108,7 @@ def expire(project):
         expire,
     ],
 )
-def test_removed_text_leaves_no_trigram_behind(remove):
+def test_removed_text_leaves_no_trigram_or_word_pair_behind(remove):
     def stored():
         with connection.cursor() as cursor:
             tables = ("store_passage_fts_data", "store_searchablestatement_fts_data")
@@ -105,7 +118,9 @@ def test_removed_text_leaves_no_trigram_behind(remove):
     store(saying("The door opens with zqxzqx-4711 at night").talk(1).records)
     index()
     assert stored() == [True, True]
+    assert WordPairs.objects.exists()
 
     remove(Project.objects.get())
 
     assert stored() == [False, False]
+    assert not WordPairs.objects.exists()
