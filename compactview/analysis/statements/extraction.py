@@ -1,11 +1,12 @@
 """Finds the statements in a thread's messages: what people typed, a sentence or a short turn each."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from compactview.analysis.statements import ranking, replies
-from compactview.analysis.statements.pastes import review_comment, typed_lines
+from compactview.analysis.statements.pastes import review_comments, typed_lines
 from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import stems, vocabulary, words
 from compactview.history.messages import Message
@@ -14,6 +15,9 @@ from compactview.history.values import Json
 
 _LONGEST_STATEMENT = 600
 _LONG_TURN = 500
+# With fewer words than this, a person may well have repeated the model's by chance.
+_SHORTEST_COPY = 6
+_REPLIES_QUOTED = 3
 
 # A turn or a sentence that has no other words only agrees, thanks or greets.
 _ASSENT = vocabulary(
@@ -25,6 +29,7 @@ _ASSENT = vocabulary(
 )
 # A summary often keeps the task and drops the rule that came with it, so the two are separate statements.
 _BEFORE_RULE = re.compile(r"(?<=\w),? (?=(?:but|and) (?:please )?(?:never|always|don['’]t|do not)\b)")
+_ASKS_ABOUT = re.compile(r"\b(?:explain|clarify|you (?:said|wrote|meant?)|erkläre?)\b", re.IGNORECASE)
 
 
 class Statement(NamedTuple):
@@ -56,14 +61,14 @@ def extract(messages: Iterable[tuple[int, Message]], earlier: Sequence[Statement
     What was said twice is listed at its latest place. What was taken back is listed with the lowest rank.
     """
     found = {_key(statement): statement for statement in earlier}
-    last_reply = ""
+    latest_replies = deque([""], maxlen=_REPLIES_QUOTED)
     tool_calls: dict[str, Json] = {}
     for position, message in messages:
         if message.role == "assistant":
-            last_reply = message.text or last_reply
+            latest_replies += [message.text] if message.text else []
             tool_calls |= message.tool_calls
         for typed in message.typed:
-            for statement in _in_turn(typed, position, last_reply, tool_calls.get(typed.tool_use_id)):
+            for statement in _in_turn(typed, position, latest_replies, tool_calls.get(typed.tool_use_id)):
                 found.pop(_key(statement), None)
                 if ranking.may_take_back(statement.text):
                     found |= _taken_back(statement, found)
@@ -84,8 +89,8 @@ def _taken_back(later: Statement, earlier: dict[str, Statement]) -> dict[str, St
     }
 
 
-def _in_turn(typed: Typed, position: int, last_reply: str, tool_call: Json | None) -> Iterator[Statement]:
-    lines = typed_lines(typed.text)
+def _in_turn(typed: Typed, position: int, latest: Sequence[str], tool_call: Json | None) -> Iterator[Statement]:
+    lines, last_reply = typed_lines(typed.text), latest[-1]
     is_long = sum(map(len, lines)) > _LONG_TURN
     pieces = [piece for line in lines for piece in _pieces(line) if not _is_assent(piece)]
     context, option = typed.question, ""
@@ -100,14 +105,22 @@ def _in_turn(typed: Typed, position: int, last_reply: str, tool_call: Json | Non
     elif pieces:
         is_errand = ranking.rank(pieces[0]) == ranking.SETTLED
         context = replies.proposal(typed.text, pieces[0], last_reply, is_errand=is_errand)
-    comments = "\n".join(map(review_comment, lines))
+    # Without a question, a piece of the reply may have been copied to choose it.
+    asks = any("?" in piece or _ASKS_ABOUT.search(piece) for piece in pieces)
+    comments, written = review_comments(lines), _unformatted(" ".join(latest)) if asks else ""
     for index, piece in enumerate(pieces):
         is_reaction = index == 0 and (typed.kind in ("rejection", "answer") or bool(option))
         rank = ranking.rank(piece, is_reaction=is_reaction, is_in_long_turn=is_long)
-        if piece in comments and rank < ranking.LIKELY_RULE:
-            # A review comment is pasted to have it fixed at once.
+        is_copied = len(piece.split()) >= _SHORTEST_COPY and _unformatted(piece) in written
+        if (piece in comments or is_copied) and rank < ranking.LIKELY_RULE:
+            # A review comment is pasted to have it fixed at once, and a piece of the reply to ask about it.
             rank = min(rank, ranking.SETTLED)
         yield Statement(piece, position, "" if index else replies.opening(context), rank)
+
+
+def _unformatted(text: str) -> str:
+    """A terminal shows a reply without its Markdown, and wraps its lines."""
+    return " ".join(text.replace("*", "").replace("`", "").split())
 
 
 def _pieces(line: str) -> Iterator[str]:

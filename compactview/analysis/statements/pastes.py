@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from compactview.analysis.text.words import ENGLISH
+
 # The middle of a longer turn is not read at all.
 _READ_AT_EACH_END = 6000
 # If more prose than this is left, it is a document, and only its first and last lines are taken to be typed.
@@ -10,6 +12,7 @@ _LONGEST_PROSE, _OPENING, _CLOSING = 3000, 1200, 600
 # A single line up to this length is typed, whatever symbols it holds.
 _SHORT_LINE = 300
 _LONG_LINE = 1000
+_PARAGRAPH = 120
 
 _ENCLOSED = re.compile(r'```.*?(?:```|\Z)|""".*?"""|^<([a-z][\w-]*)(?: [^<>\n]*)?>.*?</\1>', re.DOTALL | re.M)
 _HEADING = re.compile(r"^#{1,4} +(.*)", re.MULTILINE)
@@ -21,14 +24,28 @@ _OUTPUT = re.compile(
     | ^\s*\[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS|fatal:|error:|warning:|panic:)
     | ^\W*\w*(?:Error|Exception):\  | ^\s*at\ \S+(?:\ \(|$) | ^\S+@\S+[:$] | ^\S+\.\w+:\d+\ [A-Z]
     | ^[\w\ ]+:\ (?:\S+\ ){0,2}/\S+/\S+/\S+$
+    | \w@[\w.-]+:[~/]\S*[$\#]\  | \w(?:Error|Exception):\ [A-Z]
     | \d\d:\d\d:\d\d | [\u2500-\u259f⎿⏺❯] | \S\ {4,}\S | ":\ ?["{\[\d] | [{}]\s*$ | \);\s*$""",
     re.VERBOSE,
 )
+# A person may type these too, so they count as pasted only where they stand with other output.
+_COMMAND = re.compile(
+    r"(?:sudo|cd|ls|cat|echo|unset|vim?|nano|git|gh|curl|docker|kubectl|node|npm|npx|pnpm|yarn|bun|python3?|pip3?|pytest"
+    r"|uv|cargo|dotnet|mvn|gradle|go (?:run|test|build)|\./\S+) .*[^.!?:]$|(?:make|which|source|export) \S+$"
+)
+_FAILURE = re.compile(r"(?:Failed to|Cannot|Could not|Unable to|Uncaught) .*(?: ['\"/]|Error: )")
+# What a person adds at the very end of pasted output, without starting a new line.
+_AFTERWORD = re.compile(
+    r"(?<=[^\w'’-])(?:(?:[Cc]an|[Cc]ould) (?:you|we)|[Ll]et's|[Aa]ny ideas?"
+    r"|[Ii] (?:think|guess|want|need|expected|don't)"
+    r"|(?:[Ww]hy|[Ww]hat|[Hh]ow)(?:'s| is| are| does| do| did)(?=.*\?$)) .+"
+)
+_QUOTES_A_SPEAKER = re.compile(r"\s|[>❯⏺⎿│|+#*-]|//")
 _PLAIN_WORD = re.compile(r"[(\"'“„*_]*[^\W\d_][^\W\d]*(?:[-'’/][^\W\d_]+)*[)\"'”“*_.,:;!?…]*")
 _IDENTIFIER = re.compile(r"[_/]\S*")
 _QUOTED_CODE = re.compile(r"`[^`]*`|https?://\S+")
 # Where pasted output begins on the line that introduces it.
-_INTRODUCTION = re.compile(r"(.{10,300}?)(?::\s|\s{3,}|\s[❯⏺{])")
+_INTRODUCTION = re.compile(r"(.{10,300}?)(?::\s|\s{3,}|\s[❯⏺{]|[:\s][\w.-]+@[\w.-]+:[~/])")
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Ll]et's|[Pp]lease|[Ii]ch|[Ww]ir|[Bb]itte)\b|^(?i:don't|do not|never|always) ")
 # Review tools grade a comment on a line of its own, between its title and its paragraph.
 _GRADED_COMMENT = re.compile(
@@ -54,11 +71,22 @@ def typed_lines(text: str) -> list[str]:
     return _abridged(_without_output(text.splitlines()))
 
 
-def review_comment(line: str) -> str:
-    """Returns the part of a line that reads like a reviewer's comment: an impersonal paragraph that describes code.
+def review_comments(lines: list[str]) -> str:
+    """Returns the parts of a turn that read like a reviewer's comment: impersonal paragraphs that describe code.
 
-    A person may write so too, which is why `typed_lines` keeps it.
+    A person may write so too, which is why `typed_lines` keeps them.
     """
+    found: list[str] = []
+    goes_on = False
+    for line in lines:
+        is_impersonal = not _CONVERSATIONAL.search(line) and (len(line) > _PARAGRAPH or _NAMES_CODE.search(line))
+        comment = line if goes_on and is_impersonal and line[:1].isupper() else _review_comment(line)
+        found.append(comment)
+        goes_on = bool(comment)
+    return "\n".join(found)
+
+
+def _review_comment(line: str) -> str:
     found = _DESCRIPTION.search(line) if line.rstrip().endswith(".") else None
     return found[0] if found and _NAMES_CODE.search(found[0]) and not _CONVERSATIONAL.search(found[0]) else ""
 
@@ -99,8 +127,8 @@ def _without_output(lines: list[str]) -> list[str]:
     if not output:
         return [line for line in lines if line.strip()]
     first, last = output[0], output[-1]
-    introduction = _INTRODUCTION.match(lines[first])
-    typed = lines[:first]
+    introduction = None if _is_printed(lines[first]) else _INTRODUCTION.match(lines[first])
+    typed = [line for line in lines[:first] if not _is_printed(line)]
     # After a line that ends in a colon comes what it announces.
     announcing = next((index for index, line in enumerate(typed) if line.rstrip().endswith(":")), None)
     if announcing is not None and not LIST_ITEM.match("".join(typed[announcing + 1 :])):
@@ -109,13 +137,29 @@ def _without_output(lines: list[str]) -> list[str]:
         typed.append(introduction[1])
     for index in range(first + 1, len(lines)):
         line = lines[index]
-        if line[:1].strip() and not is_output[index]:
+        if line[:1].strip() and not is_output[index] and not (_FAILURE.match(line) and _is_printed(line)):
             is_apart = not lines[index - 1].strip()
             is_personal = bool(_PERSONAL.search(line))
             follows_output = index > last and (is_personal or not all(map(str.strip, lines[last:index])))
             if follows_output or (is_apart and is_personal) or (index > last and len(output) == 1):
                 typed.append(line)
+    if last == len(lines) - 1 and not (last == first and typed):
+        typed.append(_afterword(lines[last]))
     return [line for line in typed if line.strip()]
+
+
+def _is_printed(line: str) -> bool:
+    """Whether it is the command that was run, or an error's message. No command has words such as "the" in it."""
+    if _COMMAND.match(line):
+        return ENGLISH.isdisjoint(line.split())
+    return bool(_FAILURE.match(line)) and not _CONVERSATIONAL.search(line)
+
+
+def _afterword(line: str) -> str:
+    found = None if _QUOTES_A_SPEAKER.match(line) else _AFTERWORD.search(line, max(0, len(line) - _SHORT_LINE))
+    tokens = _QUOTED_CODE.sub("code", found[0]).split() if found else []
+    is_prose = len(tokens) > 2 and all(map(_PLAIN_WORD.fullmatch, tokens))
+    return found[0] if found and is_prose and found[0].count('"') % 2 == 0 else ""
 
 
 def _log_prefix(line: str) -> str:

@@ -220,3 +220,48 @@ def test_extraction_imports_nothing_heavy():
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "compactview.analysis.statements.pastes" in modules
     assert {"django", "numpy", "pydantic", "detect_secrets", "anthropic", "fastembed"}.isdisjoint(modules)
+
+
+TRACE = "ERROR the oven did not answer\n    at heat (oven.js:4:2)"
+
+
+@pytest.mark.parametrize(
+    ("turn", "expected"),
+    [
+        (f"The build broke.\ncargo build --release\n{TRACE}", ["The build broke."]),
+        (f"Failed to open '/etc/oven.toml'\n{TRACE}", []),
+        (f"Could not heat up: RangeError: Too hot\n{TRACE}", []),
+        (f"look at this one ada@mill:~/oven$ ./heat --all\n{TRACE}", ["look at this one"]),
+        (f"git hooks are off limits\n{TRACE}", ["git hooks are off limits"]),
+        (f"Cannot sign in since Monday\n{TRACE}", ["Cannot sign in since Monday"]),
+        ("Nice work on the timer.\ngit push origin main", ["Nice work on the timer.", "git push origin main"]),
+    ],
+)
+def test_commands_and_error_messages_are_left_out_only_beside_other_output(turn, expected):
+    assert texts(turn) == expected
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [
+        (" can we stop retrying after that", ["can we stop retrying after that"]),
+        (" <- why is it so slow?", ["why is it so slow?"]),
+        (" (see what is wrong in the report)", []),
+        (' prompt="can you heat the oven"', []),
+    ],
+)
+def test_words_at_the_end_of_a_pasted_line_are_listed(ending, expected):
+    assert texts(f"12:00:01 worker started\n12:00:09 worker gave up{ending}") == expected
+
+
+def test_a_piece_of_the_reply_ranks_lowest_if_it_is_copied_to_ask_about_it():
+    copied = "Use the second oven only for rye loaves."
+    reply = assistant("Two ideas. Use the **second** oven only\nfor rye loaves.")
+    assert statements(reply, f"{copied}\nWhat would that cost?")[0].rank == ranking.SETTLED
+    assert statements(reply, copied)[0].rank == ranking.DECISION
+
+
+def test_a_review_comment_goes_on_in_its_further_paragraphs():
+    first = "The heatOven function reads its limit once at the start, " + "and keeps that value for hours " * 3 + "too."
+    found = statements(f"{first}\n\nUse readLimit() on each pass instead.\n\nI only want the small fix.")
+    assert [each.rank == ranking.SETTLED for each in found] == [True, True, False]
