@@ -8,6 +8,7 @@ from compactview.analysis.preferences import Preferences
 from compactview.analysis.secrets import shorten
 from compactview.analysis.statements import ranking
 from compactview.analysis.statements.compactions import judgement_of
+from compactview.analysis.statements.extraction import Statement
 from compactview.analysis.statements.fates import Verdict, worth_a_warning
 from compactview.history.calls import CLAUDE_CODE
 from compactview.history.text import clean
@@ -55,11 +56,20 @@ def _loss_as_a_whole(verdicts: list[Verdict]) -> str:
     covered = {verdict.statement.position for verdict in new if verdict.fate != "missing"}
     if len(turns) >= _MANY_TURNS and len(covered) <= _ALMOST_NONE * len(turns):
         return f"The summary covers {len(covered) or 'none'} of the user's {len(turns)} turns that it replaced."
-    held = [verdict for verdict in verdicts if verdict.was_carried]
+    held = [verdict for verdict in verdicts if verdict.was_carried and _may_last(verdict.statement)]
     dropped = sum(verdict.fate == "missing" for verdict in held)
     if len(held) >= _MANY_STATEMENTS and dropped > len(held) / 2:
-        return f"The summary drops {dropped} of the {len(held)} things that the user said and the previous one held."
+        return (
+            f"The summary drops {dropped} of the {len(held)} things that the user said and the previous one held, "
+            "questions and errands aside."
+        )
     return ""
+
+
+def _may_last(statement: Statement) -> bool:
+    """False for a question, an errand or a passing request, which had been dealt with two compactions ago."""
+    is_asked = "?" in statement.text[-4:]
+    return statement.rank >= ranking.LIKELY_DECISION or (statement.rank > ranking.QUESTION and not is_asked)
 
 
 RULE = Rule(

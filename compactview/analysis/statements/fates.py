@@ -34,6 +34,8 @@ _WEIGHT_OF_WORDS = 0.3
 _READS_AS_RULE = 0.1
 # Little survives a second summary, so there a sentence on the same topic must also share words, or be this close.
 _SHARED_AGAIN, _REWORDED_AGAIN = 0.3, 0.72
+# A remark with at most this many telling words must share several with a sentence, unless the cosine is this high.
+_SHORT_REMARK, _SAME_MEANING = 5, 0.6
 # A summary that quotes this many statements is one that goes through the user's turns.
 _SEVERAL = 3
 # How many characters of statements, and of sentences to compare them with, the model reads for one summary.
@@ -269,8 +271,9 @@ class _Comparison:
         near = (match.sentence for match in ordered if match.score >= _RELATED[method])
         closest = next((each for each in near if each in self._own.text and not _only_names_a_topic(each)), "")
         possible = [match for match in ordered if not _contradicts(statement, match.sentence)]
-        # A heading or a file name cannot reword a statement. But if one is close, the loss is uncertain.
-        best = next((match for match in possible if not _only_names_a_topic(match.sentence)), Match())
+        # A sentence that has only its topic cannot reword a statement. But if one is close, the loss is uncertain.
+        carriers = (match for match in possible if self._may_carry(match.sentence, statement, is_carried=bool(before)))
+        best = next(carriers, Match())
         nearest = possible[0].score if possible else 0
 
         enough, too_little = _REWORDED[method], _CLEARLY_MISSING[method]
@@ -290,6 +293,20 @@ class _Comparison:
             return Verdict(statement, "kept", closest)
         is_certain = nearest < (too_little if has_values else enough) and not self._may_hide(statement, method)
         return Verdict(statement, "missing", closest, is_certain=is_certain)
+
+    def _may_carry(self, sentence: str, statement: Statement, *, is_carried: bool) -> bool:
+        """A short remark is near every sentence on its subject, so it needs more than a word in common with one."""
+        if _only_names_a_topic(sentence):
+            return False
+        wanted = stems(statement.subject)
+        cosine = self._similarities.get(statement, {}).get(sentence)
+        # Summarisers do put rules and fresh decisions into words of their own.
+        is_restated = statement.rank >= (ranking.LIKELY_RULE if is_carried else ranking.LIKELY_DECISION)
+        if is_restated or len(wanted) > _SHORT_REMARK or (cosine or 0) >= _SAME_MEANING:
+            return True
+        shared = len(wanted & stems(sentence))
+        # Where the model finds a second summary's sentence less close than that, two words are not enough either.
+        return shared > 2 or (shared == 2 and (len(wanted) == 2 or not is_carried or cosine is None))
 
     def _overlaps(self, text: str) -> dict[str, float]:
         # A client's system prompt is so long that it has a sentence on almost any topic.

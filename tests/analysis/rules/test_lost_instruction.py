@@ -44,13 +44,19 @@ def test_informal_words_that_the_second_summary_drops_are_reported_there_and_onl
 
 def test_a_summary_that_drops_most_of_the_previous_one_gets_one_warning_that_says_so():
     (message,) = messages(session(DECISIONS, "\n".join(DECISIONS), DECISIONS[0]))
-    assert message.startswith("The summary drops 7 of the 8 things that the user said and the previous one held.")
+    assert message.startswith("The summary drops 7 of the 8 things that the user said and the previous one held,")
 
 
 def test_five_statements_are_enough_to_say_that_most_were_dropped():
     remarks = [f"The {name} page is for our {name} team" for name in ("sales", "legal", "design", "billing", "hiring")]
     (message,) = messages(session(remarks, "\n".join(remarks), OTHER))
     assert message.startswith("The summary drops 5 of the 5 things")
+
+
+def test_questions_and_errands_do_not_count_among_what_a_summary_drops():
+    passing = ["Where is the cart stored?", "Who wrote the tax code?", "Run the linter", "Can you draw the flow?"]
+    turns = [*passing, "The sales page is for our sales team"]
+    assert messages(session(turns, "\n".join(turns), OTHER)) == []
 
 
 def test_a_summary_of_only_the_last_turn_gets_one_warning_that_says_so():

@@ -157,3 +157,8 @@ def test_a_similarity_does_not_depend_on_the_other_texts(real_model):
 
 def test_a_line_number_is_no_exact_value():
     assert fate("Sort the invoices by date in lines 120-134", "- Sort the invoices by date in the loop") == "reworded"
+
+
+def test_one_word_in_common_does_not_reword_a_remark():
+    (verdict,) = judged("anything to bake?", "Baked the first loaves on Monday.").verdicts
+    assert (verdict.fate, verdict.is_certain) == ("missing", False)
