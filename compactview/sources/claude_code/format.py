@@ -46,7 +46,7 @@ class ClaudeCode(SessionFormat):
             lacks="Tool definitions and the exact request. A summary's cost is often an estimate",
         ),
     )
-    version = 2
+    version = 1
 
     def reads_late(self, path: Path) -> bool:
         """A subagent's file takes its project from its session's file."""

@@ -1,7 +1,7 @@
 """The lines of a subagent that its parent's file holds inside `progress` lines.
 
 The subagent's own file repeats them, but a session's file is often saved without it. They leave out the subagent's
-prose, and so its last call. `subagents` takes the usage of that from the result of the tool call.
+prose, and so its last call.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def extract(line: Json) -> Extract:
     inner = as_dict(data.get("message"))
     if inner.get("type") not in ("user", "assistant") or not isinstance(message := inner.get("message"), dict):
         return Extract({})
-    response = _texts(message, _RESPONSE_FIELDS) | usage_in(message)
+    response = _texts(message, _RESPONSE_FIELDS) | _usage(message)
     pruned = _texts(data, ("type", "agentId")) | {"message": _texts(inner, _LINE_FIELDS) | {"message": response}}
     fields = {"data": pruned} | _texts(line, ("parentToolUseID", "timestamp"))
     if not isinstance(message.get("content"), str | list):
@@ -56,7 +56,7 @@ def _texts(value: Json, names: tuple[str, ...]) -> Json:
     return {name: value[name] for name in names if isinstance(value.get(name), str)}
 
 
-def usage_in(message: Json) -> Json:
+def _usage(message: Json) -> Json:
     if not isinstance(message.get("usage"), dict):
         return {}
     try:

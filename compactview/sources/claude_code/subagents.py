@@ -1,13 +1,10 @@
-"""Finds the tool call that started each subagent, and the subagents and last calls that ran but are in no file."""
+"""Finds the tool call that started each subagent, and the subagents that ran but whose calls are in no file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
 from compactview.history.calls import Call, ToolCall
-from compactview.history.usage import UNLISTED, Iteration, Tokens, Usage
 from compactview.history.values import Json, as_dict, as_text
-from compactview.sources.claude_code import progress
 from compactview.sources.claude_code.lines import Line
 from compactview.sources.claude_code.replies import Replies
 from compactview.sources.sessions.chunks import Extract
@@ -22,7 +19,7 @@ def extract(line: Json) -> Extract:
     for key in _RESULT_KEYS:
         result = as_dict(line.get(key))
         if agent := as_text(result.get("agentId")):
-            return Extract({key: {"agentId": agent} | progress.usage_in(result)})
+            return Extract({key: {"agentId": agent}})
         if result.get("status") == "teammate_spawned":
             return Extract({key: {"status": result["status"]}})
     return Extract({})
@@ -38,21 +35,12 @@ class Subagents:
         self._ran: set[str] = set()
         # The keys of the calls with which a subagent begins.
         self._first_calls: set[str] = set()
-        # By the id of a tool call: the latest reply in its `progress` lines, and the usage that its result states.
-        self._last_reported: dict[str, Line] = {}
-        self._last_usage: dict[str, Tokens] = {}
-        # The subagents that have lines of their own, which include their last calls.
-        self._with_own_lines: set[str] = set()
 
     def add(self, line: Line) -> None:
         if line.message is None:
             return
         if tool := as_text(line.fields.get("parent_tool_use_id")):
             self._names[tool].add(line.named_agent)
-        if line.kind == "assistant" and line.file.is_nested:
-            self._last_reported[tool] = line
-        elif line.kind == "assistant":
-            self._with_own_lines.add(line.named_agent)
         for tool, block in line.message.tool_calls.items():
             if block.get("name") in _TOOLS and (prompt := as_text(as_dict(block.get("input")).get("prompt")).strip()):
                 self._prompts[tool] = prompt
@@ -62,8 +50,6 @@ class Subagents:
                 self._ran.add(tool)
             if "agentId" in result:
                 self._names[tool].add(result["agentId"])
-            if "usage" in result:
-                self._last_usage[tool] = Tokens.parse(result["usage"])
 
     def amendments(self, calls: Mapping[str, Call], changed: Iterable[str]) -> dict[str, Json]:
         """Returns, by key, the fields to set on each subagent's first call and on the calls that lack a subagent."""
@@ -85,25 +71,7 @@ class Subagents:
             unrecorded[caller] += not agents and tool in self._ran
         for caller, count in (+unrecorded).items():
             found[caller]["unrecorded_subagents"] = count
-        for key, usage in self._with_last_calls(calls):
-            found[key]["usage"] = usage
         return dict(found)
-
-    def _with_last_calls(self, calls: Mapping[str, Call]) -> Iterator[tuple[str, Usage]]:
-        """Yields the key of each call that a subagent's unrecorded last call follows, with the usage of both.
-
-        A result gives that call no id. As a call of its own it would count twice beside recorded API traffic, whereas
-        the traffic's usage replaces this one.
-        """
-        for tool, line in self._last_reported.items():
-            tokens, reply = self._last_usage.get(tool), self._replies.by_line.get(line.uuid)
-            if not (tokens and tokens.prompt and reply) or self._names[tool] & self._with_own_lines:
-                continue
-            call = calls.get(key := reply.first_line.uuid)
-            # A subagent that is stopped makes no further call, and its result repeats the usage of the reported one.
-            if call and call.usage and call.usage.top_level.prompt not in (0, tokens.prompt):
-                iterations = (*call.usage.iterations, Iteration(UNLISTED, call.model, tokens))
-                yield key, replace(call.usage, iterations=iterations)
 
     def _callers(self, calls: Mapping[str, Call]) -> dict[str, str]:
         """Returns the key of the call that made each tool call for a subagent, oldest first."""

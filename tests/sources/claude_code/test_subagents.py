@@ -2,12 +2,11 @@ from itertools import permutations
 
 import pytest
 
-from compactview.analysis.pipeline import Analysis
 from compactview.history.calls import ToolCall
 from compactview.sources.calls import CallReader
 from compactview.store.models import Conversation
 from compactview.store.purge import purging
-from tests.builders import log, usage, user
+from tests.builders import log, usage
 from tests.transcripts import Session, calls, conversation, outline, read
 
 HAIKU = "claude-haiku-4-5"
@@ -63,26 +62,8 @@ def test_they_count_once_beside_the_subagents_file_in_any_order(other_uuids):
         assert all(step.complete for step in found.steps)
 
 
-def test_the_last_call_is_paid_for_once_from_the_tools_result():
-    session, agent = delegating(result={"agentId": "scout", "usage": usage()})
-    replies = [line["message"] for line in agent.lines if line["type"] == "assistant"]
-    traffic = [
-        {"request": {"model": HAIKU, "messages": [user(f"{TASK} {each['id']}")]}, "response": each, "project": "shop"}
-        for each in (reply | {"type": "message"} for reply in replies)
-    ]
-    whole = conversation(session.lines, agent.lines).totals
-    assert (whole.input, conversation(session.lines).totals.input) == (7000, 7000)
-    assert conversation(session.lines).totals.cost == whole.cost
-    assert sum(review.conversation.totals.input for review in Analysis(calls(session.lines, traffic)).reviews) == 7000
-
-
-def test_a_result_that_repeats_the_usage_of_a_reported_call_adds_nothing():
-    session, _ = delegating(result={"agentId": "scout", "usage": usage(2000, 40)})
-    assert conversation(session.lines).totals.input == 6000
-
-
 def test_a_growing_session_is_not_read_again_for_its_progress_lines():
-    lines, reader, current = delegating(result={"agentId": "scout", "usage": usage()})[0].lines, CallReader(), {}
+    lines, reader, current = delegating()[0].lines, CallReader(), {}
     for number, line in enumerate(lines):
         changes = reader.add(read([line]))
         # The first reply takes the place of the stand-in for a session without one.
