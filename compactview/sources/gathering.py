@@ -13,7 +13,7 @@ from compactview.sources.exports.format import LABEL as EXPORT
 from compactview.sources.files.paths import inputs
 from compactview.sources.pool import Pool
 from compactview.sources.reader import Reader
-from compactview.sources.sessions.homes import Homes
+from compactview.sources.sessions.copies import SessionProjects
 
 
 class Gathered(NamedTuple):
@@ -26,7 +26,7 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
     projects: dict[str, dict[bytes, Record]] = defaultdict(dict)
     problems: list[Problem] = []
     session_projects: dict[str, str] = {}
-    pool, homes, sequence = Pool(capacity=None), Homes(), 0
+    pool, placed, sequence = Pool(capacity=None), SessionProjects(), 0
     for source in inputs(paths):
         try:
             with source.open() as stream:
@@ -42,7 +42,7 @@ def gather(paths: Iterable[Path], progress: Callable[[str, int, int | None], Non
                 for record in reader:
                     record.sequence = sequence = sequence + 1
                     record.remainder = record.encoded_envelope = b""
-                    homes.place(record, may_move=reader.format != EXPORT)
+                    placed.place(record, may_move=reader.format != EXPORT)
                     projects[record.project].setdefault(record.key, record)
                     if progress:
                         progress(source.name, reader.bytes_read, size)

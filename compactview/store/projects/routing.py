@@ -14,7 +14,7 @@ from compactview.analysis.linking.link_keys import key
 from compactview.history.records import Record
 from compactview.history.text import one_line
 from compactview.sources import folders, formats
-from compactview.sources.sessions.homes import Homes, copy_keys
+from compactview.sources.sessions.copies import SessionProjects, copy_keys
 from compactview.store import models
 from compactview.store.database import bulk
 from compactview.store.projects.names import projects_named
@@ -27,7 +27,7 @@ def keep_sessions_together(records: Sequence[Record]) -> None:
     for record in records:
         if session := formats.of(record).session(record):
             by_session[session].append(record)
-    homes = Homes()
+    placed = SessionProjects()
     for session, chunks in by_session.items():
         holders = _holders(session, chunks)
         is_elsewhere = holders and chunks[0].project not in holders
@@ -36,7 +36,7 @@ def keep_sessions_together(records: Sequence[Record]) -> None:
                 chunk.project = holders[0]
             # A zip archive may bring a session and its copy at once, before either is stored.
             if len(by_session) > 1:
-                homes.place(chunk, may_move=not holders)
+                placed.place(chunk, may_move=not holders)
 
 
 def _holders(session: str, chunks: list[Record]) -> list[str]:

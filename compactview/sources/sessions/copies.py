@@ -10,7 +10,7 @@ def copy_keys(record: Record) -> set[tuple[str, str]]:
     return {key for key in formats.of(record).link_keys(record) if key[0] == COPIED_LINE}
 
 
-class Homes:
+class SessionProjects:
     """Remembers the project of each session that it is shown. Calls are merged only within a project."""
 
     def __init__(self) -> None:
