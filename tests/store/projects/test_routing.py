@@ -111,6 +111,11 @@ def test_what_was_removed_does_not_come_back_in_another_repository(session):
     assert not Project.objects.filter(name="bakery").exists()
 
 
+def test_a_deleted_session_does_not_come_back_in_another_repository(session):
+    deleting.delete_conversation(Conversation.objects.get())
+    assert calls(store(resumed_elsewhere(session).lines)) == []
+
+
 def test_sessions_that_only_share_a_relays_id_stay_in_their_repositories(db):
     for folder in ("shop", "bakery"):
         session = Session(cwd=f"/home/dev/{folder}")
