@@ -1,4 +1,4 @@
-// Keyboard shortcuts, copy buttons, uploads, and messages for failed htmx requests.
+// Keyboard shortcuts and focus, copy buttons, uploads, and messages for failed htmx requests.
 "use strict";
 
 document.addEventListener("keydown", (event) => {
@@ -8,6 +8,17 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (target.matches("input")) target.focus();
   else target.click();
+});
+
+// When htmx replaces the link that was pressed, the keyboard goes on from the start of what came instead.
+let replacesFocus = false;
+document.addEventListener("htmx:beforeSwap", ({ detail: { target } }) => {
+  replacesFocus = target.matches(":focus-visible") || !!target.querySelector(":focus-visible");
+});
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (!replacesFocus || document.activeElement !== document.body) return;
+  const stops = 'a[href], summary, [tabindex="0"]';
+  (target.matches(stops) ? target : target.querySelector(stops))?.focus({ preventScroll: true });
 });
 
 // Without HTTPS there is no clipboard, so the text is selected for the keyboard to copy.

@@ -109,3 +109,26 @@ def test_a_long_project_name_wraps_on_a_phone(page):
     page.goto("/imports/")
 
     assert page.get_by_label("List of senders").evaluate("(list) => list.scrollWidth <= list.clientWidth")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/conversations/",
+        "/compactions/",
+        "/calls/hslw25mm4rta/",
+        "/costs/?by=day&split=kind",
+        "/costs/?by=iteration",
+        "/costs/payoffs/",
+        "/costs/prices/",
+        "/imports/",
+    ],
+)
+def test_no_list_scrolls_sideways_between_a_phone_and_a_wide_screen(page, path):
+    page.goto(path)
+
+    # The widths just above those at which the layout changes are the tightest.
+    for width in (601, 861, 1001, 1081, 1181, 1261):
+        page.set_viewport_size({"width": width, "height": 844})
+        excess = page.locator(".table, .top nav").evaluate_all("(all) => all.map((e) => e.scrollWidth - e.clientWidth)")
+        assert not any(excess), width

@@ -78,3 +78,18 @@ def test_reviewing_the_cost_of_a_month(page):
     assert "claude-" in download.value.path().read_text()
     follow(page, "Monthly review", "Cost review")
     expect(page.locator(".facts dd").first).to_have_text(spend)
+
+
+def test_the_keyboard_goes_on_inside_what_it_unfolded(page):
+    page.goto("/compactions/u5eeciqd3v3a/lineage/")
+    press(page, page.locator("a.fold"))
+
+    expect(page.locator(".line > summary").first).to_be_focused()
+
+
+def test_two_keys_turn_the_pages_of_a_list(page):
+    page.goto("/costs/?by=iteration")
+    for key, number in ((".", "2"), (".", "3"), (",", "2")):
+        page.keyboard.press(key)
+        expect(page.get_by_role("spinbutton", name="Page")).to_have_value(number)
+        page.wait_for_load_state()

@@ -56,3 +56,7 @@ def test_purged_content_is_refused_with_the_reason(client, address):
     Blob.objects.all().delete()
     assert "has been purged" in client.get(address).text
     assert client.get(f"{address}request/").status_code == 409
+
+
+def test_the_code_that_sends_the_request_is_indented_as_python(client, address):
+    assert "as file:\n    reply = client.beta.messages.create(\n        **json.load(file)" in client.get(address).text

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from compactview.store.models import Entry, Finding, Pin
 from compactview.web.display.markup import markdown
-from tests.builders import archive, store
+from tests.builders import Client, archive, store
 from tests.web.pages import compacted
 
 
@@ -110,3 +110,15 @@ def test_a_link_is_not_linked_again_and_markup_stays_text():
     html = markdown("[a/cart.py](https://example.com) <b> `<i> b/cart.py`", "abc")
     assert html.count('class="source"') == 1
     assert "&lt;b&gt; <code>&lt;i&gt; <a" in html
+
+
+def test_a_later_mention_is_not_offered_as_the_source_of_a_summary(client):
+    agent = Client().talk(2)
+    agent.swap(agent.compact(summary="The blue whale was deployed."))
+    agent.turn("Which blue whale?")
+    store(agent.records)
+
+    page = client.get("/search/", {"q": "blue whale"}).text
+
+    assert "In a summary, without a source" in page
+    assert "Read the original" not in page
