@@ -12,7 +12,7 @@ def test_a_statement_and_its_sentence_light_each_other_up(compaction_page):
     expect(lit).to_contain_text(RULE)
     expect(lit).to_be_in_viewport()
 
-    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowUp")
     expect(statement).not_to_have_attribute("open", "")
     page.locator("mark", has_text=RULE).first.click(position={"x": 4, "y": 4})
     expect(statement).to_have_attribute("open", "")
