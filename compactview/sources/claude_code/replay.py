@@ -41,6 +41,8 @@ class State(NamedTuple):
     preamble: Message | None = None
     # The key of its latest failed compaction, which later calls do not continue.
     failure: str = ""
+    # The model of its latest reply. A compaction's own may have been learnt from a later reply on another branch.
+    model: str = ""
 
 
 class Replay:
@@ -221,7 +223,7 @@ class Replay:
         added = {first.uuid: message} | {uuid: line.message for uuid, line in reply.results.items() if line.message}
         for uuid in (*reply.lines, *reply.results):
             self._messages[uuid] = added
-        after = state._replace(context=self._extended(state.context, added), last_call=first.uuid)
+        after = state._replace(context=self._extended(state.context, added), last_call=first.uuid, model=model)
         self._after_reply[first.uuid] = after
         return after
 
@@ -255,9 +257,8 @@ class Replay:
         )
         if started_at := self.calls[line.uuid].started_at:
             self.compaction_times[line.uuid] = started_at
-        after = State(
-            context, line.uuid, line.uuid, bool(written) and not boundary.unresolved, state.agent, state.preamble
-        )
+        is_complete = bool(written) and not boundary.unresolved
+        after = State(context, line.uuid, line.uuid, is_complete, state.agent, state.preamble, model=state.model)
         if identity:
             self._after_summary[identity] = after
         return after
@@ -266,9 +267,9 @@ class Replay:
         self.calls[line.uuid] = self._new_call(line, state, **fields)
 
     def _new_call(self, line: Line, state: State, *, time: datetime | None = None, **fields: Any) -> Call:
-        """Unless `fields` say otherwise, the call is named after its line and has the model of the call before."""
+        """Unless `fields` say otherwise, the call is named after its line and has the model of the reply before."""
         previous = self.calls.get(state.last_call)
-        defaults: dict[str, Any] = {"name": line.uuid, "model": previous.model if previous else ""}
+        defaults: dict[str, Any] = {"name": line.uuid, "model": state.model}
         return Call(
             project=line.record.project,
             origin=line.origin,

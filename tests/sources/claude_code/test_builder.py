@@ -137,6 +137,20 @@ def test_any_split_and_any_order_of_files_gives_the_same_calls(actions, with_str
         unread = {name: rest for name, lines in unread.items() if (rest := lines[count if name == file else 0 :])}
 
 
+def test_a_call_does_not_take_its_model_from_a_fork_that_was_read_first():
+    session, follower = Session(), Follower()
+    session.compact()
+    fork = session.fork().talk(1)
+    session.attach("file", filename="plan.md")
+    follower.append("main.jsonl", session.lines)
+    follower.append("fork.jsonl", fork.lines)
+    read = len(session.lines)
+    fail_to_compact(session)
+    follower.append("main.jsonl", session.lines[read:])
+    follower.assert_agrees()
+    assert [call.model for call in follower.calls if call.boundary and call.boundary.kind == "failure"] == [""]
+
+
 @pytest.mark.parametrize("action", [use_tools, finish_reply_later, compact_by_command, fail_to_compact])
 def test_a_line_appended_to_a_long_session_with_a_subagent_replays_only_the_last_few(action, monkeypatch):
     session, follower = Session().talk(30), Follower()
