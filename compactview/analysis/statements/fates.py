@@ -295,18 +295,20 @@ class _Comparison:
         return Verdict(statement, "missing", closest, is_certain=is_certain)
 
     def _may_carry(self, sentence: str, statement: Statement, *, is_carried: bool) -> bool:
-        """A short remark is near every sentence on its subject, so it needs more than a word in common with one."""
+        """A short remark is near every sentence on its subject, and few survive a second summary.
+
+        So there it needs more than a word in common with one. A first summary seldom loses any, and is trusted.
+        """
         if _only_names_a_topic(sentence):
             return False
         wanted = stems(statement.subject)
-        cosine = self._similarities.get(statement, {}).get(sentence)
-        # Summarisers do put rules and fresh decisions into words of their own.
-        is_restated = statement.rank >= (ranking.LIKELY_RULE if is_carried else ranking.LIKELY_DECISION)
-        if is_restated or len(wanted) > _SHORT_REMARK or (cosine or 0) >= _SAME_MEANING:
+        if not is_carried or statement.rank >= ranking.LIKELY_RULE or len(wanted) > _SHORT_REMARK:
             return True
         shared = len(wanted & stems(sentence))
-        # Where the model finds a second summary's sentence less close than that, two words are not enough either.
-        return shared > 2 or (shared == 2 and (len(wanted) == 2 or not is_carried or cosine is None))
+        cosine = self._similarities.get(statement, {}).get(sentence)
+        if cosine is None:
+            return shared >= 2
+        return cosine >= _SAME_MEANING or shared > 2 or shared == len(wanted) == 2
 
     def _overlaps(self, text: str) -> dict[str, float]:
         # A client's system prompt is so long that it has a sentence on almost any topic.

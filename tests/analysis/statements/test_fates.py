@@ -159,6 +159,11 @@ def test_a_line_number_is_no_exact_value():
     assert fate("Sort the invoices by date in lines 120-134", "- Sort the invoices by date in the loop") == "reworded"
 
 
-def test_one_word_in_common_does_not_reword_a_remark():
-    (verdict,) = judged("anything to bake?", "Baked the first loaves on Monday.").verdicts
+def test_one_word_in_common_does_not_reword_a_remark_in_a_second_summary():
+    first = judged("anything to bake?", 'The user asked: "anything to bake?"').verdicts
+    (verdict,) = judged("anything to bake?", "Baked the first loaves on Monday.", previous=first).verdicts
     assert (verdict.fate, verdict.is_certain) == ("missing", False)
+
+
+def test_in_a_first_summary_it_may():
+    assert fate("Approved, go.", "The user approved and the oven was lit.") == "reworded"
