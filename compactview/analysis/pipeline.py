@@ -23,7 +23,7 @@ from compactview.analysis.stages import Change
 from compactview.history.calls import Call
 
 # Raise it whenever the same records would give other rows: stores then derive theirs again by themselves.
-VERSION = 12
+VERSION = 13
 
 
 class Analysis:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from compactview.analysis.statements import ranking, replies
-from compactview.analysis.statements.pastes import review_comments, typed_lines
+from compactview.analysis.statements.pastes import only_introduces, review_comments, typed_lines
 from compactview.analysis.text.sentences import sentences
 from compactview.analysis.text.words import stems, vocabulary, words
 from compactview.history.messages import Message
@@ -93,6 +93,8 @@ def _in_turn(typed: Typed, position: int, latest: Sequence[str], tool_call: Json
     lines, last_reply = typed_lines(typed.text), latest[-1]
     is_long = sum(map(len, lines)) > _LONG_TURN
     pieces = [piece for line in lines for piece in _pieces(line) if not _is_assent(piece)]
+    if "\n" in typed.text.strip():
+        pieces = [piece for piece in pieces if not only_introduces(piece)]
     context, option = typed.question, ""
     if typed.kind == "rejection" and tool_call:
         context = replies.rejected(tool_call)

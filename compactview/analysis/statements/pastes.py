@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from compactview.analysis.text.words import ENGLISH
+from compactview.analysis.text.words import ENGLISH, vocabulary, words
 
 # The middle of a longer turn is not read at all.
 _READ_AT_EACH_END = 6000
@@ -57,6 +57,15 @@ _GRADED_COMMENT = re.compile(
 _DESCRIPTION = re.compile(r"(?:^|(?<=: ))(?:The|This|These|There|When|While|After|Lines?|Consider) .{120,}\.\s*$")
 _NAMES_CODE = re.compile(r"[a-z][A-Z][a-z]|\w\(\)|\b[Ll]ines? \d")
 _CONVERSATIONAL = re.compile(r"\b(?:i|me|my|we|us|our|you|your|let'?s|please)\b(?!\.\w)|\?", re.IGNORECASE)
+# A sentence such as "Here is the full log:" has no other words than these.
+_INTRODUCING = vocabulary(
+    """
+    here below this these that it s is are was see and so ok the a an my some what i we get got says shows from of
+    following full whole raw new latest sample example output outputs log logs console terminal error errors message
+    stack trace stacktrace traceback result results response snippet code diff file screenshot
+    hier ist sind der die das ein eine ausgabe fehler fehlermeldung meldung ergebnis
+    """
+)
 
 
 def typed_lines(text: str) -> list[str]:
@@ -69,6 +78,13 @@ def typed_lines(text: str) -> list[str]:
     if "\n" not in text and (_is_prose_around_output(text) or (len(text) <= _SHORT_LINE and not _OUTPUT.search(text))):
         return [text] if text else []
     return _abridged(_without_output(text.splitlines()))
+
+
+def only_introduces(sentence: str) -> bool:
+    """Whether the sentence only points at what is pasted after it, and so says nothing that a summary could lose."""
+    found = words(sentence)
+    points_ahead = sentence.endswith(":") or not {"here", "below", "hier"}.isdisjoint(found[:1])
+    return points_ahead and _INTRODUCING.issuperset(found)
 
 
 def review_comments(lines: list[str]) -> str:

@@ -68,6 +68,20 @@ def test_pasted_text_is_left_out_and_the_words_around_it_are_not(paste):
     ]
 
 
+@pytest.mark.parametrize("opening", ["Here's what I get", "the full stack trace:", "Hier ist die Ausgabe:"])
+def test_words_that_only_introduce_a_paste_are_left_out_with_it(opening):
+    assert texts(f"The worker keeps stopping. {opening}\n{LOG}") == ["The worker keeps stopping."]
+
+
+@pytest.mark.parametrize("opening", ["Never log this:", "Only errors:", "Here is the format to use:", "See the logs"])
+def test_an_introduction_that_says_more_is_listed(opening):
+    assert texts(f"{opening}\n{LOG}") == [opening]
+
+
+def test_a_turn_of_one_line_introduces_no_paste():
+    assert texts("Here is the error") == ["Here is the error"]
+
+
 @pytest.mark.parametrize(
     "turn",
     [
