@@ -25,6 +25,13 @@ class ToolCall(NamedTuple):
     id: str
 
 
+# The API answers with these before any model has run. Others, such as `overloaded_error`, can also end a stream.
+_REJECTIONS = (
+    *("invalid_request_error", "authentication_error", "billing_error", "permission_error", "not_found_error"),
+    *("request_too_large", "rate_limit_error"),
+)
+
+
 class ApiError(NamedTuple):
     status: int | None
     type: str
@@ -40,6 +47,11 @@ class ApiError(NamedTuple):
     def is_from_api(self) -> bool:
         """False for a client's own words about a call that got no answer, or only a part of one."""
         return self.type != "connection_error" and bool(self.status or self.type)
+
+    @property
+    def is_free(self) -> bool:
+        """Whether the call is known to have cost nothing. Some clients keep an error's body without its status."""
+        return self.status is not None or self.type in _REJECTIONS
 
     @property
     def is_refusal(self) -> bool:

@@ -51,6 +51,8 @@ _CLIENT_OPENING = re.compile(
     r"|This session is being continued from a previous conversation"
     r"|Tool loaded\.\Z"
     r"|/compact(?:\s|\Z)"
+    # OpenClaw records the commands that change its settings as if they were prompts.
+    r"|/(?:model|think|thinking|verbose|reasoning|elevated|fast|usage|queue|activation) \S+\Z"
     # OpenClaw prompts its agent by itself with these.
     r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor scratch context|Pre-compaction memory flush"
     r"|A new session was started via /new or /reset|\[cron:[\w-]+ |\[Inter-session message\]"

@@ -69,8 +69,7 @@ class Bill:
 def bill(call: Call, prices: PriceList = LIST_PRICES) -> Bill:
     usage = call.usage
     if usage is None:
-        rejected = call.error is not None and call.error.status is not None
-        return Bill(prices, total=0, top_level=0) if rejected else Bill(prices)
+        return Bill(prices, total=0, top_level=0) if call.error and call.error.is_free else Bill(prices)
     if usage.is_blank:
         return Bill(prices)
     free = _free_refusals(call, usage)

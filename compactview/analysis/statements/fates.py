@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 from compactview.analysis.secrets import mask
@@ -43,7 +44,6 @@ _STATEMENTS_READ, _SENTENCES_READ = 3000, 4000
 # Each run of the model costs about as much as this many further characters.
 _COST_OF_A_TEXT = 25
 
-_FILE_NAME = re.compile(r"[*`]+[\w./\\-]+\.\w+[*`]+")
 _REPORTS_ACTION = re.compile(r"\W*(?:(?:i|we|(?:the )?(?:assistant|agent)) )?(?:\w{2,}[^e\W]ed|ran|wrote|made|built) ")
 
 
@@ -268,8 +268,8 @@ class _Comparison:
                 for text, cosine in cosines.items()
             }
         ordered = sorted((Match(score, text) for text, score in scores.items()), key=lambda match: -match.score)
-        near = (match.sentence for match in ordered if match.score >= _RELATED[method])
-        closest = next((each for each in near if each in self._own.text and not _only_names_a_topic(each)), "")
+        near = (text for score, text in ordered if score >= _RELATED[method] and text in self._own.text)
+        closest = next(filterfalse(self._own.only_names_a_topic, near), "")
         possible = [match for match in ordered if not _contradicts(statement, match.sentence)]
         # A sentence that has only its topic cannot reword a statement. But if one is close, the loss is uncertain.
         carriers = (match for match in possible if self._may_carry(match.sentence, statement, is_carried=bool(before)))
@@ -299,7 +299,7 @@ class _Comparison:
 
         So there it needs more than a word in common with one. A first summary seldom loses any, and is trusted.
         """
-        if _only_names_a_topic(sentence):
+        if self._own.only_names_a_topic(sentence):
             return False
         wanted = stems(statement.subject)
         if not is_carried or statement.rank >= ranking.LIKELY_RULE or len(wanted) > _SHORT_REMARK:
@@ -326,13 +326,6 @@ class _Comparison:
             return False
         related = (sentence for sentence, share in self._overlaps(statement.text).items() if share >= 0.15)
         return any(sentence in self._own.rules or sentence in self._context.system.rules for sentence in related)
-
-
-def _only_names_a_topic(sentence: str) -> bool:
-    """Whether it is a short heading or a file name."""
-    if _FILE_NAME.fullmatch(sentence):
-        return True
-    return sentence.rstrip("* ").endswith(":") and len(sentence.split()) <= 5
 
 
 def _within(texts: Iterable[str], characters: int) -> list[str]:

@@ -18,6 +18,9 @@ _THOUSANDS = re.compile(r"(?<=\d)[,_'’](?=\d{3}\b)")
 # They are out of date after the next edit, so no summary needs them.
 _LINE_NUMBERS = re.compile(r"\b(?:lines?|zeilen?) \d+(?:(?:-|–|, | and | to )\d+)*", re.IGNORECASE)
 _LONGEST_SENTENCE = 1000
+_LONGEST_HEADING = 5
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_FILE_NAME = re.compile(r"[*`]+[\w./\\-]+\.\w+[*`]+")
 _RULE_WORDS = Either(
     r"no|not|never|always|only|must|should|\w+n['’]t|cannot|without|unless|until|before|avoid\w*|prefer\w*|requir\w+",
     r"wants?|instruct\w+|rules?|constraints?|forb[ia]d\w*|prohibit\w*|off.limits|keep|instead|rather|when(?:ever)?",
@@ -100,6 +103,17 @@ class Passages:
 
     def has_value(self, value: str) -> bool:
         return value in self._lowered
+
+    def only_names_a_topic(self, sentence: str) -> bool:
+        """Whether the sentence is a short heading or a file name."""
+        if _FILE_NAME.fullmatch(sentence):
+            return True
+        is_heading = sentence.rstrip("* ").endswith(":") or sentence in self._headings
+        return is_heading and len(sentence.split()) <= _LONGEST_HEADING
+
+    @cached_property
+    def _headings(self) -> set[str]:
+        return set(sentences("\n".join(_HEADING.findall(self.text))))
 
     @cached_property
     def _lowered(self) -> str:

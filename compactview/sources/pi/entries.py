@@ -11,6 +11,8 @@ SESSION_PREFIX = "pi "
 STOP_REASONS = {"stop": "end_turn", "toolUse": "tool_use", "length": "max_tokens"}
 # OpenClaw writes down what it has sent to a chat as if one of these models had said it.
 _NO_MODELS = ("delivery-mirror", "gateway-injected")
+# OpenClaw puts this in a failed reply that has no content. No model wrote it.
+NO_REPLY = "[assistant turn failed before producing content]"
 # Local servers number their responses, so that a short id recurs in other sessions.
 _SHORTEST_UNIQUE_ID = 20
 _STATUS = re.compile(r"(?:[^\d{]{0,40}\(|HTTP )?([45]\d\d)\b")

@@ -42,7 +42,7 @@ class Pi(ConvertedFormat):
             where="JSONL sessions in `~/.openclaw/agents`, from releases before it moved them to SQLite",
             command="compactview import ~/.openclaw/agents --watch",
             tells="The same as pi",
-            lacks="The same as pi, and tool results that it trims in memory. Written from its source, not from a run",
+            lacks="The same as pi, and tool results that it trims in memory",
         ),
     )
     lines_name_session = False

@@ -130,7 +130,8 @@ class _Replay:
     def _reply(self, line: Line, message: Json) -> None:
         reason = as_text(message.get("stopReason"))
         is_whole = reason not in ("error", "aborted")
-        reply = line.message if line.message and (line.message.blocks or is_whole) else None
+        has_content = line.message and line.message.blocks and line.message.text != entries.NO_REPLY
+        reply = line.message if has_content or is_whole else None
         usage = entries.usage_of(message, final=is_whole, has_output=bool(reply and reply.blocks))
         has_failed = reason == "error" or not (is_whole or reply or usage)
         started, ended = time_or_none(message.get("timestamp")), time_or_none(line.fields.get("timestamp"))

@@ -56,10 +56,10 @@ def test_a_bare_reply_is_quoted_only_if_it_stands_alone(turn, summary, expected)
     assert verdict.fate == expected
 
 
-@pytest.mark.parametrize("summary", ["**Invoice export**:", "**`shop/invoice_export.py`**"])
+@pytest.mark.parametrize("summary", ["**Invoice export**:", "**`shop/invoice_export.py`**", "## Invoice export"])
 def test_a_heading_carries_nothing_but_rules_out_a_warning(summary):
     (verdict,) = judged("Keep the invoice export slow.", summary).verdicts
-    assert (verdict.fate, verdict.is_certain) == ("missing", False)
+    assert (verdict.fate, verdict.is_certain, verdict.closest) == ("missing", False, "")
 
 
 def test_what_is_still_in_the_context_is_kept():

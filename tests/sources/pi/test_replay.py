@@ -207,6 +207,8 @@ def test_an_interrupted_reply_is_sent_again_only_in_version_1():
         ("System: [2026-06-01 09:00:00 UTC] Exec done\n\n[Telegram Ada id:1 2026-06-01 09:00 UTC] Thanks.", "Thanks."),
         ("Read HEARTBEAT.md if it exists. Never invent work.", ""),
         ("Pre-compaction memory flush. Always append.", ""),
+        ("/think high", ""),
+        ("/think high and never guess a price", "/think high and never guess a price"),
         ("[Monday] Always bring the notes.", "[Monday] Always bring the notes."),
     ],
 )
@@ -214,6 +216,20 @@ def test_what_openclaw_writes_into_a_prompt_is_not_the_persons(written, typed):
     session = Session()
     session.turn(written)
     assert calls_of(session.lines)[0].context.message.words == typed
+
+
+@pytest.mark.parametrize(
+    ("kind", "unknown"), [("invalid_request_error", 0), ("rate_limit_error", 0), ("overloaded_error", 1)]
+)
+def test_a_rejection_that_openclaw_records_without_its_status_is_free_and_has_no_reply(kind, unknown):
+    session = Session()
+    session.user("Start.")
+    said = f'{{"type": "error", "error": {{"type": "{kind}", "message": "No."}}}}'
+    filler = "[assistant turn failed before producing content]"
+    session.reply(filler, stopReason="error", errorMessage=said, usage=usage(0, 0))
+    session.turn("Again.")
+    assert calls_of(session.lines)[0].reply is None
+    assert check(session.lines)["totals"]["calls_without_usage"] == unknown
 
 
 def test_openclaws_own_entries():
