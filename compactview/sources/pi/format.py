@@ -89,10 +89,10 @@ class Pi(ConvertedFormat):
         return f"pi {entries.stamp(fields)}" if "timestamp" in fields else f"{session} {number}"
 
     def line_link_keys(self, fields: Json) -> Iterable[tuple[str, str]]:
-        """A fork repeats its session's replies with their ids. In version 1 it has no ids, but names that session."""
+        """A fork repeats replies and summaries with their ids. In version 1 it has no ids, but names its session."""
         if original := as_text(fields.get("branchedFrom")):
             return [("session", SESSION_PREFIX + PureWindowsPath(original).stem.rpartition("_")[2])]
-        if not entries.is_reply(fields):
+        if not (entries.is_reply(fields) or fields["type"] == "compaction"):
             return ()
         return [("call", entries.identity(fields).name)]
 

@@ -29,15 +29,25 @@ class PiBuilder(ReplayingBuilder):
     client = PI
 
     def replay(self, sessions: dict[str, list[Line]], run: Run) -> None:
+        # A call is taken from the first file that has it, and a later copy may lack the history before it.
+        sessions = dict(sorted(sessions.items(), key=lambda item: _created(item[1])))
         lines = [line for own in sessions.values() for line in own]
         run.sessions = tuple(sessions)
         run.folder = next(filter(None, (as_text(line.fields.get("cwd")) for line in lines)), "")
         names = [line for line in lines if line.fields["type"] == "session_info" and line.message]
-        latest = max(reversed(names), key=lambda line: as_text(line.fields.get("timestamp")), default=None)
+        latest = max(reversed(names), key=_timestamp, default=None)
         run.title = latest.message.text if latest and latest.message and not latest.message.is_missing else ""
         for own in sessions.values():
             for file in _files(own):
-                _Replay(Tree(run)).read(list(_entries(file)))
+                _Replay(Tree(run)).read(_with_gap_if_truncated(list(_entries(file)), _created(file)))
+
+
+def _timestamp(line: Line) -> str:
+    return as_text(line.fields.get("timestamp"))
+
+
+def _created(lines: list[Line]) -> str:
+    return next((_timestamp(line) for line in lines if line.fields["type"] == "session"), "")
 
 
 def _files(lines: list[Line]) -> Iterator[list[Line]]:
@@ -67,6 +77,18 @@ def _entries(lines: list[Line]) -> Iterator[Entry]:
         parent = fields.get("targetId") if fields["type"] == "leaf" else fields.get("parentId", before)
         yield Entry(line, id, as_text(parent), first_kept)
         before = id
+
+
+def _with_gap_if_truncated(found: list[Entry], created: str) -> list[Entry]:
+    """OpenClaw can go on in a copy of the file that lacks the summarised messages, and does not mark the copy.
+
+    It is known by a compaction that is older than the file and has no message before its cut.
+    """
+    cuts = {entry.first_kept for entry in found if entry.first_kept and _timestamp(entry.line) <= created}
+    first = next((entry for entry in found if entry.id in cuts or entry.line.fields["type"] == "message"), None)
+    if first is None or first.id not in cuts:
+        return found
+    return [entry._replace(parent=entry.parent or _UNKNOWN) for entry in found]
 
 
 class _Replay:

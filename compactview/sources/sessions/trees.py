@@ -72,6 +72,8 @@ class Tree:
         self._state = _State()
         self._states: dict[str, _State] = {}
         self._parents: dict[str, str] = {}
+        # The entries before which a part of the history is unknown.
+        self._gaps: set[str] = set()
         self._seen = Counter[Hashable]()
         # The id of the current entry.
         self.entry = ""
@@ -90,6 +92,7 @@ class Tree:
             self._state = self._states[parent]
         else:
             self._state, parent = self._state._replace(complete=False), self.entry
+            self._gaps.add(entry)
         self.entry, self._parents[entry] = entry, parent
 
     def holds_call(self, tool: str) -> bool:
@@ -144,8 +147,11 @@ class Tree:
         if self._keeps_summaries and len(kept) < len(tail):
             tail = [(entry, self.as_notice(message)) for entry, message in tail]
             held = self._extended(_NOTHING, [*opening, *sorted(tail, key=lambda item: -path[item[0]])])
-        is_complete = bool(path) and (self._state.complete or not kept)
-        self._state = self._state._replace(held=held, complete=is_complete)
+        if not path:
+            self._gaps.add(self.entry)
+        # A gap before the tail no longer matters, since the summary has replaced that part.
+        has_whole_tail = self._state.complete or not kept or self._gaps.isdisjoint(path.keys() - {first_kept})
+        self._state = self._state._replace(held=held, complete=bool(path) and has_whole_tail)
 
     def as_notice(self, summary: Message) -> Message:
         """Returns a summary that is in the context without standing for its history, as a message of its own."""

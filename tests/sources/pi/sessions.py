@@ -70,6 +70,13 @@ class Session:
         fork.leaf = self.leaf
         return fork
 
+    def truncated(self, id):
+        """The copy in which OpenClaw can go on after a compaction. It starts at the cut."""
+        copy = self.fork(id)
+        cut = [line["id"] for line in self.lines].index(self.lines[-1]["firstKeptEntryId"])
+        copy.lines[1:] = [self.lines[cut] | {"parentId": None}, *self.lines[cut + 1 :]]
+        return copy
+
     def as_version_1(self):
         indexes = {line["id"]: index for index, line in enumerate(self.lines)}
         lines = [{name: value for name, value in self.lines[0].items() if name != "version"}]

@@ -81,6 +81,40 @@ def test_a_fork_counts_the_calls_that_it_copied_once():
         assert ([each["calls"] for each in check(lines)["conversations"]], len(compactions(lines))) == ([4], 1)
 
 
+def truncated_after_compaction(*, keeps_tail):
+    session = Session()
+    session.turn("Never touch the ledger tables.")
+    tail = session.turn("Map the columns.")
+    session.compact(tail if keeps_tail else None)
+    copy = session.truncated("5e55-b")
+    copy.turn("Go on.")
+    return session, copy
+
+
+@pytest.mark.parametrize("keeps_tail", [True, False])
+def test_a_copy_without_the_summarised_messages_does_not_hide_their_loss(keeps_tail):
+    session, copy = truncated_after_compaction(keeps_tail=keeps_tail)
+    for lines in (session.lines + copy.lines, copy.lines + session.lines):
+        (conversation,) = check(lines)["conversations"]
+        assert conversation["calls"] == 3
+        assert compaction(lines)["messages_replaced"] == (2 if keeps_tail else 4)
+        assert [finding["code"] for finding in conversation["findings"]] == ["lost-instruction"]
+        assert all(call.complete for call in calls_of(lines))
+
+
+@pytest.mark.parametrize("keeps_tail", [True, False])
+def test_such_a_copy_alone_has_a_gap_before_its_summary_only(keeps_tail):
+    _, copy = truncated_after_compaction(keeps_tail=keeps_tail)
+    assert [call.complete for call in calls_of(copy.lines)][-2:] == [False, True]
+
+
+def test_a_compaction_that_kept_everything_leaves_no_gap():
+    session = Session()
+    session.compact(session.turn("Start."))
+    session.turn("Go on.")
+    assert all(call.complete for call in calls_of(session.lines))
+
+
 def test_a_version_1_fork_is_known_by_the_file_that_it_names():
     session = compacted()
     fork = session.fork("5e55-b").as_version_1()
