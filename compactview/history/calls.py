@@ -76,7 +76,7 @@ class Boundary:
     unresolved: int = 0
     # The ids of the tool calls whose results were cleared.
     cleared: frozenset[str] = frozenset()
-    # The indexes in the context of any other messages that were cleared, replaced or removed.
+    # The indexes in the context of any other messages that were cleared, replaced or removed, even by a failure.
     edited: tuple[int, ...] = ()
     # Whether the client asks for summaries with another system prompt and no tools, which no cache holds.
     has_own_prompt: bool = False

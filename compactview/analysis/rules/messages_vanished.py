@@ -12,6 +12,7 @@ from compactview.history.text import counted
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+    yield from _cut_without_summary(compaction)
     swap = compaction.after
     if swap is not None and "summary" in swap.parents:
         yield from _earlier_summary_left_out(compaction, swap)
@@ -49,6 +50,20 @@ def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
         yield RuleFinding(
             message=f"{counted(len(gone), 'message')} vanished {when}: neither summarised nor kept.",
             step=swap,
+            evidence=evidence(gone),
+        )
+
+
+def _cut_without_summary(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:
+    """Find the messages that a client stopped sending although its compaction had failed."""
+    boundary = compaction.step.call.boundary
+    if boundary is not None and boundary.kind == "failure" and boundary.edited:
+        seen = enumerate(compaction.timeline.at(compaction.step.seen))
+        gone = [entry for index, entry in seen if index in boundary.edited]
+        yield RuleFinding(
+            message=f"The client cut the history although no summary came back, so {counted(len(gone), 'message')} "
+            "vanished.",
+            fix="Say again what still matters from those messages, or go back to before the failed compaction.",
             evidence=evidence(gone),
         )
 
@@ -108,7 +123,8 @@ RULE = Rule(
     group="swap",
     severity="error",
     finds="Replies that the model had seen are neither summarised nor kept: from the middle of the history, "
-    "from turns taken while the summary was written, or because the history was cut at a null block. "
+    "from turns taken while the summary was written, or because the history was cut at a null block or a failed "
+    "compaction. "
     "It is a warning where a client leaves its earlier summary out of the next one.",
     matters="The API answers with HTTP 200, and nothing tells the model that these turns ever happened.",
     fix="Remember how many messages the compaction request held, and at the swap keep every message after those.",

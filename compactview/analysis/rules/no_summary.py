@@ -16,7 +16,7 @@ _FIXES_BY_ERROR = {
         "The conversation is too long to compact. Go back a few messages and try again, and compact earlier next time."
     ),
 }
-_DEFAULT_FIX = "The history is unchanged. Deal with what the client reported, and compact again."
+_DEFAULT_FIX = "Deal with what the client reported, and compact again."
 
 
 def check_compaction(compaction: AnalysedCompaction) -> Iterator[RuleFinding]:

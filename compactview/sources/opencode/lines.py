@@ -190,3 +190,8 @@ def _error(error: object) -> Json:
 
 def _words(value: object, redacted: str = MISSING_TEXT) -> str:
     return redacted if _REDACTED.fullmatch(words := as_text(value)) else words
+
+
+def milliseconds(time: object) -> float:
+    """Returns one of OpenCode's times as a number that can be compared, or 0 if there is none."""
+    return time if isinstance(time, int | float) else 0

@@ -8,7 +8,8 @@ from compactview.history.messages import Message
 from compactview.history.model_names import with_provider
 from compactview.history.usage import Usage
 from compactview.history.values import Json, as_count, as_dict, as_dicts, as_text
-from compactview.sources.opencode.lines import KIND
+from compactview.sources.opencode.failed_compactions import was_cut_anyway
+from compactview.sources.opencode.lines import KIND, milliseconds
 from compactview.sources.opencode.usage import usage_of
 from compactview.sources.sessions.replaying import Line, ReplayingBuilder, Run
 from compactview.sources.sessions.trees import Identity, Tree
@@ -61,13 +62,9 @@ def _session(lines: list[Line]) -> Session:
         if id := as_text(line.fields.get("id")):
             revisions[id][tuple(line.fields["revision"])].setdefault(line.fields["index"], line)
     messages = [[line for _, line in sorted(each[max(each)].items())] for each in revisions.values()]
-    messages.sort(key=lambda message: (_number(message[0].fields.get("created")), message[0].fields["id"]))
-    latest = max(headers, key=lambda line: (bool(line.message), _number(line.fields.get("updated"))), default=None)
+    messages.sort(key=lambda message: (milliseconds(message[0].fields.get("created")), message[0].fields["id"]))
+    latest = max(headers, key=lambda line: (bool(line.message), milliseconds(line.fields.get("updated"))), default=None)
     return Session(latest, messages)
-
-
-def _number(value: object) -> float:
-    return value if isinstance(value, int | float) else 0
 
 
 class _Replay:
@@ -79,7 +76,7 @@ class _Replay:
         self.subagents: dict[ToolCall, str] = {}
         # By the id of a message: its last entry, and what it says if it asks for a compaction.
         self._last_entries: dict[str, str] = {}
-        lines = (line.fields for message in session.messages for line in message)
+        self._lines = lines = [line.fields for message in session.messages for line in message]
         self._requests = {line["id"]: as_dict(line.get("compaction")) for line in lines if line[KIND] == "compaction"}
         self._overflowed = {
             message[0].fields.get("previous")
@@ -110,11 +107,11 @@ class _Replay:
         fields = line.fields
         if fields[KIND] == "reply":
             self._last_call = ""
-            self._prune(before=_number(fields.get("created")))
+            self._prune(before=milliseconds(fields.get("created")))
             self._reply(line, as_dict(fields.get("info")))
         elif line.message and (fields[KIND] != "result" or self._tree.holds_call(as_text(fields.get("callID")))):
             self._tree.add(line.message)
-            if _number(fields.get("compacted")):
+            if milliseconds(fields.get("compacted")):
                 self._pruned[self._tree.entry] = self._waiting[self._tree.entry] = line
         if self._last_call and (subagent := as_text(fields.get("subagent"))):
             self.subagents[ToolCall(self._last_call, as_text(fields.get("callID")))] = subagent
@@ -134,7 +131,10 @@ class _Replay:
         provider, finish = as_text(info.get("providerID")), as_text(fields.get("finish"))
         tokens, kind = as_dict(fields.get("tokens")), "compaction" if is_summary else "message"
         usage = usage_of(tokens, provider, self._session.stated("version"), has_output=bool(line.message), kind=kind)
-        created, completed = _number(fields.get("created")), _number(as_dict(info.get("time")).get("completed"))
+        created, completed = (
+            milliseconds(fields.get("created")),
+            milliseconds(as_dict(info.get("time")).get("completed")),
+        )
         known: dict[str, Any] = {
             "started_at": time_or_none(created or None),
             "model": with_provider(provider, as_text(info.get("modelID"))),
@@ -168,12 +168,16 @@ class _Replay:
         asked_by, error = as_text(info.get("parentID")), as_dict(info.get("error"))
         request = self._requests.get(asked_by)
         trigger = "" if request is None else "auto" if request.get("auto", True) else "manual"
+        planned_cut = as_text(as_dict(request).get("tail_start_id"))
         if error and error.get("name") != _ABORTED:
             failure = _api_error(error)
-            boundary = Boundary(kind="failure", trigger=trigger, error=failure.message)
+            is_cut = planned_cut and was_cut_anyway(self._lines, line.fields, self._session.stated("version"))
+            dropped = self._tree.indexes_before(_entry(planned_cut, 0)) if is_cut else ()
+            boundary = Boundary(kind="failure", trigger=trigger, error=failure.message, edited=dropped)
             self._call(line, joins_history=False, boundary=boundary, error=failure, **known)
+            self._tree.remove(dropped)
         elif is_whole and (request is not None or not self._is_swapped_by_request(asked_by, info)):
-            tail = as_text(as_dict(request).get("tail_start_id")) or (asked_by if request is not None else "")
+            tail = planned_cut or (asked_by if request is not None else "")
             boundary = Boundary(kind="summary", trigger=trigger, records_attachments=True, has_own_prompt=True)
             first_kept = _entry(tail, 0) if tail else self._tree.entry
             self._tree.summarise(line, _identity(line), first_kept, boundary, **known)
@@ -196,7 +200,7 @@ def _identity(line: Line, purpose: str = "") -> Identity:
     """A fork gives its copies new ids, but keeps their times."""
     fields = line.fields
     name = ":".join(map(str, filter(None, (fields["id"], fields["index"], purpose.replace(" ", "-")))))
-    return Identity(name, (_number(fields.get("created")), fields["index"], purpose))
+    return Identity(name, (milliseconds(fields.get("created")), fields["index"], purpose))
 
 
 def _api_error(error: Json) -> ApiError:

@@ -4,7 +4,7 @@ A format's builder calls `enter` for each entry, and then says what the entry di
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -182,6 +182,15 @@ class Tree:
         boundary = Boundary(kind="clearing", edited=tuple(edited))
         self.call(line, identity, joins_history=False, boundary=boundary, started_at=at)
         self._state = self._state._replace(held=self._extended(_NOTHING, left), cleared=cleared | results)
+
+    def indexes_before(self, first: str) -> tuple[int, ...]:
+        """Returns the places in the context of the messages that are older than the entry `first`."""
+        path = self._path_from(first)
+        return tuple(index for index, (entry, _) in enumerate(self._state.held.items()) if path and entry not in path)
+
+    def remove(self, indexes: Container[int]) -> None:
+        left = [item for index, item in enumerate(self._state.held.items()) if index not in indexes]
+        self._state = self._state._replace(held=self._extended(_NOTHING, left))
 
     def finish(self, line: Line) -> None:
         """Files the messages that no call has read, given the session's last line."""

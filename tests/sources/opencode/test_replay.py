@@ -89,6 +89,34 @@ def test_a_failed_summary_is_reported_and_one_that_opencode_ignores_replaces_not
     assert b"walrus" not in b"".join(each.remainder + each.encoded_envelope for each in read(session.export)[0])
 
 
+def failed_with_a_planned_cut():
+    session = Session()
+    session.turn(RULE)
+    session.ask_for_summary(session.turn("Map the columns.", used=tokens(8000)))
+    session.assistant(summary=True, mode="compaction", error=api_error("Bad request"))
+    return session
+
+
+def test_a_history_that_is_cut_although_the_summary_failed_is_reported():
+    session = failed_with_a_planned_cut()
+    session.turn("Go on.", used=tokens(3000))
+    assert sent(calls(session)[-1])[::2] == ["Map the columns.", "Go on."]
+    vanished = [each["message"] for each in findings([session.export]) if each["code"] == "messages-vanished"]
+    assert vanished == ["The client cut the history although no summary came back, so 2 messages vanished."]
+
+
+@pytest.mark.parametrize("reason", ["did not shrink", "other model", "compacted again", "retried"])
+def test_a_failed_summary_cuts_nothing_unless_only_that_explains_a_smaller_prompt(reason):
+    session = failed_with_a_planned_cut()
+    if reason == "compacted again":
+        session.compact()
+    elif reason == "retried":
+        session.reply(SUMMARY, summary=True, mode="compaction")
+    model = {"modelID": "claude-haiku-4-5"} if reason == "other model" else {}
+    session.turn("Go on.", used=tokens(8100 if reason == "did not shrink" else 3000), **model)
+    assert "messages-vanished" not in codes([session.export])
+
+
 def test_a_cancelled_summary_is_no_failure():
     session = Session()
     session.turn(RULE)
