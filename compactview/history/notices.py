@@ -55,7 +55,7 @@ _CLIENT_OPENING = re.compile(
     r"|/(?:model|think|thinking|verbose|reasoning|elevated|fast|usage|queue|activation) \S+\Z"
     # OpenClaw prompts its agent by itself with these.
     r"|Read HEARTBEAT\.md if it exists|Follow the heartbeat monitor scratch context|Pre-compaction memory flush"
-    r"|A new session was started via /new or /reset|\[cron:[\w-]+ |\[Inter-session message\]"
+    r"|A new session was started via /new or /reset|\[cron:[\w-]+ |\[Inter-session message\]|\[Subagent Context\] "
     r"|\[OpenClaw (?:cron wake|exec completion|heartbeat poll|room event|session event)\]"
 )
 # pi puts a skill or a named file before the person's words, and OpenClaw events and facts about the chat.

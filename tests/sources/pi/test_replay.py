@@ -241,6 +241,7 @@ def test_an_interrupted_reply_is_sent_again_only_in_version_1():
         ("System: [2026-06-01 09:00:00 UTC] Exec done\n\n[Telegram Ada id:1 2026-06-01 09:00 UTC] Thanks.", "Thanks."),
         ("Read HEARTBEAT.md if it exists. Never invent work.", ""),
         ("Pre-compaction memory flush. Always append.", ""),
+        ("[Subagent Context] You work for another agent.\n\n[Subagent Task]: Never edit a file.", ""),
         ("/think high", ""),
         ("/think high and never guess a price", "/think high and never guess a price"),
         ("[Monday] Always bring the notes.", "[Monday] Always bring the notes."),
