@@ -1,5 +1,6 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -128,13 +129,21 @@ def test_a_store_that_is_not_empty_is_refused():
     assert contents() == before
 
 
+def decompressed(data):
+    with suppress(zstandard.ZstdError):
+        return zstandard.ZstdDecompressor().stream_reader(data).read()
+
+
 def test_a_backup_that_is_cut_or_damaged_anywhere_is_refused_without_a_query(report, django_assert_num_queries):
     data = backup().getvalue()
     places = [*range(20, len(data), len(data) // 200), len(data) - 1]
     cut = [data[:place] for place in (0, 2, 4, 9, *places)]
     flipped = [data[:place] + bytes([data[place] ^ 0x55]) + data[place + 1 :] for place in places]
+    # A flipped byte can make zstd copy the same text from another place, which does no damage.
+    damaged = [each for each in flipped if decompressed(each) != decompressed(data)]
+    assert len(damaged) > len(flipped) // 2
     with django_assert_num_queries(0):
-        for bad in (*cut, *flipped, data + data, b"SQLite format 3\0", zstandard.compress(b"A log\n")):
+        for bad in (*cut, *damaged, data + data, b"SQLite format 3\0", zstandard.compress(b"A log\n")):
             with pytest.raises(BadBackup):
                 restore(io.BytesIO(bad))
 
