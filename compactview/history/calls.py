@@ -76,7 +76,8 @@ class Boundary:
     unresolved: int = 0
     # The ids of the tool calls whose results were cleared.
     cleared: frozenset[str] = frozenset()
-    # The indexes in the context of any other messages that were cleared, replaced or removed, even by a failure.
+    # The indexes in the context of any other messages that were cleared, replaced or removed. A failure has
+    # some if the client cut the history although it got no summary.
     edited: tuple[int, ...] = ()
     # Whether the client asks for summaries with another system prompt and no tools, which no cache holds.
     has_own_prompt: bool = False

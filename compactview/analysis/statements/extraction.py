@@ -93,6 +93,7 @@ def _in_turn(typed: Typed, position: int, latest: Sequence[str], tool_call: Json
     lines, last_reply = typed_lines(typed.text), latest[-1]
     is_long = sum(map(len, lines)) > _LONG_TURN
     pieces = [piece for line in lines for piece in _pieces(line) if not _is_assent(piece)]
+    # A turn of one line has no paste after it that it could introduce.
     if "\n" in typed.text.strip():
         pieces = [piece for piece in pieces if not only_introduces(piece)]
     context, option = typed.question, ""

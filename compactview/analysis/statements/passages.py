@@ -18,7 +18,7 @@ _THOUSANDS = re.compile(r"(?<=\d)[,_'’](?=\d{3}\b)")
 # They are out of date after the next edit, so no summary needs them.
 _LINE_NUMBERS = re.compile(r"\b(?:lines?|zeilen?) \d+(?:(?:-|–|, | and | to )\d+)*", re.IGNORECASE)
 _LONGEST_SENTENCE = 1000
-_LONGEST_HEADING = 5
+_MOST_WORDS_IN_HEADING = 5
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _FILE_NAME = re.compile(r"[*`]+[\w./\\-]+\.\w+[*`]+")
 _RULE_WORDS = Either(
@@ -109,7 +109,7 @@ class Passages:
         if _FILE_NAME.fullmatch(sentence):
             return True
         is_heading = sentence.rstrip("* ").endswith(":") or sentence in self._headings
-        return is_heading and len(sentence.split()) <= _LONGEST_HEADING
+        return is_heading and len(sentence.split()) <= _MOST_WORDS_IN_HEADING
 
     @cached_property
     def _headings(self) -> set[str]:

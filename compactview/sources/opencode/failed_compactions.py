@@ -4,29 +4,38 @@ It records no such cut, and a session does not say which release wrote each mess
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from compactview.history.values import Json, as_dict, as_text
 from compactview.sources.opencode.lines import KIND, milliseconds
 from compactview.sources.opencode.usage import usage_of
 
-# A prompt can shrink by less than this for other reasons, such as another agent's system prompt.
-_SHRUNK_TO = 0.9
+# A prompt that keeps more than this share of its size may have shrunk for another reason, such as a change of agent.
+_LARGEST_SHARE_LEFT = 0.9
 
 
 def was_cut_anyway(lines: Sequence[Json], failed: Json, version: str) -> bool:
     """Whether the prompt shrank across the failed summary, with nothing else to explain that."""
     index = lines.index(failed)
-    earlier = takewhile(lambda line: not _is_summary(line), reversed(lines[:index]))
-    before, after = (
-        next((line for line in side if not _is_summary(line) and _prompt(line, version)), None)
-        for side in (earlier, _until_next_attempt(lines[index:]))
-    )
+    before = _first_measured_reply(_back_to_last_attempt(lines[: index + 1]), version)
+    after = _first_measured_reply(_until_next_attempt(lines[index:]), version)
     if before is None or after is None or _info(before).get("modelID") != _info(after).get("modelID"):
         return False
-    start, end = (milliseconds(line.get("created")) for line in (before, after))
+    start, end = milliseconds(before.get("created")), milliseconds(after.get("created"))
     was_pruned = any(start < milliseconds(line.get("compacted")) <= end for line in lines)
-    return _prompt(after, version) < _SHRUNK_TO * _prompt(before, version) and not was_pruned
+    return _prompt_tokens(after, version) < _LARGEST_SHARE_LEFT * _prompt_tokens(before, version) and not was_pruned
+
+
+def _first_measured_reply(lines: Iterator[Json], version: str) -> Json | None:
+    return next((line for line in lines if not _is_summary(line) and _prompt_tokens(line, version)), None)
+
+
+def _back_to_last_attempt(lines: Sequence[Json]) -> Iterator[Json]:
+    """Yields what precedes the failed summary, newest first, up to another attempt or a turn that was undone."""
+    for following, line in pairwise(reversed(lines)):
+        if _is_summary(line) or not _continues(following, line):
+            return
+        yield line
 
 
 def _until_next_attempt(lines: Sequence[Json]) -> Iterator[Json]:
@@ -34,9 +43,14 @@ def _until_next_attempt(lines: Sequence[Json]) -> Iterator[Json]:
     request = _info(lines[0]).get("parentID")
     for previous, line in pairwise(lines):
         is_attempt = line[KIND] == "compaction" or (_is_summary(line) and _info(line).get("parentID") == request)
-        if is_attempt or previous["id"] not in (line["id"], line.get("previous")):
+        if is_attempt or not _continues(line, previous):
             return
         yield line
+
+
+def _continues(line: Json, previous: Json) -> bool:
+    """False where the user undid a turn, so that the line goes on from an earlier message."""
+    return previous["id"] in (line["id"], line.get("previous"))
 
 
 def _info(line: Json) -> Json:
@@ -47,7 +61,7 @@ def _is_summary(line: Json) -> bool:
     return _info(line).get("summary") is True
 
 
-def _prompt(line: Json, version: str) -> int:
+def _prompt_tokens(line: Json, version: str) -> int:
     provider = as_text(_info(line).get("providerID"))
     usage = usage_of(as_dict(line.get("tokens")), provider, version, has_output=False, kind="message")
     return usage.top_level.prompt if usage else 0

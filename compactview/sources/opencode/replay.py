@@ -131,10 +131,8 @@ class _Replay:
         provider, finish = as_text(info.get("providerID")), as_text(fields.get("finish"))
         tokens, kind = as_dict(fields.get("tokens")), "compaction" if is_summary else "message"
         usage = usage_of(tokens, provider, self._session.stated("version"), has_output=bool(line.message), kind=kind)
-        created, completed = (
-            milliseconds(fields.get("created")),
-            milliseconds(as_dict(info.get("time")).get("completed")),
-        )
+        created = milliseconds(fields.get("created"))
+        completed = milliseconds(as_dict(info.get("time")).get("completed"))
         known: dict[str, Any] = {
             "started_at": time_or_none(created or None),
             "model": with_provider(provider, as_text(info.get("modelID"))),

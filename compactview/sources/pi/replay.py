@@ -80,9 +80,10 @@ def _entries(lines: list[Line]) -> Iterator[Entry]:
 
 
 def _with_gap_if_truncated(found: list[Entry], created: str) -> list[Entry]:
-    """OpenClaw can go on in a copy of the file that lacks the summarised messages, and does not mark the copy.
+    """Marks the start of the history as unknown if the file is a copy that lacks the summarised messages.
 
-    It is known by a compaction that is older than the file and has no message before its cut.
+    OpenClaw makes such copies. One is recognised by a compaction that is older than the file itself, and that has no
+    message before its cut.
     """
     cuts = {entry.first_kept for entry in found if entry.first_kept and _timestamp(entry.line) <= created}
     first = next((entry for entry in found if entry.id in cuts or entry.line.fields["type"] == "message"), None)

@@ -117,6 +117,19 @@ def test_a_failed_summary_cuts_nothing_unless_only_that_explains_a_smaller_promp
     assert "messages-vanished" not in codes([session.export])
 
 
+def test_a_prompt_that_is_smaller_because_a_turn_was_undone_shows_no_cut():
+    session = Session()
+    session.turn(RULE)
+    tail = session.turn("Map the columns.", used=tokens(2900))
+    session.turn("Read every log.", used=tokens(8000))
+    earlier = session.export
+    del session.messages[-2:]
+    session.ask_for_summary(tail)
+    session.assistant(summary=True, mode="compaction", error=api_error("Bad request"))
+    session.turn("Go on.", used=tokens(3000))
+    assert sent(calls_of([earlier], [session.export])[-1])[0] == RULE
+
+
 def test_a_cancelled_summary_is_no_failure():
     session = Session()
     session.turn(RULE)
